@@ -1,0 +1,56 @@
+"""Errors that name the op and the user's line."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import sys
+from types import FrameType
+from typing import NamedTuple
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+_EXPLAINED = "_tvmops_explained"
+
+
+class SourceLine(NamedTuple):
+    """A line of the user's program."""
+
+    file: str
+    number: int
+
+    @property
+    def text(self) -> str:
+        return linecache.getline(self.file, self.number).strip()
+
+    def __str__(self) -> str:
+        text = self.text
+        return f"{self.file}:{self.number}" + (f": {text}" if text else "")
+
+
+def is_own_file(file: str) -> bool:
+    """Whether code from `file` belongs to tvmops, generated launchers included."""
+    return file.startswith((_PACKAGE, "<tvmops"))
+
+
+def user_line() -> SourceLine:
+    """The innermost line on the stack that is not ours."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and is_own_file(frame.f_code.co_filename):
+        frame = frame.f_back
+    return SourceLine("<unknown>", 0) if frame is None else SourceLine(frame.f_code.co_filename, frame.f_lineno)
+
+
+def explained(error: Exception, op: str, line: SourceLine | None = None) -> Exception:
+    """Rewrite `error` in place to start with the op and end with the user's line; the innermost op wins."""
+    if not getattr(error, _EXPLAINED, False) and len(error.args) == 1:
+        error.args = (f"{op}: {error.args[0]}\n  at {line or user_line()}",)
+        setattr(error, _EXPLAINED, True)
+    return error
+
+
+def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
+    """Warn, attributing the warning to the user's line."""
+    import warnings
+
+    line = user_line()
+    warnings.warn_explicit(message, category, line.file, line.number)

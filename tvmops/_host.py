@@ -1,0 +1,76 @@
+"""Imports TVM without leaving a mark on the program that hosts us."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import importlib
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+
+_SIGACTION_BYTES = 256  # more than any platform's struct sigaction
+
+
+class ForkLock:
+    """A lock for work that a forked child must not inherit half done: `fork` waits for it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(before=self.__enter__, after_in_parent=self.__exit__, after_in_child=self._renew)
+
+    def _renew(self) -> None:
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *exception: object) -> None:
+        self._lock.release()
+
+
+# Held around every import of TVM, compile and load. One lock, so there is no order to get wrong.
+toolchain_lock = ForkLock()
+_imported: dict[str, ModuleType] = {}
+
+
+class _OptionalImportsRefused:
+    """TVM imports these when they are installed. That takes seconds, and kernels called by address need neither."""
+
+    def __init__(self) -> None:
+        self._thread = threading.get_ident()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name in ("torch", "ml_dtypes") and threading.get_ident() == self._thread:
+            raise ModuleNotFoundError(name)
+
+
+@contextmanager
+def _host_state_kept() -> Iterator[None]:
+    """TVM takes over SIGSEGV, and installs an excepthook that kills multiprocessing children."""
+    libc, handler = ctypes.CDLL(None), ctypes.create_string_buffer(_SIGACTION_BYTES)
+    libc.sigaction(signal.SIGSEGV, None, handler)
+    excepthook, collecting, refusal = sys.excepthook, gc.isenabled(), _OptionalImportsRefused()
+    sys.meta_path.insert(0, refusal)
+    gc.disable()  # the import makes only long-lived objects
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+        sys.meta_path.remove(refusal)
+        sys.excepthook = excepthook
+        libc.sigaction(signal.SIGSEGV, handler, None)
+
+
+def import_quietly(name: str) -> ModuleType:
+    """Import `tvm`, `tvm_ffi` or a package built on them."""
+    if name not in _imported:
+        with toolchain_lock, _host_state_kept():
+            _imported[name] = importlib.import_module(name)
+    return _imported[name]

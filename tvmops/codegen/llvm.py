@@ -1,0 +1,225 @@
+"""The CPU target: what TIR cannot say is said in small LLVM functions that are inlined."""
+
+from __future__ import annotations
+
+import os
+import platform
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import tvm
+from tvm import ir, tirx
+
+from ..ir.machine import Isa
+from . import halves
+from .builder import Array, Builder, Int, Operand, Val, bits_of, pointer_to, type_name
+from .deferred import T
+
+_FLOAT_TYPES = {"float16": "half", "float32": "float", "float64": "double"}
+FFI_PREFIX = "__tvm_ffi_"
+FFI_INT = 1  # the type code of an integer in TVM's calling convention
+
+
+def llvm_type(dtype: str, lanes: int = 1) -> str:
+    element = _FLOAT_TYPES.get(dtype) or f"i{bits_of(dtype)}"
+    return element if lanes == 1 else f"<{lanes} x {element}>"
+
+
+class LlvmBuilder(Builder):
+    """Builds a module of functions for one instruction set."""
+
+    def __init__(self, isa: Isa) -> None:
+        super().__init__()
+        self.isa, self.has_fma = isa, isa.has_fma
+        self._helpers: dict[str, str] = {}  # LLVM text -> function name
+        self._declarations = {"!0 = !{i32 1}": None}
+        self._functions: dict[str, Any] = {}
+
+    def inline(self, stem: str, text: str, operands: Sequence[Any], dtype: str = "", lanes: int = 1) -> Val:
+        """Run LLVM instructions on `%0, %1, ...`, which are Vals or TIR pointers. With a `dtype`, they set `%out`."""
+        types = [llvm_type(arg.dtype, arg.lanes) if isinstance(arg, Val) else "ptr" for arg in operands]
+        parameters = ", ".join(f"{kind} %{position}" for position, kind in enumerate(types))
+        result = llvm_type(dtype or "int32", lanes)
+        definition = f"{result} @NAME({parameters}) {{\nentry:\n{text}\nret {result} {'%out' if dtype else 0}\n}}"
+        name = self._helpers.setdefault(definition, f"{stem}_{len(self._helpers)}")
+        arguments = (arg.expr if isinstance(arg, Val) else arg for arg in operands)
+        call = T.call_extern(type_name(dtype or "int32", lanes), name, *arguments)
+        if dtype:
+            return self.bind(call, dtype, lanes, pure="ptr" not in types)
+        self.emit(T.Evaluate(call))
+        return self.const(0, "int32")
+
+    def declare(self, text: str) -> None:
+        self._declarations[text] = None
+
+    def call(self, name: str, dtype: str, *operands: Operand) -> Val:
+        """Call a C function. Python ints pass as int64, which is also how pointers pass."""
+        arguments = (self.spread(operand, 1, "int64").expr for operand in operands)
+        return self.effect(T.call_extern(dtype, name, *arguments), dtype)
+
+    def address_of(self, function: str) -> Val:
+        self.declare(f"@{function} = external global i8")
+        return self.inline("address", f"%out = ptrtoint ptr @{function} to i64", [], "int64")
+
+    def _llvm(self, name: str, *operands: Operand) -> Val:
+        values = self.matched(*operands)
+        dtype, lanes = values[0].dtype, values[0].lanes
+        call = T.call_llvm_pure_intrin(type_name(dtype, lanes), f"llvm.{name}", *(value.expr for value in values))
+        return self.bind(call, dtype, lanes)
+
+    def rounded_product(self, left: Val, right: Val) -> Val:
+        product = Val(self, T.Mul(left.expr, right.expr), left.dtype, left.lanes)
+        return self._llvm("arithmetic.fence", product) if self.has_fma else self.bind(product.expr, left.dtype, left.lanes)
+
+    def fma(self, left: Operand, right: Operand, addend: Operand) -> Val:
+        if self.has_fma:
+            return self._llvm("fma", left, right, addend)
+        first, second, third = self.matched(left, right, addend)
+        return first * second + third
+
+    def wrapping(self, op: str, left: Operand, right: Operand) -> Val:
+        # TVM marks its own integer arithmetic as never overflowing.
+        first, second = self.matched(left, right)
+        text = f"%out = {op} {llvm_type(first.dtype, first.lanes)} %0, %1"
+        return self.inline(f"wrapping_{op}", text, [first, second], first.dtype, first.lanes)
+
+    def intrinsic(self, name: str, *operands: Operand) -> Val:
+        return self._llvm(name, *operands)
+
+    def libm(self, name: str, *operands: Val) -> Val:
+        values = self.matched(*operands)
+        dtype, lanes = values[0].dtype, values[0].lanes
+        name += "f" if dtype == "float32" else ""
+        if lanes == 1:
+            return self.call(name, dtype, *values)
+        spilled = [self.local_array(lanes, dtype) for _ in values]
+        for array, value in zip(spilled, values):
+            array.store(0, value)
+        with self.loop(0, lanes, name="lane") as lane:
+            spilled[0].store(lane, self.call(name, dtype, *(array.load(lane) for array in spilled)))
+        return spilled[0].load(0, lanes)
+
+    def any(self, mask: Val) -> Val:
+        if mask.lanes == 1:
+            return mask
+        text = f"%bits = bitcast <{mask.lanes} x i1> %0 to i{mask.lanes}\n%out = icmp ne i{mask.lanes} %bits, 0"
+        return self.inline("any", text, [mask], "bool")
+
+    def half_to_float(self, bits: Val) -> Val:
+        return bits.view("float16").to("float32") if self.isa.converts_halves else halves.float16_from_bits(bits)
+
+    def float_to_half(self, value: Val) -> Val:
+        return value.to("float16").view("uint16") if self.isa.converts_halves else halves.float16_bits(value)
+
+    # Memory
+
+    def masked_load(self, array: Array, index: Int, mask: Val) -> Val:
+        """Lanes outside `mask` touch no memory and are zero."""
+        vector, lanes = llvm_type(array.dtype, mask.lanes), mask.lanes
+        name = f"@llvm.masked.load.v{lanes}{_mangled(array.dtype)}.p0"
+        self.declare(f"declare {vector} {name}(ptr, <{lanes} x i1>, {vector})")
+        text = f"{_element(array)}\n%out = call {vector} {name}(ptr align 1 %at, <{lanes} x i1> %2, {vector} zeroinitializer)"
+        return self.inline("masked_load", text, [array.pointer(0), self.spread(index, 1, "int64"), mask], array.dtype, lanes)
+
+    def masked_store(self, array: Array, index: Int, value: Val, mask: Val) -> None:
+        self.emit(T.Evaluate(T.masked_store(array.buffer, value.expr, array.at(index, value.lanes), mask.expr)))
+
+    def stream(self, array: Array, index: Int, value: Val) -> None:
+        """Store past the caches, to an address aligned to a vector or to the value. `fence` must follow."""
+        alignment = min(self.isa.vector_bytes, value.lanes * bits_of(value.dtype) // 8)
+        alignment &= -alignment
+        text = f"store {llvm_type(value.dtype, value.lanes)} %1, ptr %0, align {alignment}, !nontemporal !0"
+        self.inline("stream", text, [array.pointer(index), value])
+
+    def fence(self) -> None:
+        if self.isa.is_x86:
+            self.declare("declare void @llvm.x86.sse.sfence()")
+        self.inline("fence", "call void @llvm.x86.sse.sfence()" if self.isa.is_x86 else "fence seq_cst", [])
+
+    def prefetch(self, array: Array, index: Int, locality: int = 3) -> None:
+        """Ask for a cache line, which may lie outside the array. Locality 3 is the nearest cache."""
+        self.declare("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)")
+        text = f"{_element(array)}\ncall void @llvm.prefetch.p0(ptr %at, i32 0, i32 {locality}, i32 1)"
+        self.inline("prefetch", text, [array.pointer(0), self.spread(index, 1, "int64")])
+
+    @contextmanager
+    def loop(self, start: Int, stop: Int, step: Int = 1, name: str = "i", kind: Any = tirx.ForKind.SERIAL) -> Iterator[Val]:
+        with super().loop(start, stop, step, name, kind) as counter:
+            # Schedules have unrolled what pays. LLVM unrolling and cloning loops again only slows the compile.
+            self.inline("as_written", 'call void asm sideeffect "", ""() noduplicate nounwind memory(inaccessiblemem: readwrite) willreturn', [])
+            yield counter
+
+    # Functions and modules
+
+    @contextmanager
+    def function(self, name: str, **parameters: str) -> Iterator[list[Any]]:
+        """Define a C function that returns an int32, by default 0. A type such as "int64*" arrives as an Array."""
+        variables = [tirx.Var(key, pointer_to(kind[:-1]) if kind[-1] == "*" else kind) for key, kind in parameters.items()]
+        yield [
+            self.array(variable, kind[:-1], key) if kind[-1] == "*" else Val(self, variable, kind)
+            for variable, (key, kind) in zip(variables, parameters.items())
+        ]
+        self.return_zero()
+        function = tirx.PrimFunc(variables, self.take_body(), ir.PrimType("int32"))
+        self._functions[name] = function.with_attr("global_symbol", name)
+
+    def return_zero(self) -> None:
+        self.emit(T.Return(T.IntImm("int32", 0)))
+
+    @contextmanager
+    def exported(self, name: str) -> Iterator[tuple[Array, Array]]:
+        """Define a function for Python to call with ints: argument i is word 2i + 1, and so is the result's word 1."""
+        with self.function(FFI_PREFIX + name, handle="int64", args="int64*", count="int32", result="int64*") as given:
+            given[3].store(0, FFI_INT)
+            given[3].store(1, 0)
+            yield given[1], given[3]
+
+    def script(self, name: str) -> str:
+        return str(self._functions[name].script())
+
+    def build(self) -> Any:
+        """The compiled TVM module."""
+        helpers = [f"define {text.replace('@NAME', '@' + name)}" for text, name in self._helpers.items()]
+        imported = ir.StringImm("\n".join([*helpers, *self._declarations]))
+        functions = {name: _without_parallel_loops(function) for name, function in self._functions.items()}
+        name, first = next(iter(functions.items()))
+        functions[name] = first.with_body(tirx.AttrStmt(tirx.IntImm("int32", 0), "pragma_import_llvm", imported, first.body))
+        system = "apple-darwin" if platform.system() == "Darwin" else "unknown-linux-gnu"
+        options = {"kind": "llvm", "mtriple": f"{self.isa.triple}-{system}", "mcpu": self.isa.llvm_cpu, "opt-level": 2}
+        if self.isa.is_x86 and self.isa.converts_halves:
+            options["mattr"] = ["+f16c"]  # or TVM compiles its own conversion routines into every module
+        return tvm.get_global_func("target.build.llvm")(tvm.IRModule(functions), tvm.target.Target(options))
+
+    def object_code(self) -> bytes:
+        module = self.build()
+        if hasattr(os, "memfd_create") and os.path.isdir("/proc/self/fd"):  # needs no room on any disk
+            with open(os.memfd_create("kernel"), "rb") as file:
+                module.write_to_file(f"/proc/self/fd/{file.fileno()}", "o")
+                return file.read()
+        with tempfile.NamedTemporaryFile(suffix=".o") as named:
+            module.write_to_file(named.name)
+            return named.read()
+
+
+def _mangled(dtype: str) -> str:
+    return f"{'f' if dtype in _FLOAT_TYPES else 'i'}{bits_of(dtype)}"
+
+
+def _element(array: Array) -> str:
+    """Sets `%at` to element `%1` of `%0`. Unlike TIR's own addressing, it may point outside the array."""
+    return f"%at = getelementptr {llvm_type(array.dtype)}, ptr %0, i64 %1"
+
+
+def _without_parallel_loops(function: Any) -> Any:
+    """Our thread pool hands each thread its range of a parallel loop, so within the function the loop is serial."""
+
+    def serial(loop: Any) -> Any:
+        if isinstance(loop, tirx.For) and loop.kind == tirx.ForKind.PARALLEL:
+            return tirx.For(loop.loop_var, loop.min, loop.extent, tirx.ForKind.SERIAL, loop.body)
+        return loop
+
+    if not isinstance(function.body, tirx.SeqStmt):
+        return function
+    return function.with_body(tirx.SeqStmt([serial(statement) for statement in function.body.seq]))

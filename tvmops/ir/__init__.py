@@ -1,0 +1,1 @@
+"""Plain data that every other layer shares: dtypes, the graph, tensor expressions and kernels."""

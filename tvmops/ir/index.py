@@ -1,0 +1,186 @@
+"""Index arithmetic: sums of digits with integer weights, closed under division.
+
+A loop over a whole tensor has one flat `Axis`. Views read its digits, `(axis // unit) % size`, and digits that sit
+side by side again are joined. So an index mentions as few digits as it can, and those become the kernel's loops.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+
+class Axis(NamedTuple):
+    """A counter from 0 to `extent` - 1."""
+
+    name: str
+    extent: int
+
+
+class Digit(NamedTuple):
+    """`(base // unit) % size`. The base is an Axis, a non-negative Index, or an expression that reads a tensor."""
+
+    base: Hashable
+    unit: int
+    size: int
+
+
+Term = tuple[Digit, int]
+
+
+class Index:
+    """`offset + sum(weight * digit)`, in a normal form so that equal indices nearly always compare equal."""
+
+    __slots__ = ("terms", "offset", "_hash")
+
+    def __init__(self, terms: Iterable[Term] = (), offset: int = 0) -> None:
+        self.terms, self.offset = _normalised(list(terms), offset)
+        self._hash = hash((self.terms, self.offset))
+
+    @staticmethod
+    def over(base: Hashable, extent: int) -> Index:
+        """The index that is simply `base`, known to lie below `extent`."""
+        return Index([(Digit(base, 1, extent), 1)])
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Index) and self.offset == other.offset and self.terms == other.terms
+
+    def __repr__(self) -> str:
+        return f"Index({self.terms}, {self.offset})"
+
+    def __add__(self, other: Index | int) -> Index:
+        if isinstance(other, Index):
+            return Index(self.terms + other.terms, self.offset + other.offset)
+        return Index(self.terms, self.offset + other) if other else self
+
+    __radd__ = __add__
+
+    def __mul__(self, factor: int) -> Index:
+        if factor == 1:
+            return self
+        return Index([(digit, weight * factor) for digit, weight in self.terms], self.offset * factor)
+
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Index:
+        return self * -1
+
+    def __sub__(self, other: Index | int) -> Index:
+        return self + -other
+
+    def __rsub__(self, other: int) -> Index:
+        return -self + other
+
+    def __floordiv__(self, divisor: int) -> Index:
+        return divmod(self, divisor)[0]
+
+    def __mod__(self, divisor: int) -> Index:
+        return divmod(self, divisor)[1]
+
+    def __divmod__(self, divisor: int) -> tuple[Index, Index]:
+        if divisor == 1:
+            return self, ZERO
+        high: list[Term] = []
+        low: list[Term] = []
+        for digit, weight in self.terms:
+            cut, uneven = divmod(divisor, abs(weight))
+            if weight % divisor == 0:
+                high.append((digit, weight // divisor))
+            elif not uneven and cut < digit.size and digit.size % cut == 0:
+                low.append((Digit(digit.base, digit.unit, cut), weight))
+                high.append((Digit(digit.base, digit.unit * cut, digit.size // cut), weight // abs(weight)))
+            else:
+                low.append((digit, weight))
+        least, greatest = _bounds(low, self.offset)
+        carry = least // divisor
+        rest = Index(low, self.offset - carry * divisor)
+        wraps = greatest // divisor - carry
+        if not wraps:
+            return Index(high, carry), rest
+        return Index([*high, (Digit(rest, divisor, wraps + 1), 1)], carry), Index([(Digit(rest, 1, divisor), 1)])
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The least and the greatest value."""
+        return _bounds(self.terms, self.offset)
+
+    def substitute(self, axis: Axis, value: Index) -> Index:
+        """This index with `value` in the place of `axis`."""
+        total = Index((), self.offset)
+        for digit, weight in self.terms:
+            if isinstance(digit.base, Index):
+                total += digit.base.substitute(axis, value) // digit.unit % digit.size * weight
+            elif digit.base == axis:
+                total += value // digit.unit % digit.size * weight
+            else:
+                total += Index([(digit, weight)])
+        return total
+
+    def digits(self) -> Iterable[Digit]:
+        """Every digit of an axis or of an expression in this index, those under a division included."""
+        for digit, _ in self.terms:
+            if isinstance(digit.base, Index):
+                yield from digit.base.digits()
+            else:
+                yield digit
+
+
+def _bounds(terms: Iterable[Term], offset: int) -> tuple[int, int]:
+    spans = [weight * (digit.size - 1) for digit, weight in terms]
+    return offset + sum(span for span in spans if span < 0), offset + sum(span for span in spans if span > 0)
+
+
+def _normalised(terms: list[Term], offset: int) -> tuple[tuple[Term, ...], int]:
+    weights: dict[Digit, int] = {}
+    while terms:
+        digit, weight = terms.pop()
+        base = digit.base
+        if isinstance(base, Index) and digit.unit == 1 and base.bounds[1] < digit.size:
+            terms += [(inner, inner_weight * weight) for inner, inner_weight in base.terms]
+            offset += base.offset * weight
+            continue
+        weight += weights.pop(digit, 0)
+        # A digit of size 1 is zero, but one that reads a tensor stays: it carries a range check.
+        if weight == 0 or (digit.size <= 1 and isinstance(base, Axis | Index)):
+            continue
+        for other in weights:
+            (lower, lower_weight), (upper, upper_weight) = sorted(
+                [(digit, weight), (other, weights[other])], key=lambda term: term[0].unit
+            )
+            adjacent = upper.unit == lower.unit * lower.size and upper_weight == lower_weight * lower.size
+            if adjacent and other.base == base:
+                del weights[other]
+                terms.append((Digit(base, lower.unit, lower.size * upper.size), lower_weight))
+                break
+        else:
+            weights[digit] = weight
+    return tuple(sorted(weights.items(), key=lambda term: (-abs(term[1]), term[0].unit, term[0].size))), offset
+
+
+ZERO = Index()
+
+
+def flatten(coordinates: Sequence[Index | int], shape: Sequence[int]) -> Index:
+    """The row-major position of `coordinates`."""
+    terms: list[Term] = []
+    offset, stride = 0, 1
+    for coordinate, extent in zip(reversed(coordinates), reversed(shape), strict=True):
+        if isinstance(coordinate, Index):
+            terms += [(digit, weight * stride) for digit, weight in coordinate.terms]
+            offset += coordinate.offset * stride
+        else:
+            offset += coordinate * stride
+        stride *= extent
+    return Index(terms, offset)
+
+
+def unflatten(position: Index, shape: Sequence[int]) -> tuple[Index, ...]:
+    """The coordinates of a row-major position."""
+    coordinates = []
+    for extent in reversed(shape[1:]):
+        position, coordinate = divmod(position, extent)
+        coordinates.append(coordinate)
+    return (position, *reversed(coordinates)) if shape else ()

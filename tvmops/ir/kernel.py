@@ -1,0 +1,181 @@
+"""A kernel before scheduling: loop axes, and straight-line code for one point of them.
+
+| `op` | `args` | `attr` | Value |
+|---|---|---|---|
+| axis | | axis number | the loop counter |
+| index | terms | (weights, offset) | a weighted sum; it is the only address form |
+| digit | index | (unit, size) | `(index // unit) % size`, never negative |
+| within | index | size | `0 <= index < size` |
+| zero, scalar | | the number as a word | a constant |
+| load | index, conditions... | buffer | an element; anything where a condition fails |
+| record | index | (buffer, width) | `width` neighbouring elements, to be read with `field` |
+| field | record | position | one of them |
+| checked | value, conditions... | (size, check number) | the value as a safe index; out of range is a fault |
+| reduce | value | combiner | the value combined over every reduced axis |
+| dot | left, right | | the product summed over every reduced axis |
+
+Any other `op` is a scalar operation on its `args`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from . import dtypes
+from .dtypes import DType
+
+
+class Arg(NamedTuple):
+    """An integer that the kernel receives at run time."""
+
+    slot: int
+
+
+class Loop(NamedTuple):
+    extent: Any  # an int, or an Arg in a generic kernel; so are weights, offsets and sizes
+    reduced: bool
+
+
+class Instr(NamedTuple):
+    op: str
+    dtype: DType
+    args: tuple[int, ...] = ()
+    attr: Any = None
+
+
+class Store(NamedTuple):
+    """Writes `values` to neighbouring elements, from `index` on."""
+
+    buffer: int
+    at: int
+    values: tuple[int, ...]
+
+
+MEMORY_READS = ("load", "record")
+REDUCTIONS = ("reduce", "dot")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Instructions refer to earlier ones by position. A buffer that is updated in place is read and written."""
+
+    loops: tuple[Loop, ...]
+    buffers: tuple[DType, ...]
+    body: tuple[Instr, ...]
+    stores: tuple[Store, ...]
+
+    @cached_property
+    def kept(self) -> tuple[int, ...]:
+        return tuple(axis for axis, loop in enumerate(self.loops) if not loop.reduced)
+
+    @cached_property
+    def reduced(self) -> tuple[int, ...]:
+        return tuple(axis for axis, loop in enumerate(self.loops) if loop.reduced)
+
+    @cached_property
+    def axes_of(self) -> tuple[frozenset[int], ...]:
+        """For each instruction, the axes along which it varies."""
+        found: list[frozenset[int]] = []
+        for instr in self.body:
+            axes = frozenset([instr.attr] if instr.op == "axis" else ()).union(*(found[arg] for arg in instr.args))
+            found.append(axes.difference(self.reduced) if instr.op in REDUCTIONS else axes)
+        return tuple(found)
+
+    @cached_property
+    def level_of(self) -> tuple[int, ...]:
+        """For each instruction, how many sweeps over the reduced axes must end before it is known."""
+        levels: list[int] = []
+        for instr in self.body:
+            levels.append(max((levels[arg] for arg in instr.args), default=0) + (instr.op in REDUCTIONS))
+        return tuple(levels)
+
+    def find(self, *ops: str) -> list[int]:
+        return [ref for ref, instr in enumerate(self.body) if instr.op in ops]
+
+    def needed(self, roots: Iterable[int], known: Container[int] = ()) -> list[int]:
+        """The instructions to run, in order, to get `roots` when `known` are at hand."""
+        seen = {root for root in roots if root not in known}
+        pending = list(seen)
+        while pending:
+            for arg in self.body[pending.pop()].args:
+                if arg not in seen and arg not in known:
+                    seen.add(arg)
+                    pending.append(arg)
+        return sorted(seen)
+
+    def stride(self, index: int, axis: int) -> Any:
+        """How far an index moves per step along `axis`; None when not by a fixed amount."""
+        instr, stride = self.body[index], 0
+        for term, weight in zip(instr.args, instr.attr[0]):
+            if axis in self.axes_of[term]:
+                if self.body[term].op != "axis":
+                    return None
+                stride = weight
+        return stride
+
+    def buffer_of(self, read: int) -> int:
+        instr = self.body[read]
+        return int(instr.attr if instr.op == "load" else instr.attr[0])
+
+    def reordered(self, order: Sequence[int]) -> Kernel:
+        """The same kernel with old axis `order[i]` as axis i."""
+        if list(order) == list(range(len(self.loops))):
+            return self
+        body = (instr._replace(attr=order.index(instr.attr)) if instr.op == "axis" else instr for instr in self.body)
+        return replace(self, loops=tuple(self.loops[axis] for axis in order), body=tuple(body))
+
+    def generic(self, is_fixed: Callable[[int | None, int], bool]) -> tuple[Kernel, list[int]]:
+        """This kernel with its numbers turned into arguments, and their values: one binary serves every size.
+
+        A weight stays in the code if it is 1 or -1, or if `is_fixed(axis, weight)`.
+        """
+        values: list[int] = []
+
+        def lifted(value: int) -> Arg:
+            values.append(value)
+            return Arg(len(values) - 1)
+
+        def weight_of(term: Instr, weight: int) -> int | Arg:
+            fixed = abs(weight) == 1 or is_fixed(term.attr if term.op == "axis" else None, weight)
+            return weight if fixed else lifted(weight)
+
+        loops = tuple(Loop(lifted(loop.extent), loop.reduced) for loop in self.loops)
+        body = []
+        for instr in self.body:
+            attr = instr.attr
+            if instr.op == "index":
+                weights = tuple(weight_of(self.body[term], weight) for term, weight in zip(instr.args, attr[0]))
+                attr = weights, attr[1] and lifted(attr[1])
+            elif instr.op in ("within", "scalar"):
+                attr = lifted(attr)
+            elif instr.op == "checked":
+                attr = lifted(attr[0]), attr[1]
+            body.append(Instr(instr.op, instr.dtype, instr.args, attr))
+        return Kernel(loops, self.buffers, tuple(body), self.stores), values
+
+
+class Body:
+    """Collects instructions, each distinct one once."""
+
+    def __init__(self) -> None:
+        self.instrs: list[Instr] = []
+        self._refs: dict[tuple[Instr, object], int] = {}
+
+    def add(self, op: str, dtype: DType, args: tuple[int, ...] = (), attr: Any = None, tag: object = None) -> int:
+        """`tag` keeps apart constants that are equal by chance, which would make a different kernel."""
+        instr = Instr(op, dtype, args, attr)
+        ref = self._refs.setdefault((instr, tag), len(self.instrs))
+        if ref == len(self.instrs):
+            self.instrs.append(instr)
+        return ref
+
+    def index(self, terms: Iterable[tuple[int, int]], offset: int) -> int:
+        """The weighted sum of `(instruction, weight)` terms."""
+        weights: dict[int, int] = {}
+        for term, weight in terms:
+            weights[term] = weights.get(term, 0) + weight
+        args = tuple(sorted(term for term in weights if weights[term]))
+        return self.add("index", dtypes.int64, args, (tuple(weights[term] for term in args), offset))

@@ -1,1 +1,21 @@
-"""x"""
+"""CPU schedules: vectors along one axis, tasks shared among threads."""
+
+from ..base import Schedule
+from .arrange import arranged
+from .column import ColumnReduction
+from .fallback import Fallback
+from .full import FullReduction
+from .pointwise import Pointwise
+from .row import RowReduction
+from .transpose import Transpose
+
+SCHEDULES: tuple[Schedule, ...] = (
+    Transpose(),
+    Pointwise(),
+    FullReduction(),
+    RowReduction(),
+    ColumnReduction(),
+    Fallback(),
+)
+
+__all__ = ["SCHEDULES", "arranged"]

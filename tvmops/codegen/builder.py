@@ -298,6 +298,8 @@ class Builder(ABC):
         """The lanes `picks` of `vectors` laid end to end."""
         if len(vectors) == 1 and list(picks) == list(range(vectors[0].lanes)):
             return vectors[0]
+        while sum(vector.lanes for vector in vectors) < len(picks):  # TIR wants no more lanes out than in
+            vectors = [*vectors, vectors[-1]]
         node = T.Shuffle([vector.expr for vector in vectors], [tirx.IntImm("int32", pick) for pick in picks])
         return self.bind(node, vectors[0].dtype, len(picks))
 
@@ -316,13 +318,17 @@ class Builder(ABC):
         """The elements at `address`, which is an int64 Val or a TIR pointer."""
         data = T.reinterpret(pointer_to(dtype), address.expr) if isinstance(address, Val) else address
         length, alignment = (tirx.IntImm("int64", _UNBOUNDED),), bits_of(dtype) // 8
-        buffer = tirx.decl_buffer(length, dtype, name or self.fresh_name("array"), data_alignment=alignment, layout=None)
+        buffer = tirx.decl_buffer(
+            length, dtype, name or self.fresh_name("array"), data_alignment=alignment, layout=None
+        )
         self.emit(Deferred(lambda pointer: tirx.DeclBuffer(buffer, data=pointer), data))
         return Array(self, buffer, dtype)
 
     def local_array(self, length: int, dtype: str, scope: str = "local") -> Array:
         """A small array on the stack, or in another TIR storage scope."""
-        buffer = tirx.decl_buffer((tirx.IntImm("int64", length),), dtype, self.fresh_name(scope), scope=scope, layout=None)
+        buffer = tirx.decl_buffer(
+            (tirx.IntImm("int64", length),), dtype, self.fresh_name(scope), scope=scope, layout=None
+        )
         self.emit(T.AllocBuffer(buffer))
         return Array(self, buffer, dtype)
 
@@ -337,7 +343,9 @@ class Builder(ABC):
         self.emit(wrap(body))
 
     @contextmanager
-    def loop(self, start: Int, stop: Int, step: Int = 1, name: str = "i", kind: Any = tirx.ForKind.SERIAL) -> Iterator[Val]:
+    def loop(
+        self, start: Int, stop: Int, step: Int = 1, name: str = "i", kind: Any = tirx.ForKind.SERIAL
+    ) -> Iterator[Val]:
         first, last, stride = self.matched(start, stop, step)
         counter = tirx.Var(self.fresh_name(name), first.dtype)
         extent = last.expr if _is_int(start, 0) else T.Sub(last.expr, first.expr)

@@ -18,6 +18,9 @@ from .builder import Array, Builder, Int, Operand, Val, bits_of, pointer_to, typ
 from .deferred import T
 
 _FLOAT_TYPES = {"float16": "half", "float32": "float", "float64": "double"}
+_OPAQUE_TO_LOOP_PASSES = (
+    'call void asm sideeffect "", ""() noduplicate nounwind memory(inaccessiblemem: readwrite) willreturn'
+)
 FFI_PREFIX = "__tvm_ffi_"
 FFI_INT = 1  # the type code of an integer in TVM's calling convention
 
@@ -37,8 +40,13 @@ class LlvmBuilder(Builder):
         self._declarations = {"!0 = !{i32 1}": None}
         self._functions: dict[str, Any] = {}
 
-    def inline(self, stem: str, text: str, operands: Sequence[Any], dtype: str = "", lanes: int = 1) -> Val:
-        """Run LLVM instructions on `%0, %1, ...`, which are Vals or TIR pointers. With a `dtype`, they set `%out`."""
+    def inline(
+        self, stem: str, text: str, operands: Sequence[Any], dtype: str = "", lanes: int = 1, effect: bool = False
+    ) -> Val:
+        """Run LLVM instructions on `%0, %1, ...`, which are Vals or TIR pointers.
+
+        With a `dtype` they set `%out`, and are dropped when that is unused, unless they have an `effect`.
+        """
         types = [llvm_type(arg.dtype, arg.lanes) if isinstance(arg, Val) else "ptr" for arg in operands]
         parameters = ", ".join(f"{kind} %{position}" for position, kind in enumerate(types))
         result = llvm_type(dtype or "int32", lanes)
@@ -46,6 +54,8 @@ class LlvmBuilder(Builder):
         name = self._helpers.setdefault(definition, f"{stem}_{len(self._helpers)}")
         arguments = (arg.expr if isinstance(arg, Val) else arg for arg in operands)
         call = T.call_extern(type_name(dtype or "int32", lanes), name, *arguments)
+        if effect:
+            return self.effect(call, dtype, lanes)
         if dtype:
             return self.bind(call, dtype, lanes, pure="ptr" not in types)
         self.emit(T.Evaluate(call))
@@ -71,7 +81,9 @@ class LlvmBuilder(Builder):
 
     def rounded_product(self, left: Val, right: Val) -> Val:
         product = Val(self, T.Mul(left.expr, right.expr), left.dtype, left.lanes)
-        return self._llvm("arithmetic.fence", product) if self.has_fma else self.bind(product.expr, left.dtype, left.lanes)
+        return (
+            self._llvm("arithmetic.fence", product) if self.has_fma else self.bind(product.expr, left.dtype, left.lanes)
+        )
 
     def fma(self, left: Operand, right: Operand, addend: Operand) -> Val:
         if self.has_fma:
@@ -121,7 +133,9 @@ class LlvmBuilder(Builder):
         name = f"@llvm.masked.load.v{lanes}{_mangled(array.dtype)}.p0"
         self.declare(f"declare {vector} {name}(ptr, <{lanes} x i1>, {vector})")
         text = f"{_element(array)}\n%out = call {vector} {name}(ptr align 1 %at, <{lanes} x i1> %2, {vector} zeroinitializer)"
-        return self.inline("masked_load", text, [array.pointer(0), self.spread(index, 1, "int64"), mask], array.dtype, lanes)
+        return self.inline(
+            "masked_load", text, [array.pointer(0), self.spread(index, 1, "int64"), mask], array.dtype, lanes
+        )
 
     def masked_store(self, array: Array, index: Int, value: Val, mask: Val) -> None:
         self.emit(T.Evaluate(T.masked_store(array.buffer, value.expr, array.at(index, value.lanes), mask.expr)))
@@ -145,10 +159,12 @@ class LlvmBuilder(Builder):
         self.inline("prefetch", text, [array.pointer(0), self.spread(index, 1, "int64")])
 
     @contextmanager
-    def loop(self, start: Int, stop: Int, step: Int = 1, name: str = "i", kind: Any = tirx.ForKind.SERIAL) -> Iterator[Val]:
+    def loop(
+        self, start: Int, stop: Int, step: Int = 1, name: str = "i", kind: Any = tirx.ForKind.SERIAL
+    ) -> Iterator[Val]:
         with super().loop(start, stop, step, name, kind) as counter:
             # Schedules have unrolled what pays. LLVM unrolling and cloning loops again only slows the compile.
-            self.inline("as_written", 'call void asm sideeffect "", ""() noduplicate nounwind memory(inaccessiblemem: readwrite) willreturn', [])
+            self.inline("as_written", _OPAQUE_TO_LOOP_PASSES, [])
             yield counter
 
     # Functions and modules
@@ -156,7 +172,9 @@ class LlvmBuilder(Builder):
     @contextmanager
     def function(self, name: str, **parameters: str) -> Iterator[list[Any]]:
         """Define a C function that returns an int32, by default 0. A type such as "int64*" arrives as an Array."""
-        variables = [tirx.Var(key, pointer_to(kind[:-1]) if kind[-1] == "*" else kind) for key, kind in parameters.items()]
+        variables = [
+            tirx.Var(key, pointer_to(kind[:-1]) if kind[-1] == "*" else kind) for key, kind in parameters.items()
+        ]
         yield [
             self.array(variable, kind[:-1], key) if kind[-1] == "*" else Val(self, variable, kind)
             for variable, (key, kind) in zip(variables, parameters.items())
@@ -185,11 +203,11 @@ class LlvmBuilder(Builder):
         imported = ir.StringImm("\n".join([*helpers, *self._declarations]))
         functions = {name: _without_parallel_loops(function) for name, function in self._functions.items()}
         name, first = next(iter(functions.items()))
-        functions[name] = first.with_body(tirx.AttrStmt(tirx.IntImm("int32", 0), "pragma_import_llvm", imported, first.body))
+        functions[name] = first.with_body(
+            tirx.AttrStmt(tirx.IntImm("int32", 0), "pragma_import_llvm", imported, first.body)
+        )
         system = "apple-darwin" if platform.system() == "Darwin" else "unknown-linux-gnu"
         options = {"kind": "llvm", "mtriple": f"{self.isa.triple}-{system}", "mcpu": self.isa.llvm_cpu, "opt-level": 2}
-        if self.isa.is_x86 and self.isa.converts_halves:
-            options["mattr"] = ["+f16c"]  # or TVM compiles its own conversion routines into every module
         return tvm.get_global_func("target.build.llvm")(tvm.IRModule(functions), tvm.target.Target(options))
 
     def object_code(self) -> bytes:

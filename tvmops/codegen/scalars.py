@@ -73,7 +73,9 @@ def _truncate(value: Val, dtype: DType) -> Val:
     return b.select(abs(value) < limit, value, -limit).to(through).to(dtype.name)
 
 
-def _arithmetic(op: str, of_floats: Callable[[Val, Val], Val], of_bools: Callable[[Val, Val], Val]) -> Callable[..., Val]:
+def _arithmetic(
+    op: str, of_floats: Callable[[Val, Val], Val], of_bools: Callable[[Val, Val], Val]
+) -> Callable[..., Val]:
     def compute(left: Val, right: Val) -> Val:
         if left.dtype == "bool":
             return of_bools(left, right)
@@ -121,7 +123,9 @@ def _floor_divmod(left: Val, right: Val) -> tuple[Val, Val]:
     ratio = (left - rest) / right
     quotient = b.intrinsic("rint", b.select(overshot, ratio - 1, ratio))
     plain = left / right
-    quotient = b.select(right.equals(0), plain, b.select(quotient.equals(0), b.intrinsic("copysign", 0, plain), quotient))
+    quotient = b.select(
+        right.equals(0), plain, b.select(quotient.equals(0), b.intrinsic("copysign", 0, plain), quotient)
+    )
     return quotient, b.select(rest.equals(0), b.intrinsic("copysign", 0, right), b.select(overshot, rest + right, rest))
 
 
@@ -133,7 +137,9 @@ def _power(base: Val, exponent: Val) -> Val:
     result, square = b.variable(b.spread(1, base.lanes, base.dtype)), b.variable(base)
     remaining = b.variable(b.select(exponent < 0, exponent & 1, exponent))
     with b.while_(lambda: b.any(remaining.get() > 0)):
-        result.set(b.select((remaining.get() & 1).equals(0), result.get(), b.wrapping("mul", result.get(), square.get())))
+        result.set(
+            b.select((remaining.get() & 1).equals(0), result.get(), b.wrapping("mul", result.get(), square.get()))
+        )
         square.set(b.wrapping("mul", square.get(), square.get()))
         remaining.set(remaining.get() >> 1)
     return b.select((exponent < 0) & ~_absolute(base).equals(1), 0, result.get())

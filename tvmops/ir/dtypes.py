@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+import sys
 from typing import Any
 
 import numpy as np
@@ -105,6 +106,5 @@ def to_word(value: Scalar, dtype: DType) -> int:
     """A constant as the signed 64-bit word in which a kernel receives it. Halves travel as float32."""
     if not dtype.is_float:
         return int(represent(value, int64))
-    word: int
-    (word,) = struct.unpack("q", struct.pack("d", value)) if dtype is float64 else struct.unpack("i", struct.pack("f", value))
-    return word
+    packed = struct.pack("d" if dtype is float64 else "f", value)
+    return int.from_bytes(packed, sys.byteorder, signed=True)

@@ -85,8 +85,12 @@ class Operand:
 
 
 def constant(value: Scalar, dtype: DType) -> Expr:
-    """A number. It reaches the kernel as an argument, so another value needs no other kernel; zero is built in."""
-    return Expr("scalar" if dtypes.to_word(value, dtype) else "zero", dtype, attr=value)
+    return constant_word(dtypes.to_word(dtypes.represent(value, dtype), dtype), dtype)
+
+
+def constant_word(word: int, dtype: DType) -> Expr:
+    """A number reaches the kernel as an argument, so another value needs no other kernel. Only zero is built in."""
+    return Expr("scalar" if word else "zero", dtype, attr=word)
 
 
 def index_value(index: Index) -> Expr:
@@ -94,6 +98,6 @@ def index_value(index: Index) -> Expr:
     return Expr("position", dtypes.int64, attr=index)
 
 
-def checked_index(value: Expr, size: int, at: Position) -> Index:
+def checked_index(value: Expr, size: int, at: Position, op: str) -> Index:
     """An integer from a tensor as an index below `size`. Negatives count from the end; the rest raises IndexError."""
-    return Index.over(Expr("checked", dtypes.int64, (value,), (size, at.guards)), size)
+    return Index.over(Expr("checked", dtypes.int64, (value,), (size, at.guards, op)), size)

@@ -6,7 +6,7 @@ import enum
 import itertools
 import math
 import threading
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .._errors import SourceLine
@@ -26,6 +26,7 @@ class Kind(enum.Enum):
     MAP = enum.auto()  # computes each element on its own
     REDUCE = enum.auto()
     CONTRACT = enum.auto()
+    MARKER = enum.auto()  # stands for its first operand
 
 
 class Origin:
@@ -50,7 +51,6 @@ class Prim:
     """A primitive: a type rule, a tensor expression and a gradient."""
 
     kind = Kind.MAP
-    cost = 1  # roughly the machine instructions per element
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -70,6 +70,10 @@ class Prim:
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         """The cotangent of one operand, which may still have the broadcast shape; None for zero."""
         return None
+
+    def gradients(self, node: Node, cotangent: Node, wanted: Sequence[bool]) -> Sequence[Node | None]:
+        """The cotangent of each operand that is `wanted`."""
+        return [self.gradient(node, cotangent, i) if is_wanted else None for i, is_wanted in enumerate(wanted)]
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[[Node, Node | Scalar], Node]:

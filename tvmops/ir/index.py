@@ -107,6 +107,11 @@ class Index:
         """The least and the greatest value."""
         return _bounds(self.terms, self.offset)
 
+    @property
+    def depth(self) -> int:
+        """How deeply divisions that did not cancel are nested."""
+        return max((digit.base.depth + 1 for digit, _ in self.terms if isinstance(digit.base, Index)), default=0)
+
     def substitute(self, axis: Axis, value: Index) -> Index:
         """This index with `value` in the place of `axis`."""
         total = Index((), self.offset)

@@ -127,6 +127,14 @@ class Kernel:
         body = (instr._replace(attr=order.index(instr.attr)) if instr.op == "axis" else instr for instr in self.body)
         return replace(self, loops=tuple(self.loops[axis] for axis in order), body=tuple(body))
 
+    def pruned(self) -> Kernel:
+        """The same kernel without the instructions that no store needs."""
+        live = self.needed(ref for store in self.stores for ref in (store.at, *store.values))
+        renamed = {ref: position for position, ref in enumerate(live)}.__getitem__
+        body = (self.body[ref]._replace(args=tuple(map(renamed, self.body[ref].args))) for ref in live)
+        stores = (Store(store.buffer, renamed(store.at), tuple(map(renamed, store.values))) for store in self.stores)
+        return replace(self, body=tuple(body), stores=tuple(stores))
+
     def generic(self, is_fixed: Callable[[int | None, int], bool]) -> tuple[Kernel, list[int]]:
         """This kernel with its numbers turned into arguments, and their values: one binary serves every size.
 

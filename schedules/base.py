@@ -1,0 +1,65 @@
+"""What a schedule is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..ir.kernel import Kernel
+
+Params = Mapping[str, int]
+
+
+class Phase(NamedTuple):
+    """One launch of a kernel's code: on a CPU, tasks shared by threads; on a GPU, blocks of threads."""
+
+    tasks: int
+    threads: int
+    settings: Mapping[str, int]  # run-time arguments of the loop nest, with the same names in every phase
+
+
+class Launch(NamedTuple):
+    """How to run one kernel at one size. Of all this, only `variant` is compiled in."""
+
+    variant: Params
+    phases: Sequence[Phase]
+    scratch_bytes: int = 0
+
+
+class Schedule(ABC):
+    """A loop nest for kernels of one shape."""
+
+    name: str
+
+    @abstractmethod
+    def accepts(self, kernel: Kernel, machine: Any) -> bool:
+        """Whether this schedule can run `kernel` and suits it. The first to accept is chosen."""
+
+    @abstractmethod
+    def defaults(self, kernel: Kernel, machine: Any) -> Params:
+        """The parameters to use when nothing has been tuned."""
+
+    @abstractmethod
+    def space(self, kernel: Kernel, machine: Any) -> Mapping[str, Sequence[int]]:
+        """Other values worth trying. Every combination gives a right result."""
+
+    @abstractmethod
+    def launch(self, kernel: Kernel, machine: Any, params: Params) -> Launch:
+        """Size the launch."""
+
+    @abstractmethod
+    def emit(self, code: Any, variant: Params) -> None:
+        """Write the loop nest for the generic form of the kernel."""
+
+    def is_fixed(self, kernel: Kernel, axis: int | None, weight: int) -> bool:
+        """Whether to compile in a stride along `axis`, rather than pass it at run time."""
+        return False
+
+
+def ceil_divide(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+def round_up(count: int, multiple: int) -> int:
+    return ceil_divide(count, multiple) * multiple

@@ -1,0 +1,55 @@
+"""Puts the axis that vectors should run along last, before a schedule is chosen."""
+
+from __future__ import annotations
+
+from ...ir.costs import cost_of
+from ...ir.kernel import Kernel
+from ...ir.machine import Cpu
+from ..analysis import accesses, count, footprint, points
+from ..unroll import unrolled
+from .common import SHORT_STRIDE
+
+_SHORT_AXIS = 8  # a shorter axis leaves most of a vector empty
+_SMALL_WINDOW = 9
+_WORTH_UNROLLING = 2048  # points; a smaller kernel is over before its own variant would pay
+_MAX_UNROLLED_COST = 600
+
+
+def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
+    """An equivalent kernel whose last axis is long and contiguous, as far as there is such an axis."""
+    if len(kernel.loops) < 2 or kernel.find("dot"):
+        return kernel
+    if kernel.reduced:
+        kernel = _last(
+            kernel, max(reversed(range(len(kernel.loops))), key=lambda axis: _contiguous_bytes(kernel, axis))
+        )
+    inner = len(kernel.loops) - 1
+    if kernel.loops[inner].extent >= _SHORT_AXIS or points(kernel) < _WORTH_UNROLLING:
+        return kernel
+    short = kernel.reduced if kernel.loops[inner].reduced else (inner,)
+    others = [axis for axis in range(inner) if axis not in short]
+    if not others:
+        return kernel
+    longer = max(
+        reversed(others), key=lambda axis: (kernel.loops[axis].extent >= _SHORT_AXIS, -_least_stride(kernel, axis))
+    )
+    if kernel.loops[longer].extent <= kernel.loops[inner].extent:
+        return kernel
+    copies = count(kernel, short)
+    if copies <= _SMALL_WINDOW and copies * sum(cost_of(instr.op) for instr in kernel.body) <= _MAX_UNROLLED_COST:
+        return _last(unrolled(kernel, short, longer), others.index(longer))
+    return _last(kernel, longer) if _least_stride(kernel, longer) <= SHORT_STRIDE else kernel
+
+
+def _last(kernel: Kernel, axis: int) -> Kernel:
+    return kernel.reordered([*(other for other in range(len(kernel.loops)) if other != axis), axis])
+
+
+def _contiguous_bytes(kernel: Kernel, axis: int) -> int:
+    return sum(footprint(kernel, access) for access in accesses(kernel) if kernel.stride(access.at, axis) in (1, -1))
+
+
+def _least_stride(kernel: Kernel, axis: int) -> float:
+    """The stride along `axis` of the largest access."""
+    stride = kernel.stride(max(accesses(kernel), key=lambda access: footprint(kernel, access)).at, axis)
+    return abs(stride) if stride else float("inf")

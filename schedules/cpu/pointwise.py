@@ -1,0 +1,55 @@
+"""Kernels without reductions: each task takes a block of rows and a stretch of columns."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from ...ir.kernel import Kernel
+from ...ir.machine import Cpu
+from ..analysis import count
+from ..base import Launch, Params, Phase, ceil_divide, round_up
+from .common import VectorSchedule, next_block
+
+if TYPE_CHECKING:
+    from ...codegen.simd import CpuKernel
+
+_TASKS_PER_THREAD = 64
+_COLUMN_MULTIPLE = 256  # keeps every task but a row's last on whole, aligned vectors
+
+
+class Pointwise(VectorSchedule):
+    name = "pointwise"
+
+    def accepts(self, kernel: Kernel, machine: Cpu) -> bool:
+        return bool(kernel.loops) and not kernel.reduced
+
+    def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
+        *outer, rows, columns = [1, *(loop.extent for loop in kernel.loops)]
+        threads = params["threads"]
+        per_task = count(kernel, kernel.kept)
+        if threads > 1:
+            per_task = max(ceil_divide(per_task, threads * _TASKS_PER_THREAD), 4 * _COLUMN_MULTIPLE)
+        column_block = round_up(ceil_divide(columns, ceil_divide(columns, per_task)), _COLUMN_MULTIPLE)
+        row_block = max(1, per_task // columns)
+        planes = count(kernel, kernel.kept[:-2]) if outer else 1
+        tasks = planes * ceil_divide(rows, row_block) * ceil_divide(columns, column_block)
+        phase = Phase(tasks, threads, {"row_block": row_block, "column_block": column_block})
+        return Launch(self.variant(kernel, machine, params), [phase])
+
+    def emit_loops(self, code: CpuKernel, variant: Params) -> None:
+        b, root, stores = code.b, code.frame, code.kernel.stores
+        *outer, inner = code.kernel.kept
+        everything = range(len(code.kernel.body))
+        with code.parallel() as task, ExitStack() as loops:
+            task, start, stop = next_block(task, root.extent(inner), code.settings["column_block"])
+            frame = root.child()
+            if outer:
+                task, first_row, end_row = next_block(task, root.extent(outer[-1]), code.settings["row_block"])
+                frame = root.child(root.coordinates(outer[:-1], task))
+                frame.hoist(everything)
+                frame = frame.child({outer[-1]: loops.enter_context(b.loop(first_row, end_row, name="row"))})
+                frame.hoist(everything)
+            frame.sweep(
+                inner, start, stop, variant["lanes"], variant["unroll"], lambda vector, _: vector.store_all(stores)
+            )

@@ -1,0 +1,187 @@
+"""The native half of the CPU runtime: it runs a plan's steps and shares their tasks among a pool of threads.
+
+It is compiled by TVM like any kernel, so no C compiler is needed. TVM's own pool hangs in a forked child, pins the
+caller to a core, and makes it wait for workers that are asleep. Here the caller starts on the tasks at once and
+takes over those of any worker that is late, and all state is one block of memory that a child can simply zero.
+"""
+
+from __future__ import annotations
+
+import signal
+
+from ..ir import abi
+from ..ir.abi import Pool, Program, Step
+from .builder import Array, Int, Val
+from .llvm import LlvmBuilder
+
+_OPEN = 1  # the gate's lowest bit; the rest counts the workers inside
+_SPINS_BEFORE_SLEEP = 8192
+_SPINS_BEFORE_YIELD = 2048
+
+
+class _PoolCode:
+    """Operations on the pool's state, all of them atomic."""
+
+    def __init__(self, b: LlvmBuilder, address: Val) -> None:
+        self.b, self.address = b, address
+
+    def at(self, word: Int) -> Val:
+        return self.address + word * 8
+
+    def _atomic(self, text: str, word: Int, value: Int = 0) -> Val:
+        b = self.b
+        operands = [self.at(word), b.spread(value, 1, "int64")]
+        return b.inline("atomic", f"%at = inttoptr i64 %0 to ptr\n{text}", operands, "int64", effect=True)
+
+    def get(self, word: Int) -> Val:
+        return self._atomic("%out = load atomic i64, ptr %at seq_cst, align 8", word)
+
+    def set(self, word: Int, value: Int) -> None:
+        self._atomic("store atomic i64 %1, ptr %at release, align 8\n%out = add i64 %1, 0", word, value)
+
+    def update(self, op: str, word: Int, value: Int) -> Val:
+        """Returns the old value."""
+        return self._atomic(f"%out = atomicrmw {op} ptr %at, i64 %1 seq_cst", word, value)
+
+    def pause(self) -> None:
+        instruction = "pause" if self.b.isa.is_x86 else "yield"
+        self.b.inline("pause", f'call void asm sideeffect "{instruction}", ""()', [])
+
+    def work(self, worker: Int) -> None:
+        """Run this thread's own tasks, then any that the others have not begun."""
+        b = self.b
+        job = [self.get(word) for word in (Pool.FUNCTION, Pool.POINTERS, Pool.WORDS)]
+        tasks, grain, threads = (self.get(word) for word in (Pool.TASKS, Pool.GRAIN, Pool.THREADS))
+        with b.loop(0, b.select(threads > worker, threads, 0)) as turn:
+            owner = (turn + worker) % threads
+            cursor, end = owner * abi.LINE_WORDS + Pool.CURSORS, tasks * (owner + 1) // threads
+            begin = b.variable(end)
+
+            def claim() -> Val:
+                begin.set(self.get(cursor))
+                with b.when(begin.get() < end):
+                    begin.set(self.update("add", cursor, grain))
+                return begin.get() < end
+
+            with b.while_(claim):
+                _call_kernel(b, *job, begin.get(), b.minimum(begin.get() + grain, end), worker)
+
+    def share(self, job: dict[int, Val]) -> None:
+        """Run a step with the workers' help. The caller holds the pool."""
+        b, threads = self.b, job[Pool.THREADS]
+        self._start_workers(threads - 1)
+        for word, value in job.items():
+            self.set(word, value)
+        with b.loop(0, threads) as owner:
+            self.set(owner * abi.LINE_WORDS + Pool.CURSORS, job[Pool.TASKS] * owner // threads)
+        self.update("or", Pool.GATE, _OPEN)
+        self.update("add", Pool.EPOCH, 1)
+        with b.when(self.get(Pool.ASLEEP) > 0):
+            b.call("pthread_mutex_lock", "int32", self.at(Pool.MUTEX))
+            self.set(Pool.ASLEEP, 0)
+            b.call("pthread_mutex_unlock", "int32", self.at(Pool.MUTEX))
+            b.call("pthread_cond_broadcast", "int32", self.at(Pool.CONDITION))
+        self.work(0)
+        self.update("and", Pool.GATE, ~_OPEN)
+        spins = b.variable(b.const(0, "int64"))
+        with b.while_(lambda: self.get(Pool.GATE) > 0):
+            self.pause()
+            spins.set(spins.get() + 1)
+            with b.when(spins.get() > _SPINS_BEFORE_YIELD):
+                b.call("sched_yield", "int32")
+
+    def _start_workers(self, wanted: Val) -> None:
+        b, started = self.b, self.get(Pool.STARTED)
+        with b.when(started < wanted):
+            with b.when(started.equals(0)):
+                b.call("pthread_mutex_init", "int32", self.at(Pool.MUTEX), 0)
+                b.call("pthread_cond_init", "int32", self.at(Pool.CONDITION), 0)
+            with b.loop(started, wanted):  # a thread that fails to start only leaves its tasks to the others
+                b.call("pthread_create", "int32", self.at(Pool.HANDLE), 0, b.address_of("serve"), self.address)
+            self.set(Pool.STARTED, wanted)
+
+    def serve(self) -> None:
+        """A worker's life."""
+        b = self.b
+        signals = b.local_array(32, "int64")
+        everything = b.inline("address", "%out = ptrtoint ptr %0 to i64", [signals.pointer(0)], "int64")
+        b.call("sigfillset", "int32", everything)
+        b.call("pthread_sigmask", "int32", b.const(signal.SIG_BLOCK, "int32"), everything, 0)  # signals are Python's
+        worker, seen = self.update("add", Pool.NAMED, 1) + 1, b.variable(b.const(-1, "int64"))
+        with b.while_(lambda: b.const(True, "bool")):
+            self._await_job(seen.get())
+            seen.set(self.get(Pool.EPOCH))
+            with b.when((self.update("add", Pool.GATE, 2) & _OPEN) > 0):
+                self.work(worker)
+            self.update("sub", Pool.GATE, 2)
+
+    def _await_job(self, seen: Val) -> None:
+        b, spins = self.b, self.b.variable(self.b.const(0, "int64"))
+
+        def idle() -> Val:
+            return self.get(Pool.EPOCH).equals(seen)
+
+        with b.while_(lambda: idle() & (spins.get() < _SPINS_BEFORE_SLEEP)):
+            self.pause()
+            spins.set(spins.get() + 1)
+        with b.while_(idle):
+            b.call("pthread_mutex_lock", "int32", self.at(Pool.MUTEX))
+            self.update("xchg", Pool.ASLEEP, 1)
+            with b.when(idle()):
+                b.call("pthread_cond_wait", "int32", self.at(Pool.CONDITION), self.at(Pool.MUTEX))
+            b.call("pthread_mutex_unlock", "int32", self.at(Pool.MUTEX))
+
+
+def _call_kernel(b: LlvmBuilder, *operands: Int) -> None:
+    text = "%f = inttoptr i64 %0 to ptr\n%out = call i32 %f(i64 %1, i64 %2, i64 %3, i64 %4, i64 %5)"
+    b.inline("call_kernel", text, [b.spread(operand, 1, "int64") for operand in operands], "int32", effect=True)
+
+
+def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
+    address = args.load(1)
+    program = b.array(address, "int64", "program")
+    pool = _PoolCode(b, program.load(Program.POOL))
+    pointers, faults = b.local_array(abi.MAX_POINTERS + 1, "int64"), b.local_array(2, "int64")
+    pointers_at, faults_at = (
+        b.inline("address", "%out = ptrtoint ptr %0 to i64", [array.pointer(0)], "int64")
+        for array in (pointers, faults)
+    )
+    faults.store(0, 0)
+    number, position = b.variable(b.const(0, "int64")), b.variable(b.const(Program.FIRST_STEP, "int64"))
+    with b.while_(lambda: (number.get() < program.load(Program.STEPS)) & faults.load(0).equals(0)):
+        step = position.get()
+        count = program.load(step + Step.POINTER_COUNT)
+        with b.loop(0, count) as i:
+            place = step + i * 2 + Step.POINTERS
+            pointers.store(i, args.load(program.load(place) * 2 + 1) + program.load(place + 1))
+        pointers.store(count, faults_at)
+        words = step + count * 2 + Step.POINTERS
+        job = {
+            Pool.FUNCTION: program.load(step + Step.FUNCTION),
+            Pool.POINTERS: pointers_at,
+            Pool.WORDS: address + words * 8,
+            Pool.TASKS: program.load(step + Step.TASKS),
+            Pool.GRAIN: program.load(step + Step.GRAIN),
+            Pool.THREADS: program.load(step + Step.THREADS),
+        }
+        alone = b.variable(job[Pool.THREADS] <= 1)
+        with b.when(~alone.get()):
+            alone.set(pool.update("xchg", Pool.HELD, 1) > 0)  # another Python thread has the pool
+        with b.when(alone.get()):
+            _call_kernel(b, job[Pool.FUNCTION], pointers_at, job[Pool.WORDS], 0, job[Pool.TASKS], 0)
+        with b.when(~alone.get()):
+            pool.share(job)
+            pool.set(Pool.HELD, 0)
+        position.set(words + program.load(step + Step.WORD_COUNT))
+        number.set(number.get() + 1)
+    with b.when(faults.load(0) > 0):
+        program.store(Program.FAULT_VALUE, faults.load(1))
+        result.store(1, (number.get() - 1) * abi.CHECKS_PER_STEP + faults.load(0))
+
+
+def write_launcher(b: LlvmBuilder) -> None:
+    """Define `launch(program, *addresses)`. It returns 0, or the code of a failed range check."""
+    with b.function("serve", pool="int64") as (address,):
+        _PoolCode(b, address).serve()
+    with b.exported("launch") as (args, result):
+        _launch(b, args, result)

@@ -1,0 +1,231 @@
+"""A frame that computes a vector of neighbouring points along one axis."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from ..ir.kernel import Instr, Kernel, Store
+from . import scalars
+from .builder import Array, Int, Val
+from .frame import Frame
+from .llvm import LlvmBuilder
+
+
+class Ramp(NamedTuple):
+    """An index that grows by `step` from lane to lane. Keeping this form is what finds the contiguous accesses."""
+
+    first: Int
+    step: Int
+
+
+class SimdFrame(Frame):
+    """Values that do not vary along the vector axis stay scalars."""
+
+    b: LlvmBuilder
+    lanes = 1
+    active: Val | None = None  # in a tail, how many lanes are real
+    streamed: frozenset[int] = frozenset()  # buffers whose whole vectors are stored past the caches
+
+    def vector(self, axis: int, first: Val, lanes: int, active: Val | None = None) -> SimdFrame:
+        """A child frame for the points from `first` on."""
+        child = self.child({axis: Ramp(first, 1)})
+        child.lanes, child.active = lanes, active
+        return child
+
+    def sweep(
+        self, axis: int, start: Int, stop: Int, lanes: int, unroll: int, body: Callable[[SimdFrame, Val], None]
+    ) -> None:
+        """Run `body(frame, first)` over a range: `unroll` vectors at a time, then the rest under a mask."""
+        b = self.b
+        rest = b.subtract(stop, b.subtract(stop, start) & (lanes * unroll - 1))
+        with b.loop(start, rest, lanes * unroll) as first:
+            body(self.vector(axis, first, lanes * unroll), first)
+        with b.loop(rest, stop, lanes, name="tail") as first:
+            body(self.vector(axis, first, lanes, b.minimum(stop - first, lanes)), first)
+
+    def value(self, ref: int) -> Val:
+        raw = self.raw(ref)
+        return self.b.ramp(raw.first, raw.step, self.lanes) if isinstance(raw, Ramp) else super().value(ref)
+
+    def full(self, ref: int) -> Val:
+        """A value in every lane."""
+        return self.b.spread(self.value(ref), self.lanes)
+
+    def mask(self, per_lane: int = 1) -> Val | None:
+        """Which lanes are real, for a vector with `per_lane` elements to each."""
+        if self.active is None:
+            return None
+        return self.b.ramp(0, 1, self.lanes * per_lane, "int32") < (self.active * per_lane).to("int32")
+
+    def _wanted(self, conditions: Sequence[int]) -> Val | None:
+        masks = [mask for mask in (self.mask(), self._all(conditions)) if mask is not None]
+        return self.b.spread(functools.reduce(Val.__and__, masks), self.lanes) if masks else None
+
+    def _op_index(self, instr: Instr) -> Any:
+        first, step = self.number(instr.attr[1]), None
+        for term, weight in zip(instr.args, instr.attr[0]):
+            raw, factor = self.raw(term), self.number(weight)
+            if isinstance(raw, Ramp):  # only the vector axis itself is one, and terms are distinct
+                raw, step = raw.first, factor
+            first = raw * factor + first
+        if step is None:
+            return first
+        if isinstance(first, Val) and first.lanes > 1:
+            return first + self.b.ramp(0, step, self.lanes)
+        return Ramp(first, step)
+
+    def _op_within(self, instr: Instr) -> Val:
+        b, index = self.b, self.raw(instr.args[0])
+        if not (isinstance(index, Ramp) and isinstance(index.step, int)):
+            return super()._op_within(instr)
+        # Compare in 32 bits, relative to the first lane.
+        reach = abs(index.step) * self.lanes
+        limits = b.subtract(0, index.first), b.subtract(self.number(instr.attr), index.first)
+        low, high = (b.maximum(b.minimum(limit, reach), -reach).to("int32") for limit in limits)
+        offsets = b.ramp(0, index.step, self.lanes, "int32")
+        return (offsets >= low) & (offsets < high)
+
+    def _report(self, failed: Val, index: Val, check: int) -> None:
+        b, mask = self.b, self.mask()
+        if failed.lanes == 1:
+            return super()._report(failed, index, check)
+        failed = failed if mask is None else failed & mask
+        with b.when(b.any(failed)), self._each_lane(self.lanes, failed.to("uint8"), index) as (is_failed, offender):
+            super()._report(is_failed > 0, offender, check)
+        return None
+
+    @contextmanager
+    def _each_lane(self, count: Int, *values: Val) -> Iterator[list[Val]]:
+        arrays = [self.b.local_array(self.lanes, value.dtype) for value in values]
+        for array, value in zip(arrays, values):
+            array.store(0, self.b.spread(value, self.lanes))
+        with self.b.loop(0, count, name="lane") as lane:
+            yield [array.load(lane) for array in arrays]
+
+    def _op_load(self, instr: Instr) -> Val:
+        index, conditions = self.raw(instr.args[0]), instr.args[1:]
+        varies = isinstance(index, Ramp) or self.value(instr.args[0]).lanes > 1
+        if not varies:
+            wanted = self._all(conditions)
+            safe = index if wanted is None else self.b.select(self.b.any(wanted), index, 0)
+            return scalars.from_memory(self.arrays[instr.attr].load(safe), instr.dtype)
+        array, wanted = self.arrays[instr.attr], self._wanted(conditions)
+        if isinstance(index, Ramp) and isinstance(index.step, int):
+            stored = self._load_span(array, index.first, index.step, wanted)
+        else:
+            stored = self._gather(array, instr.args[0], wanted)
+        return scalars.from_memory(stored, instr.dtype)
+
+    def _load_span(self, array: Array, first: Int, step: int, wanted: Val | None) -> Val:
+        """Load the short stretch that holds every lane's element, and pick them out."""
+        b, reach = self.b, (self.lanes - 1) * step
+        lowest = first + min(reach, 0)
+        picks = [lane * step - min(reach, 0) for lane in range(self.lanes)]
+        if wanted is None:
+            return b.shuffle([array.load(lowest, abs(reach) + 1)], picks)
+        if step != 1:
+            sources = [picks.index(at) if at in picks else self.lanes for at in range(abs(step) * self.lanes)]
+            wanted = b.shuffle([wanted, b.spread(False, self.lanes, "bool")], sources)
+        return b.shuffle([b.masked_load(array, lowest, wanted)], picks)
+
+    def _gather(self, array: Array, index_ref: int, wanted: Val | None) -> Val:
+        b, index = self.b, self.raw(index_ref)
+        if isinstance(index, Ramp) and wanted is None:
+            return b.join([array.load(index.first + index.step * lane) for lane in range(self.lanes)])
+        indices = self.value(index_ref) if wanted is None else b.select(wanted, self.value(index_ref), 0)
+        return b.join([array.load(b.lane(indices, lane)) for lane in range(self.lanes)])
+
+    def _op_record(self, instr: Instr) -> list[Val]:
+        index, (buffer, width) = self.raw(instr.args[0]), instr.attr
+        if not isinstance(index, Ramp):
+            return super()._op_record(instr)
+        array, mask, total = self.arrays[buffer], self.mask(width), self.lanes * width
+        stored = array.load(index.first, total) if mask is None else self.b.masked_load(array, index.first, mask)
+        fields = (self.b.shuffle([stored], range(field, total, width)) for field in range(width))
+        return [scalars.from_memory(field, instr.dtype) for field in fields]
+
+    def _store(self, store: Store, stored: list[Val]) -> None:
+        b, array, index, width = self.b, self.arrays[store.buffer], self.raw(store.at), len(stored)
+        if not isinstance(index, Ramp):
+            return super()._store(store, stored)
+        if width == 1 and not (isinstance(index.step, int) and index.step == 1):
+            with self._each_lane(
+                self.lanes if self.active is None else self.active, self.value(store.at), stored[0]
+            ) as (at, value):
+                array.store(at, value)
+            return None
+        picks = [field * self.lanes + lane for lane in range(self.lanes) for field in range(width)]
+        vector, mask = b.shuffle([b.spread(value, self.lanes) for value in stored], picks), self.mask(width)
+        if mask is not None:
+            with b.when(self.active.equals(self.lanes)):  # type: ignore[union-attr]
+                array.store(index.first, vector)  # masked stores are slow on AMD processors
+            with b.when(self.active < self.lanes):  # type: ignore[operator]
+                b.masked_store(array, index.first, vector, mask)
+        elif store.buffer in self.streamed:
+            b.stream(array, index.first, vector)
+        else:
+            array.store(index.first, vector)
+        return None
+
+
+def fold(value: Val, lanes: int, combine: Callable[[Val, Val], Val]) -> Val:
+    """Combine the halves of a vector until it has `lanes` lanes."""
+    while value.lanes > lanes:
+        half = value.lanes // 2
+        value = combine(*(value.builder.shuffle([value], range(first, first + half)) for first in (0, half)))
+    return value
+
+
+def transposed(rows: Sequence[Val]) -> list[Val]:
+    """The columns of a square of vectors, by swapping ever smaller off-diagonal blocks."""
+    b, size, vectors = rows[0].builder, len(rows), list(rows)
+    block = size // 2
+    while block:
+        for top in (row for row in range(size) if not row & block):
+            pair = vectors[top], vectors[top + block]
+            vectors[top] = b.shuffle(pair, [size + lane - block if lane & block else lane for lane in range(size)])
+            vectors[top + block] = b.shuffle(
+                pair, [size + lane if lane & block else lane + block for lane in range(size)]
+            )
+        block //= 2
+    return vectors
+
+
+class CpuKernel:
+    """What a CPU schedule writes its loops with."""
+
+    def __init__(self, frame: SimdFrame, settings: dict[str, Val], scratch: Val, tasks: tuple[Val, Val], worker: Val):
+        self.b, self.frame, self.kernel = frame.b, frame, frame.kernel
+        self.settings, self.scratch, self.worker = settings, scratch, worker
+        self._tasks = tasks
+
+    def parallel(self) -> Any:
+        """The loop over this thread's share of the tasks. It must be outermost."""
+        from tvm import tirx
+
+        return self.b.loop(*self._tasks, name="task", kind=tirx.ForKind.PARALLEL)
+
+
+@contextmanager
+def cpu_kernel(b: LlvmBuilder, kernel: Kernel, word_count: int, settings: Sequence[str]) -> Iterator[CpuKernel]:
+    """Define `kernel(pointers, words, begin, end, worker)`, the function that the thread pool calls.
+
+    `pointers` holds the buffers, the scratch space and the fault words; `words` the kernel's arguments, then the
+    schedule's `settings`.
+    """
+    signature = {"pointers": "int64*", "words": "int64*", "begin": "int64", "end": "int64", "worker": "int64"}
+    with b.function("kernel", **signature) as (pointers, words, begin, end, worker):
+        count = len(kernel.buffers)
+        arrays = [
+            b.array(pointers.load(i), scalars.memory_type(dtype), f"buffer{i}")
+            for i, dtype in enumerate(kernel.buffers)
+        ]
+        faults = b.array(pointers.load(count + 1), "int64", "faults")
+        frame = SimdFrame(b, kernel, arrays, [words.load(slot) for slot in range(word_count)], faults)
+        named = {name: words.load(word_count + slot) for slot, name in enumerate(settings)}
+        yield CpuKernel(frame, named, pointers.load(count), (begin, end), worker)
+    with b.exported("address") as (_, result):
+        result.store(1, b.address_of("kernel"))

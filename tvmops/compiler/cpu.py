@@ -1,0 +1,40 @@
+"""The CPU back end."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..ir.kernel import Kernel
+from ..runtime.cpu import CpuDevice
+from ..schedules import cpu
+from .backend import Backend, Scheduled
+
+if TYPE_CHECKING:
+    from ..codegen.llvm import LlvmBuilder
+
+
+class CpuBackend(Backend):
+    device: CpuDevice
+    schedules = cpu.SCHEDULES
+
+    @property
+    def identity(self) -> str:
+        return self.device.identity
+
+    def arranged(self, kernel: Kernel) -> Kernel:
+        return cpu.arranged(kernel, self.device.machine)
+
+    def build(self, scheduled: Scheduled) -> bytes:
+        return self.emitted(scheduled).object_code()
+
+    def source(self, scheduled: Scheduled) -> str:
+        return self.emitted(scheduled).script("kernel")
+
+    def emitted(self, scheduled: Scheduled) -> LlvmBuilder:
+        from ..codegen.llvm import LlvmBuilder
+        from ..codegen.simd import cpu_kernel
+
+        b = LlvmBuilder(self.device.machine.isa)
+        with cpu_kernel(b, scheduled.generic, len(scheduled.words), scheduled.setting_names) as code:
+            scheduled.schedule.emit(code, scheduled.launch.variant)
+        return b

@@ -1,0 +1,180 @@
+"""Lowers a group to a kernel: the digits that its indices use become the loops."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from ..ir import dtypes
+from ..ir.expr import Expr, Guards
+from ..ir.graph import Node
+from ..ir.index import Axis, Digit, Index
+from ..ir.kernel import Body, Kernel, Loop, Store
+from .partition import Group
+from .stages import Stage, flat_axis, flat_index
+
+
+class Check(NamedTuple):
+    """A range check in a kernel, for the error that it raises."""
+
+    op: str
+    size: int
+
+
+class Lowered(NamedTuple):
+    kernel: Kernel
+    buffers: tuple[Node, ...]
+    checks: tuple[Check, ...] = ()
+
+
+def lower(group: Group, stored: Container[Node], in_place: dict[Node, Node]) -> Lowered:
+    """The kernel that writes the group's `stored` nodes. One in `in_place` goes to its target's buffer."""
+    return _Lowering(group, in_place).run(stored)
+
+
+def _indices(value: Expr) -> Iterator[Index]:
+    """Every index in an expression."""
+    pending, seen = [value], {value}
+    while pending:
+        expr, found = pending.pop(), []
+        if expr.op == "read":
+            found = [expr.attr[1].flat, *(guard.position for guard in expr.attr[1].guards)]
+        elif expr.op in ("inside", "checked"):
+            found = [guard.position for guard in (expr.attr if expr.op == "inside" else expr.attr[1])]
+        elif expr.op == "position":
+            found = [expr.attr]
+        yield from found
+        bases = (digit.base for index in found for digit in index.digits())
+        for operand in (*expr.args, *(base for base in bases if isinstance(base, Expr))):
+            if operand not in seen:
+                seen.add(operand)
+                pending.append(operand)
+
+
+class _Lowering:
+    def __init__(self, group: Group, in_place: dict[Node, Node]) -> None:
+        self.group, self.in_place = group, in_place
+        self.body = Body()
+        self.buffers: dict[Node, int] = {}
+        self.checks: list[Check] = []
+        self.values: dict[Expr | Node, int] = {}
+        self.stage = group.stages[0]
+        self.digits = self._loop_digits()
+        self.counters = {
+            digit: self.body.add("axis", dtypes.int64, attr=axis) for axis, digit in enumerate(self.digits)
+        }
+
+    def run(self, stored: Container[Node]) -> Lowered:
+        stores = []
+        for stage in self.group.stages:
+            self.stage, node = stage, stage.node
+            self.values[node] = self._value(self.stage.value)
+            if node in stored:
+                stores.append(
+                    Store(self._buffer(self.in_place.get(node, node)), self._index(self.stage.at), (self.values[node],))
+                )
+        loops = tuple(Loop(digit.size, self._is_reduced(digit)) for digit in self.digits)
+        kernel = Kernel(loops, tuple(node.dtype for node in self.buffers), tuple(self.body.instrs), tuple(stores))
+        return Lowered(kernel, tuple(self.buffers), tuple(self.checks))
+
+    def _in_group_terms(self, index: Index, stage: Stage) -> Index:
+        if stage.size == self.group.size or self.group.row is None:
+            return index
+        return index.substitute(flat_axis(stage.size), self.group.row)
+
+    def _loop_digits(self) -> list[Digit]:
+        """Cut each axis wherever an index does, as long as the cuts nest; outermost loop first."""
+        indices = [self.group.row or Index(), flat_index(self.group.size)]
+        for stage in self.group.stages:
+            indices += (self._in_group_terms(index, stage) for index in _indices(stage.value))
+        cuts: defaultdict[Axis, set[int]] = defaultdict(set)
+        for index in dict.fromkeys(indices):
+            for digit in index.digits():
+                if isinstance(digit.base, Axis):
+                    made = cuts[digit.base]
+                    made |= {1, digit.base.extent}
+                    for cut in (digit.unit, digit.unit * digit.size):
+                        if all(cut % other == 0 or other % cut == 0 for other in made):
+                            made.add(cut)
+        return [
+            Digit(axis, low, high // low)
+            for axis, made in cuts.items()
+            for high, low in itertools.pairwise(sorted(made, reverse=True))
+        ]
+
+    def _is_reduced(self, digit: Digit) -> bool:
+        if digit.base != flat_axis(self.group.size):
+            return True  # a contraction's own axis
+        row = self.group.row
+        return row is not None and not any(kept.unit <= digit.unit < kept.unit * kept.size for kept in row.digits())
+
+    def _buffer(self, node: Node) -> int:
+        return self.buffers.setdefault(node, len(self.buffers))
+
+    def _index(self, index: Index) -> int:
+        return self._sum(self._in_group_terms(index, self.stage))
+
+    def _sum(self, index: Index) -> int:
+        terms = [(term, weight * unit) for digit, weight in index.terms for term, unit in self._terms(digit)]
+        return self.body.index(terms, index.offset)
+
+    def _terms(self, digit: Digit) -> list[tuple[int, int]]:
+        """A digit as a weighted sum of instructions."""
+        base, end = digit.base, digit.unit * digit.size
+        if isinstance(base, Axis):
+            loops = [loop for loop in self.digits if loop.base == base]
+            if {digit.unit, end} <= {base.extent, *(loop.unit for loop in loops)}:
+                return [
+                    (self.counters[loop], loop.unit // digit.unit) for loop in loops if digit.unit <= loop.unit < end
+                ]
+            whole = self._sum(Index.over(base, base.extent))
+        elif isinstance(base, Expr):
+            whole = self._value(base)
+            if (digit.unit, digit.size) == (1, base.attr[0]):
+                return [(whole, 1)]
+        else:
+            assert isinstance(base, Index)
+            whole = self._sum(base)
+        return [(self.body.add("digit", dtypes.int64, (whole,), (digit.unit, digit.size)), 1)]
+
+    def _conditions(self, guards: Guards) -> list[int]:
+        return [self.body.add("within", dtypes.bool_, (self._index(guard.position),), guard.size) for guard in guards]
+
+    def _value(self, expr: Expr) -> int:
+        while expr.op == "alias":
+            (expr,) = expr.args
+        if expr not in self.values:
+            self.values[expr] = self._instruction(expr)
+        return self.values[expr]
+
+    def _instruction(self, expr: Expr) -> int:
+        add = self.body.add
+        if expr.op == "read":
+            node, at = expr.attr
+            if node in self.values:
+                return self.values[node]
+            return add("load", expr.dtype, (self._index(at.flat), *self._conditions(at.guards)), self._buffer(node))
+        if expr.op == "position":
+            return self._index(expr.attr)
+        if expr.op == "inside":
+            first, *others = self._conditions(expr.attr)
+            for other in others:
+                first = add("and", dtypes.bool_, (first, other))
+            return first
+        args = tuple([self._value(arg) for arg in expr.args])
+        if expr.op == "checked":
+            size, guards, op = expr.attr
+            self.checks.append(Check(op, size))
+            return add("checked", dtypes.int64, (*args, *self._conditions(guards)), (size, len(self.checks) - 1))
+        return add(expr.op, expr.dtype, args, expr.attr, tag=expr if expr.op == "scalar" else None)
+
+
+def copy_kernel(source: Node, target: Node) -> Lowered:
+    """Moves an assigned value to its home, when it could not be computed there."""
+    body = Body()
+    index = body.index([(body.add("axis", dtypes.int64, attr=0), 1)], 0)
+    value = body.add("load", source.dtype, (index,), 0)
+    kernel = Kernel((Loop(source.size, False),), (source.dtype,) * 2, tuple(body.instrs), (Store(1, index, (value,)),))
+    return Lowered(kernel, (source, target))

@@ -1,0 +1,90 @@
+"""Puts groups in the order they run, and finds the assignments that can be made in place."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+
+from ..ir.graph import Graph, Kind, Node
+from .partition import Group, Partition
+
+
+def run_order(graph: Graph, fused: Partition) -> tuple[list[Group], dict[Node, Node]]:
+    """The groups in order, and for each value that its kernel may write straight over an input, that input."""
+    readers: defaultdict[Node, set[Group]] = defaultdict(set)
+    for group in fused.groups:
+        for stage in group.stages:
+            for node, _ in stage.reads:
+                readers[node].add(group)
+    candidates = {
+        value: target
+        for target, value in graph.writes
+        if value.size and _may_overwrite(fused.group_of[value], value, target)
+    }
+    earlier: defaultdict[Group, set[Group]] = defaultdict(set)
+    for value, target in candidates.items():
+        earlier[fused.group_of[value]] |= readers[target] - {fused.group_of[value]}
+    order = _sorted(fused.groups, earlier)
+    place = {group: position for position, group in enumerate(order)}
+    return order, {
+        value: target
+        for value, target in candidates.items()
+        if all(place[reader] <= place[fused.group_of[value]] for reader in readers[target])
+    }
+
+
+def _may_overwrite(group: Group, value: Node, target: Node) -> bool:
+    """Whether the kernel reads each element of `target` only just before it writes it."""
+    writer = next(stage for stage in group.stages if stage.node is value)
+    reads = [(stage, at) for stage in group.stages for node, at in stage.reads if node is target]
+    if not reads:
+        return True
+    if group.kind not in (Kind.MAP, Kind.REDUCE, Kind.CONTRACT) or writer.kind is Kind.REDUCE:
+        return False
+    if any(stage.kind is Kind.CONTRACT or stage.size != writer.size or at.flat != writer.at for stage, at in reads):
+        return False
+    # A second pass over the points would find the new values. Results for whole rows are stored after every pass.
+    return group.is_per_row(writer) or not _makes_several_passes(group)
+
+
+def _makes_several_passes(group: Group) -> bool:
+    late: set[Node] = set()  # known only after a pass
+    for stage in group.stages:
+        follows = any(node in late for node, _ in stage.reads)
+        if follows and stage.size == group.size:
+            return True
+        if follows or stage.kind is Kind.REDUCE:
+            late.add(stage.node)
+    return False
+
+
+def _sorted(groups: list[Group], preferably_after: dict[Group, set[Group]]) -> list[Group]:
+    """Producers first, close to program order. A group also waits for those it prefers to follow, while it can."""
+    rank = {group: group.stages[-1].node.serial for group in groups}
+    missing = {group: len(group.producers) for group in groups}
+    awaited = {group: len(preferably_after.get(group, ())) for group in groups}
+    waiters: defaultdict[Group, list[Group]] = defaultdict(list)
+    for group, others in preferably_after.items():
+        for other in others:
+            waiters[other].append(group)
+    by_rank = {number: group for group, number in rank.items()}
+    ready: list[tuple[bool, int]] = []
+    order: dict[Group, None] = {}
+
+    def offer(group: Group) -> None:
+        if not missing[group]:
+            heapq.heappush(ready, (awaited[group] > 0, rank[group]))
+
+    for group in groups:
+        offer(group)
+    while ready:
+        group = by_rank[heapq.heappop(ready)[1]]
+        if group in order:
+            continue
+        order[group] = None
+        for counts, followers in ((awaited, waiters[group]), (missing, list(group.consumers))):
+            for follower in followers:
+                counts[follower] -= 1
+                if not counts[follower]:
+                    offer(follower)
+    return list(order)

@@ -1,0 +1,174 @@
+"""Merges stages into groups, each of which becomes one kernel: producers with consumers, then siblings.
+
+A group loops over `size` points. If it reduces, `row` is the index of the result to which each point belongs, and a
+member either runs at every point or once per row. Two groups may merge when every value that passes between them is
+wanted exactly where it is made.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from typing import NamedTuple
+
+from ..ir.expr import Position
+from ..ir.graph import Kind, Node
+from ..ir.index import Index
+from .stages import Stage, flat_index
+
+_MAX_NODES = 256
+_MAX_COST = 600
+_MAX_BUFFERS = 40
+_MAX_REDUCTIONS = 8
+_MAX_PATH_SEARCH = 200  # groups visited per cycle check; this keeps the whole pass linear
+_SIBLINGS_TRIED = 4
+
+
+class Group:
+    def __init__(self, stage: Stage) -> None:
+        self.stages = [stage]
+        self.size = stage.size
+        self.row: Index | None = stage.at if stage.kind is Kind.REDUCE else None
+        self.rows = stage.node.size
+        self.kind = stage.kind if stage.kind is not Kind.VIEW else Kind.MAP
+        self.producers: dict[Group, None] = {}  # dicts, as ordered sets, keep every run alike
+        self.consumers: dict[Group, None] = {}
+        self.level = 0  # greater than every producer's
+
+    def is_per_row(self, stage: Stage) -> bool:
+        """Whether a member's result has one element for each row."""
+        return self.row is not None and stage.node.size == self.rows
+
+
+class Partition(NamedTuple):
+    groups: list[Group]
+    group_of: dict[Node, Group]
+    refusals: dict[tuple[Node, Node], str]  # (producer, consumer) -> why they are in different kernels
+
+
+def partition(stages: list[Stage], fuse: bool) -> Partition:
+    return _Partitioner(fuse).run(stages)
+
+
+class _Partitioner:
+    def __init__(self, fuse: bool) -> None:
+        self.fuse = fuse
+        self.stage_of: dict[Node, Stage] = {}
+        self.group_of: dict[Node, Group] = {}
+
+    def run(self, stages: list[Stage]) -> Partition:
+        refusals = {}
+        readers: defaultdict[tuple[Node, Index], deque[Node]] = defaultdict(lambda: deque(maxlen=_SIBLINGS_TRIED))
+        for stage in stages:
+            node = stage.node
+            producers = self._add(stage)
+            for producer in sorted(producers, key=lambda producer: -producer.nbytes):
+                if reason := self._try_merge(self.group_of[producer], self.group_of[node]):
+                    refusals[producer, node] = reason
+            for operand, at in stage.reads:
+                if operand.size * 2 > stage.size:  # sharing a broadcast operand saves next to nothing
+                    for sibling in reversed(readers[operand, at.flat]):
+                        self._try_merge(self.group_of[sibling], self.group_of[node])
+                    readers[operand, at.flat].append(node)
+        apart = {pair: why for pair, why in refusals.items() if self.group_of[pair[0]] is not self.group_of[pair[1]]}
+        return Partition(list(dict.fromkeys(self.group_of.values())), self.group_of, apart)
+
+    def _add(self, stage: Stage) -> list[Node]:
+        group = self.group_of[stage.node] = Group(stage)
+        self.stage_of[stage.node] = stage
+        producers = [node for node in dict.fromkeys(node for node, _ in stage.reads) if node in self.group_of]
+        for producer in map(self.group_of.__getitem__, producers):
+            group.producers[producer], producer.consumers[group] = None, None
+            group.level = max(group.level, producer.level + 1)
+        return producers
+
+    def _try_merge(self, first: Group, second: Group) -> str:
+        """Merge two groups, or say why not."""
+        if first is second:
+            return ""
+        if first.kind is Kind.MAP and second.kind is not Kind.MAP:
+            first, second = second, first
+        reason = self._illegal(first, second) or _too_big(first, second)
+        if not reason and (_feeds_through_others(first, second) or _feeds_through_others(second, first)):
+            reason = "another kernel has to run between them"
+        if not reason:
+            self._absorb(first, second)
+        return reason
+
+    def _illegal(self, leader: Group, other: Group) -> str:
+        if not self.fuse and leader.stages[0].node.origin is not other.stages[0].node.origin:
+            return "graph kernel is off"
+        if leader.kind not in (Kind.MAP, Kind.REDUCE, Kind.CONTRACT):
+            return "no schedule fuses anything with this kind of kernel"
+        if other.kind is not Kind.MAP:
+            if leader.kind is not Kind.REDUCE or other.kind is not Kind.REDUCE:
+                return "a contraction shares its kernel with pointwise work only"
+            if (leader.size, leader.row) != (other.size, other.row):
+                return "they reduce along different axes"
+        elif other.size not in (leader.size, leader.rows):
+            return "they loop over different numbers of elements"
+        for makers, readers in ((leader, other), (other, leader)):
+            for reader in readers.stages:
+                for node, at in reader.reads:
+                    if self.group_of.get(node) is makers and not _is_at_hand(leader, self.stage_of[node], reader, at):
+                        return (
+                            self.stage_of[node].reason
+                            if reader.kind is Kind.CONTRACT
+                            else "it is read at other positions than it is computed at"
+                        )
+        return ""
+
+    def _absorb(self, group: Group, other: Group) -> None:
+        group.stages = sorted(group.stages + other.stages, key=lambda stage: stage.node.serial)
+        for stage in other.stages:
+            self.group_of[stage.node] = group
+        for producer in other.producers:
+            del producer.consumers[other]
+            if producer is not group:
+                group.producers[producer], producer.consumers[group] = None, None
+        for consumer in other.consumers:
+            del consumer.producers[other]
+            if consumer is not group:
+                group.consumers[consumer], consumer.producers[group] = None, None
+        group.level = max((producer.level + 1 for producer in group.producers), default=0)
+        pending = [group]
+        while pending:
+            raised = pending.pop()
+            for consumer in raised.consumers:
+                if consumer.level <= raised.level:
+                    consumer.level = raised.level + 1
+                    pending.append(consumer)
+
+
+def _is_at_hand(group: Group, maker: Stage, reader: Stage, at: Position) -> bool:
+    """Whether, in `group`'s loop, `reader` wants the very element that `maker` has just made."""
+    if reader.kind is Kind.CONTRACT or at.guards:
+        return False
+    if reader.size != group.size:
+        return group.is_per_row(maker) and at.flat == flat_index(group.rows)
+    return at.flat == (group.row if group.is_per_row(maker) else flat_index(group.size))
+
+
+def _too_big(first: Group, second: Group) -> str:
+    stages = first.stages + second.stages
+    buffers = {node for stage in stages for node, _ in stage.reads} | {stage.node for stage in stages}
+    full = (
+        sum(len(stage.nodes) for stage in stages) > _MAX_NODES
+        or sum(stage.cost for stage in stages) > _MAX_COST
+        or sum(stage.kind is Kind.REDUCE for stage in stages) > _MAX_REDUCTIONS
+        or len(buffers) > _MAX_BUFFERS
+    )
+    return "the kernel is full" if full else ""
+
+
+def _feeds_through_others(source: Group, target: Group) -> bool:
+    """Whether a path of two edges or more may lead from `source` to `target`."""
+    pending = [producer for producer in target.producers if producer.level > source.level]
+    seen = set(pending)
+    while pending:
+        for producer in pending.pop().producers:
+            if producer is source or len(seen) > _MAX_PATH_SEARCH:
+                return True
+            if producer.level > source.level and producer not in seen:
+                seen.add(producer)
+                pending.append(producer)
+    return False

@@ -1,0 +1,123 @@
+"""Runs the compiler's phases."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from .._host import toolchain_lock
+from ..ir.graph import Graph, Node, Origin, ancestors
+from ..runtime import cache
+from ..runtime.plan import FIRST_BUFFER, WORKSPACE, Plan, Step, TensorType
+from .backend import Backend, Scheduled
+from .lower import Lowered, copy_kernel, lower
+from .memory import Temporary, pack
+from .order import run_order
+from .partition import Group, partition
+from .simplify import simplified
+from .stages import form_stages
+
+_PLANS_KEPT = 256
+_plans: OrderedDict[Hashable, Plan] = OrderedDict()
+cache.on_clear.append(_plans.clear)
+
+
+class Unit(NamedTuple):
+    """One kernel of a program."""
+
+    group: Group | None  # None for a copy that ends an assignment
+    lowered: Lowered
+    scheduled: Scheduled
+
+
+class Program(NamedTuple):
+    """A graph cut into scheduled kernels. Making one needs no TVM."""
+
+    graph: Graph
+    units: list[Unit]
+    in_place: dict[Node, Node]
+    refusals: dict[tuple[Node, Node], str]
+
+
+def plan_for(graph: Graph, backend: Backend, fuse: bool) -> Plan:
+    """The plan that runs `graph`. Graphs of one structure share a plan."""
+    graph = simplified(graph, fuse)
+    key = backend, cache.current(), _structure(graph, fuse)
+    plan = _plans.pop(key, None) or link(program_of(graph, backend, fuse), backend)
+    _plans[key] = plan
+    if len(_plans) > _PLANS_KEPT:
+        _plans.pop(next(iter(_plans)), None)
+    return plan
+
+
+def _structure(graph: Graph, fuse: bool) -> Hashable:
+    nodes = ancestors((*graph.inputs, *graph.results))
+    number = {node: position for position, node in enumerate(nodes)}.__getitem__
+    ops: dict[Origin, int] = {}
+    described = tuple(
+        (
+            node.prim,
+            *map(number, node.inputs),
+            node.attrs,
+            node.shape,
+            node.dtype,
+            node.origin.op,
+            fuse or ops.setdefault(node.origin, len(ops)),
+        )
+        for node in nodes
+    )
+    return (
+        fuse,
+        described,
+        tuple(map(number, graph.outputs)),
+        tuple(tuple(map(number, write)) for write in graph.writes),
+    )
+
+
+def program_of(graph: Graph, backend: Backend, fuse: bool) -> Program:
+    """Partition, lower and schedule a simplified graph."""
+    fused = partition(form_stages(graph, fuse), fuse)
+    order, in_place = run_order(graph, fused)
+    stored = set(graph.results)
+    for group in order:
+        stored.update(
+            node for stage in group.stages for node, _ in stage.reads if fused.group_of.get(node) is not group
+        )
+    kernels: list[tuple[Group | None, Lowered]] = [(group, lower(group, stored, in_place)) for group in order]
+    kernels += [
+        (None, copy_kernel(value, target)) for target, value in graph.writes if value.size and value not in in_place
+    ]
+    units = [Unit(group, lowered, backend.schedule(lowered.kernel)) for group, lowered in kernels]
+    return Program(graph, units, in_place, fused.refusals)
+
+
+def link(program: Program, backend: Backend) -> Plan:
+    """Fetch or compile the kernels, and place every buffer."""
+    graph, units = program.graph, program.units
+    homes = {node: (slot, 0) for slot, node in enumerate((*graph.inputs, *graph.outputs), FIRST_BUFFER)}
+    homes.update({value: homes[target] for value, target in program.in_place.items()})
+    lives: dict[Hashable, Temporary] = {}
+    for number, unit in enumerate(units):
+        lives[number] = Temporary(number, unit.scheduled.launch.scratch_bytes, number, number)
+        for node in unit.lowered.buffers:
+            if node not in homes:
+                lives[node] = lives.get(node, Temporary(node, node.nbytes, number, number))._replace(last_step=number)
+    offsets, workspace_bytes = pack([life for life in lives.values() if life.nbytes])
+    with toolchain_lock:
+        scheduled = {unit.scheduled.key: unit.scheduled for unit in units}
+        functions = cache.current().kernels(
+            list(scheduled), lambda key: backend.build(scheduled[key]), backend.device.load
+        )
+        steps = []
+        for number, (_, lowered, each) in enumerate(units):
+            pointers = [homes.get(node) or (WORKSPACE, offsets[node]) for node in lowered.buffers]
+            pointers.append((WORKSPACE, offsets.get(number, 0)))
+            for phase in each.launch.phases:
+                words = each.words + [phase.settings[name] for name in each.setting_names]
+                steps.append(
+                    Step(functions[each.key], phase.tasks, phase.threads, pointers, words, lowered.checks, number)
+                )
+        written = tuple(homes[target][0] - FIRST_BUFFER for target, _ in graph.writes)
+        inputs, outputs = ([TensorType(node.shape, node.dtype) for node in nodes] for nodes in graph[:2])
+        return Plan(backend.device, inputs, outputs, written, workspace_bytes, steps)

@@ -1,0 +1,119 @@
+"""Cuts a graph into stages: a stage is one tensor with everything that only it reads inlined.
+
+The walk goes from the results backwards, noting at which index each stage wants each node. A node that is wanted
+once is inlined there; the rest become stages, which `partition` then merges into kernels.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections import defaultdict
+
+from .. import prims
+from ..ir.costs import EXPENSIVE, cost_of
+from ..ir.expr import Expr, Guards, Operand, Position
+from ..ir.graph import Graph, Kind, Node, ancestors
+from ..ir.index import Axis, Index, flatten
+
+MAX_STAGE_NODES = 64
+_MAX_STAGE_COST = 400
+_MAX_STAGE_OPERANDS = 24
+_MAX_INDEX_DEPTH = 2
+_CHEAP_TO_REPEAT = 1 << 16  # elements: repeating anything this few times costs less than another kernel's compile
+
+
+def flat_axis(size: int) -> Axis:
+    """The loop over a whole tensor. Stages of one size share it, so their indices can be compared."""
+    return Axis("flat", size)
+
+
+def flat_index(size: int) -> Index:
+    return Index.over(flat_axis(size), size)
+
+
+class Stage:
+    """Computes `node`: for each point of a loop of `size`, it stores `value` at `at`, or reduces into it."""
+
+    value: Expr
+
+    def __init__(self, node: Node, reason: str) -> None:
+        self.node, self.reason, self.kind = node, reason, node.prim.kind
+        domain = node.inputs[0] if self.kind is Kind.REDUCE else node
+        self.size = domain.size
+        self.position = Position(flat_index(self.size), domain.shape)
+        self.at = self.position.flat
+        if self.kind is Kind.REDUCE:
+            self.at = flatten(
+                [0 if extent == 1 else at for at, extent in zip(self.position.coordinates, node.shape)], node.shape
+            )
+        self.nodes: list[Node] = []
+        self.cost = 0
+        self.open_reads = 0
+        self.reads: list[tuple[Node, Position]] = []  # of inputs and of other stages' nodes
+
+
+class _Demands:
+    """For each node not yet reached, a "read" expression for every place where it is wanted."""
+
+    def __init__(self) -> None:
+        self.of: defaultdict[Node, dict[tuple[Stage, Index, Guards], Expr]] = defaultdict(dict)
+
+    def expand(self, stage: Stage, node: Node, at: Position) -> Expr:
+        operands = (Operand(x.shape, x.dtype, at.guards, functools.partial(self._read, stage, x)) for x in node.inputs)
+        stage.nodes.append(node)
+        stage.cost += cost_of(node.prim.name) if node.prim.kind is Kind.MAP else 0
+        return node.prim.expression(node, at, *operands)
+
+    def _read(self, stage: Stage, node: Node, at: Position) -> Expr:
+        key = stage, at.flat, at.guards
+        if key not in self.of[node]:
+            self.of[node][key] = Expr("read", node.dtype, attr=(node, at))
+            stage.open_reads += node.prim is not prims.constant
+        return self.of[node][key]
+
+
+def form_stages(graph: Graph, fuse: bool) -> list[Stage]:
+    """The stages, producers first. Empty tensors need none."""
+    demands, stages = _Demands(), []
+    results = {node for node in graph.results if node.size}
+    for node in reversed(ancestors(results)):
+        wanted = demands.of.pop(node, {})
+        if not wanted and node not in results:
+            continue
+        reason = "it is a result" if node in results else _why_not_inline(node, wanted, fuse)
+        if reason and node.prim.kind is not Kind.INPUT:
+            stage = Stage(node, reason)
+            stage.value = demands.expand(stage, node, stage.position)
+            stages.append(stage)
+        for (reader, _, _), read in wanted.items():
+            if reason:
+                reader.reads.append(read.attr)
+            else:
+                reader.open_reads -= node.prim is not prims.constant
+                read.op, read.args = "alias", (demands.expand(reader, node, read.attr[1]),)
+    return stages[::-1]
+
+
+def _why_not_inline(node: Node, wanted: dict[tuple[Stage, Index, Guards], Expr], fuse: bool) -> str:
+    kind = node.prim.kind
+    if kind not in (Kind.VIEW, Kind.MAP):
+        return "it is not pointwise"
+    if not node.inputs or node.prim is prims.reshape:
+        return ""
+    if not fuse and any(stage.node.origin is not node.origin for stage, _, _ in wanted):
+        return "graph kernel is off"
+    if any(index.depth > _MAX_INDEX_DEPTH for _, index, _ in wanted):
+        return "its reader's index is too involved"
+    if kind is Kind.VIEW:
+        return ""
+    if all(stage.kind is Kind.CONTRACT for stage, _, _ in wanted):
+        return "" if node.prim in (prims.cast, prims.pad) else "a contraction reads each element many times"
+    if len(wanted) > 1:
+        return "it is read in several places"
+    ((stage, index, _),) = wanted
+    if len(stage.nodes) >= MAX_STAGE_NODES or stage.cost >= _MAX_STAGE_COST or stage.open_reads >= _MAX_STAGE_OPERANDS:
+        return "the kernel is full"
+    repeated = stage.size > max(2 * node.size, _CHEAP_TO_REPEAT) and any(digit.unit == 1 for digit in index.digits())
+    if repeated and cost_of(node.prim.name) >= EXPENSIVE:
+        return "it is costly, and its reader would compute each element many times"
+    return ""

@@ -1,0 +1,29 @@
+"""The layout, in 64-bit words, of what the Python runtime shares with the native CPU launcher."""
+
+from __future__ import annotations
+
+MAX_POINTERS = 128  # a kernel's buffers and its scratch space
+MAX_THREADS = 256
+CHECKS_PER_STEP = 1 << 16  # a fault's code is step * CHECKS_PER_STEP + check + 1
+LINE_WORDS = 16  # two cache lines, since processors fetch them in pairs
+
+
+class Program:
+    """A plan: this header, then its steps."""
+
+    POOL, STEPS, FAULT_VALUE, FIRST_STEP = range(4)
+
+
+class Step:
+    """This header, a pair (launch argument, byte offset) for each pointer, then the words."""
+
+    FUNCTION, TASKS, GRAIN, THREADS, POINTER_COUNT, WORD_COUNT, POINTERS = range(7)
+
+
+class Pool:
+    """The thread pool. All zeros is a pool without workers."""
+
+    EPOCH, GATE, FUNCTION, POINTERS, WORDS, TASKS, GRAIN, THREADS = range(8)
+    HELD, ASLEEP, STARTED, NAMED, HANDLE = range(LINE_WORDS, LINE_WORDS + 5)
+    MUTEX, CONDITION, CURSORS = 2 * LINE_WORDS, 3 * LINE_WORDS, 4 * LINE_WORDS
+    SIZE = CURSORS + MAX_THREADS * LINE_WORDS

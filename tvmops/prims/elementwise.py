@@ -1,0 +1,148 @@
+"""Primitives that apply one scalar operation with broadcast. `codegen.scalars` says what each computes."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable
+
+from ..ir import dtypes
+from ..ir.dtypes import DType, Scalar
+from ..ir.expr import Expr, Operand, Position
+from ..ir.graph import Node, Prim, Shape
+from .sources import constant
+
+Value = Node | Scalar
+# Called with the cotangent, the result and the operands.
+Rule = Callable[..., Node]
+_ANY, _NUMBER, _FLOAT, _INTEGER, _BITS = "biuf", "iuf", "f", "iu", "biu"
+_KIND_NAMES = {
+    _NUMBER: "a number type",
+    _FLOAT: "a float type",
+    _INTEGER: "an integer type",
+    _BITS: "bool or an integer type",
+}
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    if all(shape == shapes[0] or not shape for shape in shapes):
+        return shapes[0]
+    extents = []
+    for column in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
+        sizes = set(column) - {1}
+        if len(sizes) > 1:
+            raise ValueError(
+                f"shapes {' and '.join(map(str, shapes))} do not broadcast: "
+                f"sizes {' and '.join(map(str, sorted(sizes)))} meet on one axis. "
+                "Counting from the last axis, sizes must be equal or 1; reshape an operand."
+            )
+        extents.append(sizes.pop() if sizes else 1)
+    return tuple(reversed(extents))
+
+
+def _alike(operands: tuple[Value, ...], kinds: str) -> tuple[Node, ...]:
+    """The operands as nodes of one dtype."""
+    dtype = next(operand.dtype for operand in operands if isinstance(operand, Node))
+    nodes = tuple(operand if isinstance(operand, Node) else constant(operand, dtype) for operand in operands)
+    if any(node.dtype is not dtype for node in nodes):
+        raise TypeError(f"got dtypes {' and '.join(str(node.dtype) for node in nodes)}. Cast them to one dtype.")
+    if dtype.kind not in kinds:
+        raise TypeError(f"{dtype} is not supported. Cast the input to {_KIND_NAMES[kinds]}.")
+    return nodes
+
+
+class Elementwise(Prim):
+    def __init__(self, name: str, kinds: str, *rules: Rule, result: DType | None = None) -> None:
+        super().__init__(name)
+        self._kinds, self._rules, self._result = kinds, rules, result
+
+    def __call__(self, *operands: Value) -> Node:
+        nodes = _alike(operands, self._kinds)
+        return Node(self, nodes, (), broadcast_shapes(*(node.shape for node in nodes)), self._result or nodes[0].dtype)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        return Expr(self.name, node.dtype, tuple(operand.broadcast(at) for operand in operands))
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        return self._rules[operand](cotangent, node, *node.inputs) if operand < len(self._rules) else None
+
+
+class _Select(Elementwise):
+    def __call__(self, condition: Node, if_true: Value, if_false: Value) -> Node:  # type: ignore[override]
+        if condition.dtype is not dtypes.bool_:
+            raise TypeError(f"the condition is {condition.dtype}. Pass a Bool tensor, such as `condition != 0`.")
+        nodes = condition, *_alike((if_true, if_false), _ANY)
+        return Node(self, nodes, (), broadcast_shapes(*(node.shape for node in nodes)), nodes[1].dtype)
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        return self(node.inputs[0], cotangent, 0) if operand == 1 else self(node.inputs[0], 0, cotangent)
+
+
+class _Cast(Elementwise):
+    def __call__(self, x: Node, dtype: DType) -> Node:  # type: ignore[override]
+        return x if x.dtype is dtype else Node(self, (x,), (), x.shape, dtype)
+
+
+def _other_is_picked(x: Node, y: Node, larger: bool) -> Node:
+    """A tie goes to `x`; so does a NaN in `x`, since that is the one returned."""
+    return ~(x >= y if larger else x <= y) & equal(x, x)
+
+
+def _extreme(name: str, larger: bool) -> Elementwise:
+    return Elementwise(
+        name,
+        _ANY,
+        lambda g, _, x, y: select(_other_is_picked(x, y, larger), 0, g),
+        lambda g, _, x, y: select(_other_is_picked(x, y, larger), g, 0),
+    )
+
+
+_ERF_SLOPE = 2 / math.sqrt(math.pi)
+
+select = _Select("select", _ANY)
+cast = _Cast("cast", _ANY, lambda g, _, x: cast(g, x.dtype))
+bitcast = _Cast("bitcast", _NUMBER)  # between 32-bit or between 64-bit types
+copy = Elementwise("copy", _ANY, lambda g, _, x: g)
+
+add = Elementwise("add", _ANY, lambda g, *_: g, lambda g, *_: g)
+sub = Elementwise("sub", _ANY, lambda g, *_: g, lambda g, *_: -g)
+mul = Elementwise("mul", _ANY, lambda g, _, x, y: g * y, lambda g, _, x, y: g * x)
+div = Elementwise("div", _NUMBER, lambda g, _, x, y: g / y, lambda g, z, x, y: -(g / y) * z)  # integers truncate
+rem = Elementwise("rem", _NUMBER, lambda g, *_: g, lambda g, z, x, y: -g * rint((x - z) / y))
+floor_div = Elementwise("floor_div", _NUMBER)
+floor_mod = Elementwise("floor_mod", _NUMBER, lambda g, *_: g, lambda g, _, x, y: -g * floor_div(x, y))
+power = Elementwise(
+    "pow",
+    _NUMBER,
+    lambda g, _, x, y: g * y * power(x, select(equal(y, 0), 1, y - 1)),
+    lambda g, z, x, y: g * z * log(select(x <= 0, 1, x)),
+)
+fma = Elementwise("fma", _FLOAT, lambda g, _, x, y, z: g * y, lambda g, _, x, y, z: g * x, lambda g, *_: g)
+neg = Elementwise("neg", _NUMBER, lambda g, *_: -g)
+absolute = Elementwise("abs", _ANY, lambda g, _, x: select(x > 0, g, select(x < 0, -g, 0)))
+maximum, minimum = _extreme("maximum", larger=True), _extreme("minimum", larger=False)
+copysign = Elementwise("copysign", _FLOAT, lambda g, z, x, y: g * copysign(1, x) * copysign(1, z))
+floor, ceil, trunc, rint = (Elementwise(name, _FLOAT) for name in ("floor", "ceil", "trunc", "rint"))
+
+sqrt = Elementwise("sqrt", _FLOAT, lambda g, y, x: g * 0.5 / y)
+exp = Elementwise("exp", _FLOAT, lambda g, y, x: g * y)
+exp_nonpositive = Elementwise("exp_nonpositive", _FLOAT, lambda g, y, x: g * y)  # cheaper; for x <= 0 or NaN only
+expm1 = Elementwise("expm1", _FLOAT, lambda g, y, x: g * exp(x))
+log = Elementwise("log", _FLOAT, lambda g, y, x: g / x)
+log1p = Elementwise("log1p", _FLOAT, lambda g, y, x: g / (1 + x))
+tanh = Elementwise("tanh", _FLOAT, lambda g, y, x: g * (1 - y * y))
+erf = Elementwise("erf", _FLOAT, lambda g, y, x: g * _ERF_SLOPE * exp_nonpositive(-(x * x)))
+erfc = Elementwise("erfc", _FLOAT, lambda g, y, x: g * -_ERF_SLOPE * exp_nonpositive(-(x * x)))
+sin = Elementwise("sin", _FLOAT, lambda g, y, x: g * cos(x))
+cos = Elementwise("cos", _FLOAT, lambda g, y, x: -g * sin(x))
+tan = Elementwise("tan", _FLOAT, lambda g, y, x: g * (1 + y * y))
+asin = Elementwise("asin", _FLOAT, lambda g, y, x: g / sqrt((1 - x) * (1 + x)))
+acos = Elementwise("acos", _FLOAT, lambda g, y, x: -g / sqrt((1 - x) * (1 + x)))
+atan = Elementwise("atan", _FLOAT, lambda g, y, x: g / (1 + x * x))
+atan2 = Elementwise(
+    "atan2", _FLOAT, lambda g, _, y, x: g * x / (x * x + y * y), lambda g, _, y, x: -g * y / (x * x + y * y)
+)
+
+equal, less, less_equal = (Elementwise(name, _ANY, result=dtypes.bool_) for name in ("equal", "less", "less_equal"))
+and_, or_, xor, not_ = (Elementwise(name, _BITS) for name in ("and", "or", "xor", "not"))
+shift_left, shift_right = Elementwise("shift_left", _INTEGER), Elementwise("shift_right", _INTEGER)

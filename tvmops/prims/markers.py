@@ -1,0 +1,41 @@
+"""Nodes that steer differentiation. Each equals its first operand, and the compiler removes it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ..ir.graph import Kind, Node, Prim
+
+
+class _StopGradient(Prim):
+    kind = Kind.MARKER
+
+    def __call__(self, x: Node) -> Node:
+        return Node(self, (x,), (), x.shape, x.dtype)
+
+
+class _Alias(_StopGradient):
+    """The same value as a node of its own, to tell two uses of one tensor apart."""
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        return cotangent
+
+
+class _CustomGradient(Prim):
+    kind = Kind.MARKER
+
+    def __call__(
+        self, result: Node, operands: Sequence[Node], rule: Callable[[Node, Node], Sequence[Node | None]]
+    ) -> Node:
+        """`result`, whose gradient with respect to `operands` is `rule(cotangent, result)` however it was computed."""
+        return Node(self, (result, *operands), (rule,), result.shape, result.dtype)
+
+    def gradients(self, node: Node, cotangent: Node, wanted: Sequence[bool]) -> Sequence[Node | None]:
+        return [None, *node.attrs[0](cotangent, node)]
+
+
+stop_gradient, alias, custom_gradient = (
+    _StopGradient("stop_gradient"),
+    _Alias("alias"),
+    _CustomGradient("custom_gradient"),
+)

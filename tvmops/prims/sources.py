@@ -1,0 +1,43 @@
+"""Primitives without operands."""
+
+from __future__ import annotations
+
+from ..ir import dtypes, expr
+from ..ir.dtypes import DType, Scalar
+from ..ir.expr import Expr, Operand, Position
+from ..ir.graph import Kind, Node, Prim, Shape
+
+__all__ = ["constant", "iota", "placeholder"]
+
+
+class _Placeholder(Prim):
+    kind = Kind.INPUT
+
+    def __call__(self, shape: Shape, dtype: DType) -> Node:
+        """A tensor that the plan receives."""
+        return Node(self, (), (), shape, dtype)
+
+
+class _Constant(Prim):
+    kind = Kind.VIEW
+
+    def __call__(self, value: Scalar, dtype: DType, shape: Shape = ()) -> Node:
+        """A tensor with `value` everywhere. It is kept as bits, so that -0.0 and NaN compare rightly."""
+        return Node(self, (), (dtypes.to_word(dtypes.represent(value, dtype), dtype),), shape, dtype)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        return expr.constant_word(node.attrs[0], node.dtype)
+
+
+class _Iota(Prim):
+    kind = Kind.VIEW
+
+    def __call__(self, shape: Shape, axis: int) -> Node:
+        """Each element's coordinate along `axis`, as int64."""
+        return Node(self, (), (axis,), shape, dtypes.int64)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        return expr.index_value(at.coordinates[node.attrs[0]])
+
+
+placeholder, constant, iota = _Placeholder("input"), _Constant("constant"), _Iota("iota")

@@ -1,0 +1,141 @@
+"""Primitives that only rearrange elements. Their arguments are already checked and their axes non-negative."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..ir import expr
+from ..ir.dtypes import Scalar
+from ..ir.expr import Expr, Operand, Position, Within
+from ..ir.graph import Kind, Node, Prim, Shape
+from .sources import constant
+
+__all__ = ["broadcast", "concat", "pad", "reshape", "slice_axis", "strided_slice", "transpose"]
+
+
+class _Reshape(Prim):
+    kind = Kind.VIEW
+
+    def __call__(self, x: Node, shape: Sequence[int]) -> Node:
+        return x if tuple(shape) == x.shape else Node(self, (x,), (), tuple(shape), x.dtype)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        return operands[0].flat(at.flat)
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        return self(cotangent, node.inputs[0].shape)
+
+
+class _Broadcast(Prim):
+    kind = Kind.VIEW
+
+    def __call__(self, x: Node, shape: Sequence[int]) -> Node:
+        return x if tuple(shape) == x.shape else Node(self, (x,), (), tuple(shape), x.dtype)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        return operands[0].broadcast(at)
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        return cotangent
+
+
+class _Transpose(Prim):
+    kind = Kind.VIEW
+
+    def __call__(self, x: Node, order: Sequence[int]) -> Node:
+        """Axis i of the result is axis `order[i]` of `x`."""
+        if list(order) == list(range(x.ndim)):
+            return x
+        return Node(self, (x,), tuple(order), tuple(x.shape[axis] for axis in order), x.dtype)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        return operands[0][[at.coordinates[node.attrs.index(axis)] for axis in range(node.ndim)]]
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        return self(cotangent, [node.attrs.index(axis) for axis in range(node.ndim)])
+
+
+class _Slice(Prim):
+    kind = Kind.VIEW
+
+    def __call__(self, x: Node, ranges: Sequence[range]) -> Node:
+        """The elements at `ranges`, one for each axis, each within its axis."""
+        if all(picked == range(extent) for picked, extent in zip(ranges, x.shape, strict=True)):
+            return x
+        attrs = tuple((picked.start, picked.step if len(picked) > 1 else 1) for picked in ranges)
+        return Node(self, (x,), attrs, tuple(map(len, ranges)), x.dtype)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        return operands[0][[index * step + start for index, (start, step) in zip(at.coordinates, node.attrs)]]
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        order, widths = [], []
+        for (start, step), count, extent in zip(node.attrs, node.shape, node.inputs[0].shape):
+            low, high = sorted((start, start + step * (count - 1)))
+            order.append(range(count)[:: 1 if step > 0 else -1])
+            widths.append((low, extent - 1 - high, abs(step) - 1))
+        return pad(self(cotangent, order), widths) if node.size else None
+
+
+class _Pad(Prim):
+    def __call__(self, x: Node, widths: Sequence[tuple[int, int, int]], value: Scalar = 0) -> Node:
+        """For each axis, put `value` (before, after, between) the elements. The counts are not negative."""
+        if not any(map(any, widths)):
+            return x
+        shape = tuple(
+            before + after + extent + between * max(extent - 1, 0)
+            for extent, (before, after, between) in zip(x.shape, widths, strict=True)
+        )
+        if not x.size:
+            return constant(value, x.dtype, shape)
+        return Node(self, (x, constant(value, x.dtype)), tuple(widths), shape, x.dtype)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        steps = [divmod(index - before, between + 1) for index, (before, _, between) in zip(at.coordinates, node.attrs)]
+        on_an_element = tuple(Within(rest, 1) for _, rest in steps)
+        return operands[0].read_or([index for index, _ in steps], operands[1][()], on_an_element)
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        ranges = [
+            range(before, size - after, between + 1) for size, (before, after, between) in zip(node.shape, node.attrs)
+        ]
+        return strided_slice(cotangent, ranges) if operand == 0 else None
+
+
+class _Concat(Prim):
+    _MAX_PIECES = 8  # every element tests each piece, so longer lists are joined as a tree
+
+    def __call__(self, pieces: Sequence[Node], axis: int) -> Node:
+        pieces = [piece for piece in pieces if piece.shape[axis]] or pieces[:1]
+        if len(pieces) > self._MAX_PIECES:
+            return self(
+                [self(pieces[i : i + self._MAX_PIECES], axis) for i in range(0, len(pieces), self._MAX_PIECES)], axis
+            )
+        first = pieces[0]
+        shape = (*first.shape[:axis], sum(piece.shape[axis] for piece in pieces), *first.shape[axis + 1 :])
+        return first if len(pieces) == 1 else Node(self, tuple(pieces), (axis,), shape, first.dtype)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        (axis,), result, start = node.attrs, expr.constant(0, node.dtype), 0
+        for piece in operands:
+            result = piece.read_or([index - start * (i == axis) for i, index in enumerate(at.coordinates)], result)
+            start += piece.shape[axis]
+        return result
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        (axis,) = node.attrs
+        start = sum(piece.shape[axis] for piece in node.inputs[:operand])
+        return slice_axis(cotangent, axis, range(start, start + node.inputs[operand].shape[axis]))
+
+
+reshape, broadcast, transpose = _Reshape("reshape"), _Broadcast("broadcast"), _Transpose("transpose")
+strided_slice, pad, concat = _Slice("slice"), _Pad("pad"), _Concat("concat")
+
+
+def slice_axis(x: Node, axis: int, picked: range) -> Node:
+    return strided_slice(x, [picked if i == axis else range(extent) for i, extent in enumerate(x.shape)])
+
+
+def with_units(shape: Shape, axes: Sequence[int]) -> Shape:
+    """`shape` with size 1 along `axes`."""
+    return tuple(1 if axis in axes else extent for axis, extent in enumerate(shape))

@@ -1,0 +1,150 @@
+"""The host's processor as a device."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import math
+import os
+import platform
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _settings
+from ..ir import abi
+from ..ir.machine import ISAS, Cpu, Isa
+from . import cache
+from .device import Device, Executable
+from .loader import load_object
+from .plan import Step
+
+_CLAIMS_PER_THREAD = 8  # a thread takes its tasks in this many goes, which leaves others something to take over
+
+
+@functools.cache
+def _cpuinfo() -> dict[str, str]:
+    """Linux's description of the first processor."""
+    info = {}
+    if os.path.exists("/proc/cpuinfo"):
+        with open("/proc/cpuinfo") as lines:
+            for line in iter(lambda: lines.readline().strip(), ""):
+                name, _, value = line.partition(":")
+                info[name.strip()] = value.strip()
+    return info
+
+
+def _features() -> frozenset[str]:
+    return frozenset(_cpuinfo().get("flags", _cpuinfo().get("Features", "")).split())
+
+
+def runnable_isas() -> list[Isa]:
+    """The instruction sets that this processor has, best first."""
+    architecture = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine())
+    isas = [isa for isa in ISAS.values() if isa.triple == architecture and isa.flags <= _features()]
+    if not isas:
+        raise RuntimeError(f"tvmops generates code for x86-64 and AArch64, and this processor is {architecture}.")
+    return isas
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return ""
+
+
+def _cache_sizes() -> list[int]:
+    sizes = [32 << 10, 512 << 10, 16 << 20]
+    for folder in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
+        level, size = _read(folder / "level"), _read(folder / "size").removesuffix("K")
+        if level in ("1", "2", "3") and size.isdecimal() and _read(folder / "type") != "Instruction":
+            sizes[int(level) - 1] = int(size) << 10
+    return sizes
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, within its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quota, _, period = _read(Path("/sys/fs/cgroup/cpu.max")).partition(" ")
+    return min(cores, math.ceil(int(quota) / int(period))) if quota.isdecimal() and period.isdecimal() else cores
+
+
+def host_cpu(threads: int = 0) -> Cpu:
+    threads = threads or _settings.positive_integer("TVMOPS_NUM_THREADS") or usable_cores()
+    model = " ".join(_cpuinfo().get(name, "") for name in ("model name", "cpu family", "model", "CPU part")).strip()
+    return Cpu(runnable_isas()[0], model or platform.processor(), min(threads, abi.MAX_THREADS), *_cache_sizes())
+
+
+class _Launcher:
+    """The native launcher and its thread pool. Both outlive the interpreter, as the pool's threads do."""
+
+    def __init__(self, binary: bytes) -> None:
+        module = load_object(binary)
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))
+        self.binary, self.launch = binary, module["launch"]
+        calloc = ctypes.CDLL(None).calloc
+        calloc.restype, line = ctypes.c_void_p, 8 * abi.LINE_WORDS
+        self.pool = -(-calloc(8 * abi.Pool.SIZE + line, 1) // line) * line
+        os.register_at_fork(after_in_child=lambda: ctypes.memset(self.pool, 0, 8 * abi.Pool.SIZE))
+
+
+_launchers: list[_Launcher] = []  # at most one
+
+
+def _launcher() -> _Launcher:
+    def build() -> bytes:
+        if _launchers:
+            return _launchers[0].binary
+        from ..codegen.launcher import write_launcher
+        from ..codegen.llvm import LlvmBuilder
+
+        b = LlvmBuilder(runnable_isas()[0])
+        write_launcher(b)
+        return b.object_code()
+
+    # Asked for even when loaded, so that a cache that was cleared or changed gets it too.
+    binary = cache.current().support(cache.key_of("launcher", _identity(runnable_isas()[0])), build)
+    if not _launchers:
+        _launchers.append(_Launcher(binary))
+    return _launchers[0]
+
+
+@functools.cache
+def _identity(isa: Isa) -> str:
+    processor = isa.name, platform.system(), _cpuinfo().get("model name"), sorted(_features())
+    return cache.key_of(processor, cache.generator_identity("cpu"))
+
+
+class _Function(NamedTuple):
+    address: int
+    module: Any
+
+
+class CpuDevice(Device):
+    machine: Cpu
+
+    def __init__(self, machine: Cpu) -> None:
+        self.machine = machine
+
+    @property
+    def identity(self) -> str:
+        return _identity(self.machine.isa)
+
+    def load(self, binary: bytes) -> _Function:
+        module = load_object(binary)
+        return _Function(module["address"](), module)
+
+    def prepare(self, steps: Sequence[Step]) -> Executable:
+        launcher = _launcher()
+        words = [launcher.pool, len(steps), 0]
+        for step in steps:
+            threads = min(step.threads, step.tasks)
+            grain = -(-step.tasks // (threads * _CLAIMS_PER_THREAD))
+            words += step.function.address, step.tasks, grain, threads, len(step.pointers), len(step.words)
+            words += (word for pointer in step.pointers for word in pointer)
+            words += step.words
+        program = np.array(words, np.int64)
+        return Executable(launcher.launch, program.ctypes.data, lambda: int(program[abi.Program.FAULT_VALUE]))

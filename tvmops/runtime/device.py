@@ -1,0 +1,63 @@
+"""The interface between plans and hardware."""
+
+from __future__ import annotations
+
+import ctypes
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .storage import Storage, host_allocator
+
+if TYPE_CHECKING:
+    from .plan import Step
+
+
+class Memory:
+    """Where tensors live. This class is the host's memory; a device with its own overrides every method."""
+
+    def allocator(self, nbytes: int) -> Callable[[], Storage]:
+        return host_allocator(nbytes)
+
+    def upload(self, host: Storage, target: Storage, nbytes: int) -> None:
+        """Copy from the host's memory to this one."""
+        self.copy(host, target, nbytes)
+
+    def download(self, source: Storage, host: Storage, nbytes: int) -> None:
+        """Copy to the host's memory, once the kernels launched so far have finished."""
+        self.copy(source, host, nbytes)
+
+    def copy(self, source: Storage, target: Storage, nbytes: int) -> None:
+        ctypes.memmove(target.address, source.address, nbytes)
+
+
+HOST = Memory()
+
+
+class Executable(NamedTuple):
+    """`launch(handle, workspace, *inputs, *outputs)` takes addresses and runs a plan's steps.
+
+    It returns 0, or a fault code (see `abi.CHECKS_PER_STEP`); `fault_value()` is then the offending index.
+    """
+
+    launch: Callable[..., int]
+    handle: Any
+    fault_value: Callable[[], int]
+
+
+class Device(ABC):
+    """Something that runs kernels."""
+
+    memory: Memory = HOST
+    machine: Any  # what its schedules need to know
+
+    @abstractmethod
+    def load(self, binary: bytes) -> Any:
+        """A kernel that stays callable as long as the returned object lives."""
+
+    @abstractmethod
+    def prepare(self, steps: Sequence[Step]) -> Executable:
+        """Do once whatever launching `steps` needs."""
+
+    def synchronize(self) -> None:  # noqa: B027
+        """Wait for the kernels launched so far."""

@@ -1,0 +1,89 @@
+"""A prepared sequence of kernel launches."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NoReturn
+
+from .._errors import explained
+from ..ir import abi
+from ..ir.dtypes import DType
+from .device import Device
+from .storage import Storage
+
+# Positions among a launch's arguments; the executable's handle is first.
+WORKSPACE, FIRST_BUFFER = 1, 2
+
+
+class TensorType(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: DType
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+class Step(NamedTuple):
+    """One launch."""
+
+    function: Any
+    tasks: int
+    threads: int
+    pointers: Sequence[tuple[int, int]]  # (argument of the launch, byte offset) of each buffer, then of scratch space
+    words: Sequence[int]
+    checks: Sequence[tuple[str, int]]  # (op, size) of each range check
+    kernel: int  # which of the program's kernels it belongs to
+
+
+class Plan:
+    """Immutable, so threads may share it: every call has its own workspace."""
+
+    def __init__(
+        self,
+        device: Device,
+        inputs: Sequence[TensorType],
+        outputs: Sequence[TensorType],
+        written: Sequence[int],
+        workspace_bytes: int,
+        steps: Sequence[Step],
+    ) -> None:
+        self.device, self.inputs, self.outputs, self.written, self.steps = device, inputs, outputs, written, steps
+        self.workspace_bytes = workspace_bytes
+        self.allocate_workspace = device.memory.allocator(workspace_bytes)
+        self.allocators = [device.memory.allocator(output.nbytes) for output in outputs]
+        self.executable = device.prepare(steps)
+
+    def run(self, inputs: Sequence[Storage]) -> list[Storage]:
+        """The outputs, for inputs in the device's memory. The inputs at `written` are updated."""
+        if self.written:
+            inputs = self._without_overlap(inputs)
+        workspace, outputs = self.allocate_workspace(), [allocate() for allocate in self.allocators]
+        addresses = [storage.address for storage in (workspace, *inputs, *outputs)]
+        if code := self.executable.launch(self.executable.handle, *addresses):
+            self.fail(code)
+        return outputs
+
+    def _without_overlap(self, inputs: Sequence[Storage]) -> Sequence[Storage]:
+        """Kernels take inputs to be disjoint, so those that overlap a written one are read from a copy."""
+        for position in self.written:
+            inputs[position].touch()
+        if len(set(inputs)) == len(inputs) and not any(inputs[position].is_shared for position in self.written):
+            return inputs
+        spans = [(storage.address, storage.address + kind.nbytes) for storage, kind in zip(inputs, self.inputs)]
+        separate = list(inputs)
+        for position, (start, end) in enumerate(spans):
+            if any(other != position and start < spans[other][1] and spans[other][0] < end for other in self.written):
+                if position in self.written:
+                    raise ValueError("two tensors that one call assigns to share memory. Give each its own copy.")
+                separate[position] = self.device.memory.allocator(end - start)()
+                self.device.memory.copy(inputs[position], separate[position], end - start)
+        return separate
+
+    def fail(self, code: int) -> NoReturn:
+        """Raise the error for a launch's fault code."""
+        step, check = divmod(code - 1, abi.CHECKS_PER_STEP)
+        op, size = self.steps[step].checks[check]
+        message = f"index {self.executable.fault_value()} is out of range for an axis of size {size}."
+        raise explained(IndexError(f"{message} Keep indices from {-size} to {size - 1}."), op)

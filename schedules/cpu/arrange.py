@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...ir.costs import cost_of
-from ...ir.kernel import Kernel
+from ...ir.kernel import ORDERED, Kernel
 from ...ir.machine import Cpu
 from ..analysis import accesses, count, footprint, points
 from ..unroll import unrolled
@@ -17,7 +17,7 @@ _MAX_UNROLLED_COST = 600
 
 def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     """An equivalent kernel whose last axis is long and contiguous, as far as there is such an axis."""
-    if len(kernel.loops) < 2 or kernel.find("dot"):
+    if len(kernel.loops) < 2 or kernel.find("dot", *ORDERED):
         return kernel
     if kernel.reduced:
         kernel = _last(

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from ..ir import dtypes
 from ..ir.expr import Expr, Guards
-from ..ir.graph import Node
+from ..ir.graph import ORDERED_KINDS, Kind, Node
 from ..ir.index import Axis, Digit, Index
 from ..ir.kernel import Body, Kernel, Loop, Store
 from .partition import Group
@@ -72,11 +73,13 @@ class _Lowering:
             self.stage, node = stage, stage.node
             self.values[node] = self._value(self.stage.value)
             if node in stored:
-                stores.append(
-                    Store(self._buffer(self.in_place.get(node, node)), self._index(self.stage.at), (self.values[node],))
-                )
+                buffer = self._buffer(node)
+                at = self._value(stage.value.args[0]) if stage.kind in ORDERED_KINDS else self._index(stage.at)
+                stores.append(Store(buffer, at, (self.values[node],)))
         loops = tuple(Loop(digit.size, self._is_reduced(digit)) for digit in self.digits)
-        kernel = Kernel(loops, tuple(node.dtype for node in self.buffers), tuple(self.body.instrs), tuple(stores))
+        types = tuple(node.dtype for node in self.buffers)
+        into_input = self.group.kind is Kind.SCATTER and self.in_place.get(node, node).prim.kind is Kind.INPUT
+        kernel = Kernel(loops, types, tuple(self.body.instrs), tuple(stores), into_input and bool(self.checks))
         return Lowered(kernel, tuple(self.buffers), tuple(self.checks))
 
     def _in_group_terms(self, index: Index, stage: Stage) -> Index:
@@ -96,13 +99,20 @@ class _Lowering:
                     made = cuts[digit.base]
                     made |= {1, digit.base.extent}
                     for cut in (digit.unit, digit.unit * digit.size):
-                        if all(cut % other == 0 or other % cut == 0 for other in made):
+                        if all(cut % other == 0 or other % cut == 0 for other in made) and self._may_cut(cut):
                             made.add(cut)
         return [
             Digit(axis, low, high // low)
             for axis, made in cuts.items()
             for high, low in itertools.pairwise(sorted(made, reverse=True))
         ]
+
+    def _may_cut(self, cut: int) -> bool:
+        """The axis of a scan or a sort stays one loop."""
+        if self.group.kind not in (Kind.SCAN, Kind.SORT):
+            return True
+        shape, (axis,) = self.stage.position.shape, self.stage.node.prim.ordered_axes(self.stage.node)
+        return not math.prod(shape[axis + 1 :]) < cut < math.prod(shape[axis:])
 
     def _is_reduced(self, digit: Digit) -> bool:
         if digit.base != flat_axis(self.group.size):
@@ -111,7 +121,7 @@ class _Lowering:
         return row is not None and not any(kept.unit <= digit.unit < kept.unit * kept.size for kept in row.digits())
 
     def _buffer(self, node: Node) -> int:
-        return self.buffers.setdefault(node, len(self.buffers))
+        return self.buffers.setdefault(self.in_place.get(node, node), len(self.buffers))
 
     def _index(self, index: Index) -> int:
         return self._sum(self._in_group_terms(index, self.stage))
@@ -172,7 +182,7 @@ class _Lowering:
 
 
 def copy_kernel(source: Node, target: Node) -> Lowered:
-    """Moves an assigned value to its home, when it could not be computed there."""
+    """Moves a value that could not be computed where it is wanted: an assigned one, or a scatter's start."""
     body = Body()
     index = body.index([(body.add("axis", dtypes.int64, attr=0), 1)], 0)
     value = body.add("load", source.dtype, (index,), 0)

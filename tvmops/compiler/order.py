@@ -10,7 +10,7 @@ from .partition import Group, Partition
 
 
 def run_order(graph: Graph, fused: Partition) -> tuple[list[Group], dict[Node, Node]]:
-    """The groups in order, and for each value that its kernel may write straight over an input, that input."""
+    """The groups in order, and for each value that lives in another node's buffer, that node."""
     readers: defaultdict[Node, set[Group]] = defaultdict(set)
     for group in fused.groups:
         for stage in group.stages:
@@ -22,22 +22,55 @@ def run_order(graph: Graph, fused: Partition) -> tuple[list[Group], dict[Node, N
         if value.size and _may_overwrite(fused.group_of[value], value, target)
     }
     earlier: defaultdict[Group, set[Group]] = defaultdict(set)
-    for value, target in candidates.items():
+    takeovers = _takeovers(graph, fused)
+    for value, target in (*candidates.items(), *takeovers.items()):
         earlier[fused.group_of[value]] |= readers[target] - {fused.group_of[value]}
     order = _sorted(fused.groups, earlier)
     place = {group: position for position, group in enumerate(order)}
-    return order, {
-        value: target
-        for value, target in candidates.items()
-        if all(place[reader] <= place[fused.group_of[value]] for reader in readers[target])
+
+    def as_last_reader(pairs: dict[Node, Node]) -> dict[Node, Node]:
+        return {
+            value: target
+            for value, target in pairs.items()
+            if all(place[reader] <= place[fused.group_of[value]] for reader in readers[target])
+        }
+
+    return order, as_last_reader(candidates) | _homes(graph, as_last_reader(takeovers))
+
+
+def _takeovers(graph: Graph, fused: Partition) -> dict[Node, Node]:
+    """For each scatter that may write straight into its operand once all other readers are done, that operand."""
+    results, assigned = set(graph.results), {target for target, _ in graph.writes}
+    return {
+        stage.node: base
+        for stage in (group.stages[0] for group in fused.groups)
+        if (base := stage.base) is not None
+        and base not in results
+        and (base.prim.kind is not Kind.INPUT or base in assigned)
+        and sum(node is base for node, _ in stage.reads) == 1
     }
+
+
+def _homes(graph: Graph, takeovers: dict[Node, Node]) -> dict[Node, Node]:
+    """A chain of scatters shares the buffer of its end, or that of the input that it starts from and is assigned to."""
+    homes: dict[Node, Node] = {}
+    for end in takeovers.keys() - takeovers.values():
+        chain = [end]
+        while chain[-1] in takeovers:
+            chain.append(takeovers[chain[-1]])
+        home = end
+        if chain[-1].prim.kind is Kind.INPUT:
+            start = chain.pop()
+            home = start if (start, end) in graph.writes else end
+        homes.update((node, home) for node in chain if node is not home)
+    return homes
 
 
 def _may_overwrite(group: Group, value: Node, target: Node) -> bool:
     """Whether the kernel reads each element of `target` only just before it writes it."""
     writer = next(stage for stage in group.stages if stage.node is value)
     reads = [(stage, at) for stage in group.stages for node, at in stage.reads if node is target]
-    if not reads:
+    if not reads and writer.base is None:
         return True
     if group.kind not in (Kind.MAP, Kind.REDUCE, Kind.CONTRACT) or writer.kind is Kind.REDUCE:
         return False

@@ -11,7 +11,7 @@ from collections import defaultdict, deque
 from typing import NamedTuple
 
 from ..ir.expr import Position
-from ..ir.graph import Kind, Node
+from ..ir.graph import ORDERED_KINDS, Kind, Node
 from ..ir.index import Index
 from .stages import Stage, flat_index
 
@@ -27,7 +27,7 @@ class Group:
     def __init__(self, stage: Stage) -> None:
         self.stages = [stage]
         self.size = stage.size
-        self.row: Index | None = stage.at if stage.kind is Kind.REDUCE else None
+        self.row = stage.row
         self.rows = stage.node.size
         self.kind = stage.kind if stage.kind is not Kind.VIEW else Kind.MAP
         self.producers: dict[Group, None] = {}  # dicts, as ordered sets, keep every run alike
@@ -97,8 +97,8 @@ class _Partitioner:
     def _illegal(self, leader: Group, other: Group) -> str:
         if not self.fuse and leader.stages[0].node.origin is not other.stages[0].node.origin:
             return "graph kernel is off"
-        if leader.kind not in (Kind.MAP, Kind.REDUCE, Kind.CONTRACT):
-            return "no schedule fuses anything with this kind of kernel"
+        if leader.kind in ORDERED_KINDS or other.kind in ORDERED_KINDS:
+            return "a scatter, scan or sort has a kernel to itself"
         if other.kind is not Kind.MAP:
             if leader.kind is not Kind.REDUCE or other.kind is not Kind.REDUCE:
                 return "a contraction shares its kernel with pointwise work only"

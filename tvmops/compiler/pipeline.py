@@ -26,7 +26,7 @@ cache.on_clear.append(_plans.clear)
 class Unit(NamedTuple):
     """One kernel of a program."""
 
-    group: Group | None  # None for a copy that ends an assignment
+    group: Group | None  # None for a copy
     lowered: Lowered
     scheduled: Scheduled
 
@@ -84,7 +84,13 @@ def program_of(graph: Graph, backend: Backend, fuse: bool) -> Program:
         stored.update(
             node for stage in group.stages for node, _ in stage.reads if fused.group_of.get(node) is not group
         )
-    kernels: list[tuple[Group | None, Lowered]] = [(group, lower(group, stored, in_place)) for group in order]
+    kernels: list[tuple[Group | None, Lowered]] = []
+    for group in order:
+        if group.stages[0].base is not None:
+            start, scatter = (in_place.get(node, node) for node in (group.stages[0].base, group.stages[0].node))
+            if start is not scatter:
+                kernels.append((None, copy_kernel(start, scatter)))
+        kernels.append((group, lower(group, stored, in_place)))
     kernels += [
         (None, copy_kernel(value, target)) for target, value in graph.writes if value.size and value not in in_place
     ]
@@ -96,7 +102,6 @@ def link(program: Program, backend: Backend) -> Plan:
     """Fetch or compile the kernels, and place every buffer."""
     graph, units = program.graph, program.units
     homes = {node: (slot, 0) for slot, node in enumerate((*graph.inputs, *graph.outputs), FIRST_BUFFER)}
-    homes.update({value: homes[target] for value, target in program.in_place.items()})
     lives: dict[Hashable, Temporary] = {}
     for number, unit in enumerate(units):
         lives[number] = Temporary(number, unit.scheduled.launch.scratch_bytes, number, number)

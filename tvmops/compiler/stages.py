@@ -12,7 +12,7 @@ from collections import defaultdict
 from .. import prims
 from ..ir.costs import EXPENSIVE, cost_of
 from ..ir.expr import Expr, Guards, Operand, Position
-from ..ir.graph import Graph, Kind, Node, ancestors
+from ..ir.graph import ORDERED_KINDS, Graph, Kind, Node, ancestors
 from ..ir.index import Axis, Index, flatten
 
 MAX_STAGE_NODES = 64
@@ -32,24 +32,37 @@ def flat_index(size: int) -> Index:
 
 
 class Stage:
-    """Computes `node`: for each point of a loop of `size`, it stores `value` at `at`, or reduces into it."""
+    """Computes `node`: for each point of a loop of `size`, it stores `value` at `at`, or reduces into it.
+
+    The points that have the same `row` depend on each other. A scatter starts from the elements of `base`.
+    """
 
     value: Expr
 
     def __init__(self, node: Node, reason: str) -> None:
         self.node, self.reason, self.kind = node, reason, node.prim.kind
-        domain = node.inputs[0] if self.kind is Kind.REDUCE else node
+        self.base = node.inputs[0] if self.kind is Kind.SCATTER else None
+        domain = node
+        if self.kind in (Kind.REDUCE, *ORDERED_KINDS):
+            domain = node.inputs[0 if self.base is None else 1]
         self.size = domain.size
         self.position = Position(flat_index(self.size), domain.shape)
         self.at = self.position.flat
+        self.row: Index | None = None
         if self.kind is Kind.REDUCE:
-            self.at = flatten(
-                [0 if extent == 1 else at for at, extent in zip(self.position.coordinates, node.shape)], node.shape
-            )
+            self.at = self.row = self._without(node.attrs)
+        elif self.kind in ORDERED_KINDS:
+            self.row = self._without(node.prim.ordered_axes(node))
         self.nodes: list[Node] = []
         self.cost = 0
         self.open_reads = 0
         self.reads: list[tuple[Node, Position]] = []  # of inputs and of other stages' nodes
+        if self.base is not None:
+            self.reads.append((self.base, Position(flat_index(node.size), node.shape)))
+
+    def _without(self, axes: tuple[int, ...]) -> Index:
+        kept = [axis for axis in range(len(self.position.shape)) if axis not in axes]
+        return flatten([self.position.coordinates[axis] for axis in kept], [self.position.shape[axis] for axis in kept])
 
 
 class _Demands:
@@ -75,16 +88,18 @@ class _Demands:
 def form_stages(graph: Graph, fuse: bool) -> list[Stage]:
     """The stages, producers first. Empty tensors need none."""
     demands, stages = _Demands(), []
-    results = {node for node in graph.results if node.size}
-    for node in reversed(ancestors(results)):
+    in_memory = {node: "it is a result" for node in graph.results if node.size}
+    for node in reversed(ancestors(in_memory)):
         wanted = demands.of.pop(node, {})
-        if not wanted and node not in results:
+        if not wanted and node not in in_memory:
             continue
-        reason = "it is a result" if node in results else _why_not_inline(node, wanted, fuse)
+        reason = in_memory.get(node) or _why_not_inline(node, wanted, fuse)
         if reason and node.prim.kind is not Kind.INPUT:
             stage = Stage(node, reason)
             stage.value = demands.expand(stage, node, stage.position)
             stages.append(stage)
+            if stage.base is not None:
+                in_memory.setdefault(stage.base, "a scatter writes into it")
         for (reader, _, _), read in wanted.items():
             if reason:
                 reader.reads.append(read.attr)

@@ -26,7 +26,13 @@ class Kind(enum.Enum):
     MAP = enum.auto()  # computes each element on its own
     REDUCE = enum.auto()
     CONTRACT = enum.auto()
+    SCATTER = enum.auto()  # writes its second operand into its first
+    SCAN = enum.auto()
+    SORT = enum.auto()
     MARKER = enum.auto()  # stands for its first operand
+
+
+ORDERED_KINDS = (Kind.SCATTER, Kind.SCAN, Kind.SORT)  # each has a kernel to itself, with its producers inlined
 
 
 class Origin:
@@ -65,6 +71,10 @@ class Prim:
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         """The element of `node` at `at`."""
+        raise NotImplementedError
+
+    def ordered_axes(self, node: Node) -> tuple[int, ...]:
+        """For the `ORDERED_KINDS`: the axes along which the points of the loop depend on each other."""
         raise NotImplementedError
 
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:

@@ -13,8 +13,19 @@
 | checked | value, conditions... | (size, check number) | the value as a safe index; out of range is a fault |
 | reduce | value | combiner | the value combined over every reduced axis |
 | dot | left, right | | the product summed over every reduced axis |
+| scatter | index, value, condition? | combiner | the stored element combined with the value; "update" replaces it |
+| scan | index, value | combiner | the value combined over the reduced axis, up to and including this point |
+| sort | index, key | (count, descending) | at point r of the reduced axis, the position of the rth key |
 
 Any other `op` is a scalar operation on its `args`.
+
+The last three are ordered. A kernel has at most one of them, no reduction beside it, and one store, which writes that
+instruction at its `index`.
+
+- A scatter's buffer holds the initial values, and nothing else in the kernel reads it. Points that differ along a kept
+  axis never meet. Those along the reduced axes may, and take effect in row-major order, where the condition holds.
+- A scan and a sort have exactly one reduced axis. A reversed scan simply has negative strides.
+- A sort is stable, takes NaN as the largest key, and stores only the first `count` points of the reduced axis.
 """
 
 from __future__ import annotations
@@ -56,6 +67,7 @@ class Store(NamedTuple):
 
 MEMORY_READS = ("load", "record")
 REDUCTIONS = ("reduce", "dot")
+ORDERED = ("scatter", "scan", "sort")
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,7 @@ class Kernel:
     buffers: tuple[DType, ...]
     body: tuple[Instr, ...]
     stores: tuple[Store, ...]
+    checks_first: bool = False  # a scatter into the user's tensor: it must write nothing if any range check fails
 
     @cached_property
     def kept(self) -> tuple[int, ...]:
@@ -81,6 +94,7 @@ class Kernel:
         found: list[frozenset[int]] = []
         for instr in self.body:
             axes = frozenset([instr.attr] if instr.op == "axis" else ()).union(*(found[arg] for arg in instr.args))
+            axes = axes.union(self.reduced) if instr.op in ORDERED else axes
             found.append(axes.difference(self.reduced) if instr.op in REDUCTIONS else axes)
         return tuple(found)
 
@@ -159,10 +173,10 @@ class Kernel:
                 attr = weights, attr[1] and lifted(attr[1])
             elif instr.op in ("within", "scalar"):
                 attr = lifted(attr)
-            elif instr.op == "checked":
+            elif instr.op in ("checked", "sort"):
                 attr = lifted(attr[0]), attr[1]
             body.append(Instr(instr.op, instr.dtype, instr.args, attr))
-        return Kernel(loops, self.buffers, tuple(body), self.stores), values
+        return replace(self, loops=loops, body=tuple(body)), values
 
 
 class Body:

@@ -1,10 +1,11 @@
 """The primitives: each has a type rule, a tensor expression and a gradient. Every op is a function over them."""
 
 from .elementwise import *  # noqa: F403
-from .gather import gather as gather
+from .indexed import *  # noqa: F403
 from .markers import alias as alias
 from .markers import custom_gradient as custom_gradient
 from .markers import stop_gradient as stop_gradient
+from .ordered import *  # noqa: F403
 from .reduce import *  # noqa: F403
 from .sources import *  # noqa: F403
 from .views import *  # noqa: F403

@@ -1,0 +1,187 @@
+"""Reading and writing at positions that come from tensors. Each is the other's gradient."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..ir import dtypes, expr
+from ..ir.expr import Expr, Operand, Position
+from ..ir.graph import Kind, Node, Prim, Shape
+from ..ir.index import Index, flatten
+from .elementwise import cast, equal, select
+from .sources import constant, iota
+from .views import reshape, strided_slice
+
+__all__ = ["along_axis", "gather", "scatter"]
+
+Coordinates = Sequence[Node | int]
+Axes = tuple[int | None, ...]  # coordinates as a node keeps them: None stands for its next index operand
+
+
+def along_axis(index: Node, axis: int) -> list[Node | int]:
+    """The coordinates that follow `index` along one axis, and keep their place along the others."""
+    return [index if other == axis else other for other in range(index.ndim)]
+
+
+def _split(coordinates: Coordinates) -> tuple[Axes, tuple[Node, ...]]:
+    indices = tuple(entry for entry in coordinates if isinstance(entry, Node))
+    for index in indices:
+        if not index.dtype.is_integer:
+            raise TypeError(f"indices are {index.dtype}. Cast them to an integer type.")
+    return tuple(None if isinstance(entry, Node) else entry for entry in coordinates), indices
+
+
+def _joined(axes: Axes, indices: Sequence[Node]) -> list[Node | int]:
+    remaining = iter(indices)
+    return [next(remaining) if axis is None else axis for axis in axes]
+
+
+def _checked(node: Node, at: Position, axes: Axes, indices: Iterator[Operand], shape: Shape) -> list[Index]:
+    """The element of a tensor of `shape` that the point `at` names."""
+    return [
+        expr.checked_index(next(indices).broadcast(at), extent, at, node.origin.op)
+        if axis is None
+        else at.coordinates[axis]
+        for axis, extent in zip(axes, shape, strict=True)
+    ]
+
+
+def _nothing_to_index(shape: Shape) -> IndexError:
+    return IndexError(f"no index is valid in a tensor of shape {shape}. Pass a tensor with elements.")
+
+
+class _Gather(Prim):
+    def __call__(self, x: Node, coordinates: Coordinates, shape: Shape) -> Node:
+        """A tensor of `shape` read from `x`, with one entry in `coordinates` for each axis of `x`.
+
+        An entry is an integer tensor that broadcasts to `shape`, or the axis of the result whose coordinate to use.
+        """
+        axes, indices = _split(coordinates)
+        node = Node(self, (x, *indices), axes, shape, x.dtype)
+        if node.size and not x.size:
+            raise _nothing_to_index(x.shape)
+        return node
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        return operands[0][_checked(node, at, node.attrs, iter(operands[1:]), operands[0].shape)]
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        if operand:
+            return None
+        x, *indices = node.inputs
+        wide = dtypes.float32 if x.dtype.is_half else x.dtype
+        total = scatter(constant(0, wide, x.shape), _joined(node.attrs, indices), cast(cotangent, wide), "add")
+        return cast(total, x.dtype)
+
+
+class _Scatter(Prim):
+    """Its operands are `x`, the updates, the indices and perhaps `where`. Its expression is written at an update."""
+
+    kind = Kind.SCATTER
+
+    def __call__(
+        self,
+        x: Node,
+        coordinates: Coordinates,
+        updates: Node,
+        combiner: str = "update",
+        where: Node | None = None,
+        window: Sequence[range] | None = None,
+    ) -> Node:
+        """`x` with `updates` applied in row-major order, each to the element that `gather` would read for it.
+
+        `combiner` is update, add, mul, div, maximum or minimum. `where` broadcasts to the updates: those for which it
+        is false are left out, whatever their indices. With a `window`, coordinates count within that slice of `x`.
+        """
+        if updates.dtype is not x.dtype:
+            raise TypeError(f"the updates are {updates.dtype} and the tensor is {x.dtype}. Cast them to one dtype.")
+        axes, indices = _split(coordinates)
+        window = tuple(map(range, x.shape) if window is None else window)
+        if not updates.size or (where is not None and not all(window)):
+            return x
+        if not all(window):
+            raise _nothing_to_index(x.shape)
+        if where is not None:
+            indices = (*(select(where, index, 0) for index in indices), where)
+        return Node(self, (x, updates, *indices), (axes, combiner, window), x.shape, x.dtype)
+
+    def ordered_axes(self, node: Node) -> tuple[int, ...]:
+        return tuple(axis for axis in range(node.inputs[1].ndim) if axis not in node.attrs[0])
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        (axes, combiner, window), rest = node.attrs, iter(operands[2:])
+        inside = _checked(node, at, axes, rest, tuple(map(len, window)))
+        target = flatten([index * part.step + part.start for index, part in zip(inside, window)], node.shape)
+        values = (operand.broadcast(at) for operand in (operands[1], *rest))
+        return Expr("scatter", node.dtype, (expr.index_value(target), *values), combiner)
+
+    def gradients(self, node: Node, cotangent: Node, wanted: Sequence[bool]) -> Sequence[Node | None]:
+        rules = _ScatterGradient(node, cotangent)
+        found = rules.of_operand() if wanted[0] else None, rules.of_updates() if wanted[1] else None
+        return [*found, *(None for _ in node.inputs[2:])]
+
+
+class _ScatterGradient:
+    """An update that a later one overwrites gets nothing, and the ties of an extreme share."""
+
+    def __init__(self, node: Node, cotangent: Node) -> None:
+        self.result, self.cotangent = node, cotangent
+        axes, self.combiner, self.window = node.attrs
+        self.x, self.updates, *rest = node.inputs
+        self.coordinates = _joined(axes, rest)
+        self.where = rest[-1] if len(rest) > axes.count(None) else None
+
+    def of_operand(self) -> Node:
+        if self.combiner == "add":
+            return self.cotangent
+        if self.combiner == "update":
+            return self._write(self.cotangent, constant(0, self.x.dtype, self.updates.shape), "update")
+        if self.combiner in ("mul", "div"):
+            return self._write(self.cotangent, self.updates, self.combiner)
+        return select(_is_picked(self.x, self.result), self._share(), 0)
+
+    def of_updates(self) -> Node:
+        if self.combiner == "add":
+            found = self._read(self.cotangent)
+        elif self.combiner == "update":
+            found = self._of_survivors()
+        elif self.combiner == "mul":
+            found = self._of_factors()
+        elif self.combiner == "div":
+            found = -self._read(self.cotangent) * self._read(self.result) / self.updates
+        else:
+            found = select(_is_picked(self.updates, self._read(self.result)), self._read(self._share()), 0)
+        return found if self.where is None else select(self.where, found, 0)
+
+    def _read(self, source: Node) -> Node:
+        return gather(strided_slice(source, self.window), self.coordinates, self.updates.shape)
+
+    def _write(self, target: Node, updates: Node, combiner: str) -> Node:
+        return scatter(target, self.coordinates, updates, combiner, self.where, self.window)
+
+    def _of_survivors(self) -> Node:
+        if all(self.updates.shape[axis] == 1 for axis in scatter.ordered_axes(self.result)):
+            return self._read(self.cotangent)
+        turn = reshape(iota((self.updates.size,), 0), self.updates.shape)
+        last = self._write(constant(0, turn.dtype, self.x.shape), turn, "update")
+        return select(equal(self._read(last), turn), self._read(self.cotangent), 0)
+
+    def _of_factors(self) -> Node:
+        """The product of the other factors, without dividing by a zero."""
+        zero = equal(self.updates, 0)
+        nonzero, count = select(zero, 1, self.updates), cast(zero, dtypes.int32)
+        zeros = self._read(self._write(constant(0, count.dtype, self.x.shape), count, "add"))
+        product = select(zero, self._read(self._write(self.x, nonzero, "mul")), self._read(self.result))
+        return select(zero & (zeros > 1), 0, self._read(self.cotangent) * product / nonzero)
+
+    def _share(self) -> Node:
+        picked = _is_picked(self.x, self.result), _is_picked(self.updates, self._read(self.result))
+        ties = self._write(cast(picked[0], dtypes.int32), cast(picked[1], dtypes.int32), "add")
+        return self.cotangent / cast(ties, self.x.dtype)
+
+
+def _is_picked(candidate: Node, extreme: Node) -> Node:
+    return equal(candidate, extreme) | ~equal(candidate, candidate)
+
+
+gather, scatter = _Gather("gather"), _Scatter("scatter")

@@ -7,13 +7,17 @@ from .fallback import Fallback
 from .full import FullReduction
 from .pointwise import Pointwise
 from .row import RowReduction
+from .short_column import ShortColumns
+from .short_row import ShortRows
 from .transpose import Transpose
 
 SCHEDULES: tuple[Schedule, ...] = (
     Transpose(),
     Pointwise(),
     FullReduction(),
+    ShortRows(),
     RowReduction(),
+    ShortColumns(),
     ColumnReduction(),
     Fallback(),
 )

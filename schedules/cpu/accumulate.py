@@ -27,6 +27,8 @@ class Reducer:
         self._b, self._scalars = frame.b, scalars
         self.ref, self._operand, self._combiner, self._dtype = ref, instr.args[0], instr.attr, instr.dtype
         self._wide = scalars.running_type(instr.attr, instr.dtype)
+        self._is_float_extreme = instr.dtype.is_float and instr.attr in ("maximum", "minimum")
+        self.block_type = scalars.register_type(instr.dtype).replace("bool", "uint8")
         self.stored_type = scalars.register_type(self._wide).replace("bool", "uint8")
 
     def start(self, lanes: int, wide: bool = False) -> Variable:
@@ -34,10 +36,25 @@ class Reducer:
         return self._b.variable(self._b.spread(identity, lanes))
 
     def combine(self, left: Val, right: Val) -> Val:
+        if self._is_float_extreme:
+            return _nan_where(left.is_nan(), self._pick(left, right))
         return self._scalars.compute(self._combiner, self._wide, left, right)
 
+    def _pick(self, left: Val, right: Val) -> Val:
+        """One instruction, which drops a NaN on the left."""
+        return getattr(self._b, self._combiner)(left, right)
+
     def add(self, running: Variable, value: Val) -> None:
-        running.set(self.combine(running.get(), value.to(running.dtype)))
+        """`value` may be several vectors long."""
+        from ...codegen.simd import fold
+
+        if self._is_float_extreme and value.lanes > running.lanes:
+            # One comparison finds the NaNs of two vectors, which leaves a bare maximum for each.
+            nans = fold(value, value.lanes // 2, lambda left, right: left.is_nan() | right.is_nan())
+            picked = self._pick(fold(value, running.lanes, self._pick), running.get())
+            running.set(_nan_where(fold(nans, running.lanes, lambda left, right: left | right), picked))
+        else:
+            running.set(self.combine(fold(value, running.lanes, self.combine).to(running.dtype), running.get()))
 
     def operand(self, frame: SimdFrame, along_reduced_axis: bool) -> Val:
         """What `frame` contributes. Lanes past the end of a reduced axis must not count."""
@@ -49,6 +66,21 @@ class Reducer:
     def result(self, running: Val) -> Val:
         """The reduction's value from a running one, which may have been in memory."""
         return self._scalars.cast(running, self._dtype)
+
+
+def _nan_where(mask: Val, value: Val) -> Val:
+    """A mask of all ones is itself a NaN, so this is an `or`, which costs less than a blend."""
+    bits = value.view(value.dtype.replace("float", "int"))
+    return value.builder.select(mask, -1, bits).view(value.dtype)
+
+
+def take_in(frame: SimdFrame, sweep: Sweep, active: Sequence[Reducer], running: Sequence[Variable]) -> None:
+    """A sweep's work at one frame: add to its reductions and make its stores."""
+    along_reduced_axis = frame.kernel.loops[-1].reduced
+    operands = [reducer.operand(frame, along_reduced_axis) for reducer in active]
+    frame.store_all(sweep.stores)
+    for reducer, variable, operand in zip(active, running, operands):
+        reducer.add(variable, operand)
 
 
 def reducers(frame: SimdFrame, refs: Iterable[int]) -> list[Reducer]:
@@ -67,23 +99,17 @@ class RowSweep:
         self, frame: SimdFrame, start: Int, stop: Int, before: Callable[[SimdFrame, Val], None] | None = None
     ) -> None:
         """Take in a stretch. `before(frame, first)` may supply or save values at each vector."""
-        from ...codegen.simd import fold
-
         b, lanes, inner = frame.b, self._lanes, len(frame.kernel.loops) - 1
         frame.hoist(self._sweep.roots(frame.kernel))
 
-        def stretch(start: Int, stop: Int, whole: Sequence[Variable]) -> None:
+        def stretch(start: Int, stop: Int, partials: Sequence[Variable]) -> None:
             def body(vector: SimdFrame, first: Val) -> None:
                 if before is not None:
                     before(vector, first)
-                operands = [reducer.operand(vector, along_reduced_axis=True) for reducer in self.reducers]
-                vector.store_all(self._sweep.stores)
-                for reducer, running, operand in zip(
-                    self.reducers, whole if vector.active is None else self._totals, operands
-                ):
-                    reducer.add(running, fold(operand, running.lanes, reducer.combine))
+                take_in(vector, self._sweep, self.reducers, partials)
 
-            frame.sweep(inner, start, stop, lanes, self._unroll, body)
+            # How a sum is grouped must not depend on where its row lies in memory.
+            frame.sweep(inner, start, stop, lanes, self._unroll, body, () if partials else self._sweep.stores)
 
         if not self.reducers:
             return stretch(start, stop, [])

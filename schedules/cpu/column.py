@@ -14,7 +14,7 @@ from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
 from ..analysis import Sweep, count, row_stores, sweeps
 from ..base import Launch, Params, Phase, ceil_divide, round_up
-from .accumulate import Reducer, reducers
+from .accumulate import Reducer, reducers, take_in
 from .common import LINE_BYTES, VectorSchedule, next_block
 
 if TYPE_CHECKING:
@@ -143,9 +143,7 @@ class _Tile:
                 partials = [reducer.start(vector.lanes) for reducer in active]
                 with b.loop(band, end, name="row") as row:
                     point = vector.child(vector.coordinates(kernel.reduced, row))
-                    for reducer, partial in zip(active, partials):
-                        reducer.add(partial, reducer.operand(point, along_reduced_axis=False))
-                    point.store_all(sweep.stores)
+                    take_in(point, sweep, active, partials)
                 for reducer, partial in zip(active, partials):
                     self._add(reducer, self._chunk, first, partial.get())
 

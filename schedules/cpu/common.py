@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from ...ir.kernel import Kernel
@@ -12,7 +13,7 @@ from ..base import Params, Schedule
 
 if TYPE_CHECKING:
     from ...codegen.builder import Val
-    from ...codegen.simd import CpuKernel
+    from ...codegen.simd import CpuKernel, SimdFrame
 
 SHORT_STRIDE = 4  # up to here, a strided load is a contiguous one and a shuffle
 LINE_BYTES = 64
@@ -36,26 +37,46 @@ def threads_for(work: float, cpu: Cpu) -> int:
     return max(1, min(cpu.threads, int(work) // _WORK_PER_THREAD))
 
 
-def streamable(kernel: Kernel, cpu: Cpu) -> int:
-    """A bit for each large output whose every vector is aligned, and which the kernel does not read."""
-    inner, found = len(kernel.loops) - 1, accesses(kernel)
-    chosen, refused = 0, 0
-    for access in found:
+def from_memory(kernel: Kernel, cpu: Cpu) -> bool:
+    """Whether the kernel's data is too large to stay in the caches."""
+    return bytes_moved(kernel) > cpu.l3_bytes * 3 // 4
+
+
+def streamable(kernel: Kernel, cpu: Cpu, aligned: bool) -> int:
+    """A bit for each large output that the kernel does not read, and whose rows are `aligned` to vectors or are not."""
+    inner, chosen, refused = len(kernel.loops) - 1, 0, 0
+    for access in accesses(kernel):
         itemsize = kernel.buffers[access.buffer].itemsize
         steps = [kernel.body[access.at].attr[1], *(kernel.stride(access.at, axis) for axis in range(inner))]
-        aligned = all(step is not None and step * itemsize % cpu.isa.vector_bytes == 0 for step in steps)
-        whole_lines = (
-            kernel.stride(access.at, inner) == access.width and kernel.loops[inner].extent * itemsize >= 8 * LINE_BYTES
-        )
-        if access.read is None and aligned and whole_lines and footprint(kernel, access) >= cpu.l2_bytes:
+        is_aligned = all(step is not None and step * itemsize % cpu.isa.vector_bytes == 0 for step in steps)
+        lines = kernel.loops[inner].extent * itemsize // LINE_BYTES
+        suits = lines >= 8 if is_aligned else lines >= 32 and access.width == 1
+        contiguous = kernel.stride(access.at, inner) == access.width
+        large = footprint(kernel, access) >= cpu.l2_bytes
+        if access.read is None and is_aligned == aligned and suits and contiguous and large:
             chosen |= 1 << access.buffer
         else:
             refused |= 1 << access.buffer
     return chosen & ~refused
 
 
+def read_throughout(kernel: Kernel) -> int:
+    """A bit for each buffer that is read at a new place at every point."""
+    reads = (access for access in accesses(kernel) if access.read is not None)
+    return sum({1 << read.buffer for read in reads if len(kernel.axes_of[read.at]) == len(kernel.loops)})
+
+
+def members(bits: int) -> frozenset[int]:
+    return frozenset(bit for bit in range(bits.bit_length()) if bits >> bit & 1)
+
+
 class VectorSchedule(Schedule):
-    """Runs vectors along the last axis. Parameters: `unroll` vectors in flight, `threads`, `stream`ing stores."""
+    """Runs vectors along the last axis.
+
+    Parameters: `unroll` vectors in flight, `threads`, `stream` stores past the caches, `prefetch` loads.
+    """
+
+    peels = False  # whether it passes its stores to `sweep`, which can then stream rows that are not aligned
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         cost = cost_per_point(kernel)
@@ -66,27 +87,33 @@ class VectorSchedule(Schedule):
         return {
             "unroll": 1 if irregular or cost > 200 else 2 if cost > 60 else 4,
             "threads": threads_for(points(kernel) * (cost / lanes + gathers), machine),
-            # Past this size the output would leave the cache before anyone reads it.
-            "stream": int(bytes_moved(kernel) > machine.l3_bytes * 3 // 4),
+            **dict.fromkeys(("stream", "prefetch"), int(from_memory(kernel, machine))),
         }
 
     def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:
         threads = sorted({1, max(1, machine.threads // 2), machine.threads})
-        return {"unroll": (1, 2, 4, 8), "threads": threads, "stream": (0, 1) if streamable(kernel, machine) else (0,)}
+        streams = streamable(kernel, machine, True) or (self.peels and streamable(kernel, machine, False))
+        return {"unroll": (1, 2, 4, 8), "threads": threads, "stream": (0, 1) if streams else (0,), "prefetch": (0, 1)}
 
     def is_fixed(self, kernel: Kernel, axis: int | None, weight: int) -> bool:
         return axis == len(kernel.loops) - 1 and abs(weight) <= SHORT_STRIDE
 
     def variant(self, kernel: Kernel, cpu: Cpu, params: Params) -> dict[str, int]:
-        streamed = streamable(kernel, cpu) if params["stream"] else 0
-        return {"lanes": lanes_for(kernel, cpu), "unroll": params["unroll"], "streamed": streamed}
+        return {
+            "lanes": lanes_for(kernel, cpu),
+            "unroll": params["unroll"],
+            "streamed": streamable(kernel, cpu, aligned=True) if params["stream"] else 0,
+            "peeled": streamable(kernel, cpu, aligned=False) if params["stream"] and self.peels else 0,
+            "prefetched": read_throughout(kernel) if params["prefetch"] else 0,
+        }
 
     def emit(self, code: CpuKernel, variant: Params) -> None:
-        buffers = range(len(code.kernel.buffers))
-        code.frame.streamed = frozenset(buffer for buffer in buffers if variant["streamed"] >> buffer & 1)
-        code.frame.hoist(range(len(code.kernel.body)))
+        root = code.frame
+        root.streamed, root.peeled = members(variant["streamed"]), members(variant["peeled"])
+        root.prefetched = members(variant["prefetched"])
+        root.hoist(range(len(code.kernel.body)))
         self.emit_loops(code, variant)
-        if variant["streamed"]:
+        if root.streamed or root.peeled:
             code.b.fence()
 
     def emit_loops(self, code: CpuKernel, variant: Params) -> None:
@@ -98,3 +125,14 @@ def next_block(task: Val, extent: Val, block: Val) -> tuple[Val, Val, Val]:
     blocks = task.builder.ceil_divide(extent, block)
     start = task % blocks * block
     return task // blocks, start, task.builder.minimum(start + block, extent)
+
+
+@contextmanager
+def each_point(frame: SimdFrame, axes: Sequence[int]) -> Iterator[tuple[SimdFrame, Val]]:
+    """Nested loops over `axes`, which need no division: the frame at each point, and the point's number."""
+    number = frame.b.const(0, "int64")
+    with ExitStack() as loops:
+        for axis in axes:
+            counter = loops.enter_context(frame.b.loop(0, frame.extent(axis), name="line"))
+            frame, number = frame.child({axis: counter}), number * frame.extent(axis) + counter
+        yield frame.child(), number

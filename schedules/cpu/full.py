@@ -28,6 +28,7 @@ class FullReduction(VectorSchedule):
     """One more parameter: the most `chunks` to cut a row into."""
 
     name = "full"
+    peels = True
 
     def accepts(self, kernel: Kernel, machine: Cpu) -> bool:
         along_rows = bool(kernel.reduced) and kernel.loops[-1].reduced and not kernel.find("dot")

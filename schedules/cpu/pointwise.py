@@ -12,7 +12,8 @@ from ..base import Launch, Params, Phase, ceil_divide, round_up
 from .common import VectorSchedule, next_block
 
 if TYPE_CHECKING:
-    from ...codegen.simd import CpuKernel
+    from ...codegen.builder import Val
+    from ...codegen.simd import CpuKernel, SimdFrame
 
 _TASKS_PER_THREAD = 64
 _COLUMN_MULTIPLE = 256  # keeps every task but a row's last on whole, aligned vectors
@@ -20,25 +21,26 @@ _COLUMN_MULTIPLE = 256  # keeps every task but a row's last on whole, aligned ve
 
 class Pointwise(VectorSchedule):
     name = "pointwise"
+    peels = True
 
     def accepts(self, kernel: Kernel, machine: Cpu) -> bool:
         return bool(kernel.loops) and not kernel.reduced
 
     def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
-        *outer, rows, columns = [1, *(loop.extent for loop in kernel.loops)]
-        threads = params["threads"]
+        *_, rows, columns = [1, *(kernel.loops[axis].extent for axis in kernel.kept)]
+        threads, depth = params["threads"], count(kernel, kernel.reduced)
         per_task = count(kernel, kernel.kept)
         if threads > 1:
-            per_task = max(ceil_divide(per_task, threads * _TASKS_PER_THREAD), 4 * _COLUMN_MULTIPLE)
+            per_task = max(ceil_divide(per_task, threads * _TASKS_PER_THREAD), 4 * _COLUMN_MULTIPLE // depth, 1)
         column_block = round_up(ceil_divide(columns, ceil_divide(columns, per_task)), _COLUMN_MULTIPLE)
         row_block = max(1, per_task // columns)
-        planes = count(kernel, kernel.kept[:-2]) if outer else 1
+        planes = count(kernel, kernel.kept[:-2])
         tasks = planes * ceil_divide(rows, row_block) * ceil_divide(columns, column_block)
         phase = Phase(tasks, threads, {"row_block": row_block, "column_block": column_block})
         return Launch(self.variant(kernel, machine, params), [phase])
 
     def emit_loops(self, code: CpuKernel, variant: Params) -> None:
-        b, root, stores = code.b, code.frame, code.kernel.stores
+        b, root = code.b, code.frame
         *outer, inner = code.kernel.kept
         everything = range(len(code.kernel.body))
         with code.parallel() as task, ExitStack() as loops:
@@ -50,6 +52,8 @@ class Pointwise(VectorSchedule):
                 frame.hoist(everything)
                 frame = frame.child({outer[-1]: loops.enter_context(b.loop(first_row, end_row, name="row"))})
                 frame.hoist(everything)
-            frame.sweep(
-                inner, start, stop, variant["lanes"], variant["unroll"], lambda vector, _: vector.store_all(stores)
-            )
+            self.emit_stretch(code, variant, frame, start, stop)
+
+    def emit_stretch(self, code: CpuKernel, variant: Params, frame: SimdFrame, start: Val, stop: Val) -> None:
+        inner, stores = code.kernel.kept[-1], code.kernel.stores
+        frame.sweep(inner, start, stop, variant["lanes"], variant["unroll"], lambda at, _: at.store_all(stores), stores)

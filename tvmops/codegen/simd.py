@@ -13,6 +13,9 @@ from .builder import Array, Int, Val
 from .frame import Frame
 from .llvm import LlvmBuilder
 
+_LINE_BYTES = 64
+_PREFETCH_BYTES = 1024
+
 
 class Ramp(NamedTuple):
     """An index that grows by `step` from lane to lane. Keeping this form is what finds the contiguous accesses."""
@@ -27,7 +30,9 @@ class SimdFrame(Frame):
     b: LlvmBuilder
     lanes = 1
     active: Val | None = None  # in a tail, how many lanes are real
-    streamed: frozenset[int] = frozenset()  # buffers whose whole vectors are stored past the caches
+    streamed: frozenset[int] = frozenset()  # buffers whose aligned vectors are stored past the caches
+    peeled: frozenset[int] = frozenset()  # the same, but a sweep must first find where their cache lines start
+    prefetched: frozenset[int] = frozenset()  # buffers that are asked for ahead of their loads
 
     def vector(self, axis: int, first: Val, lanes: int, active: Val | None = None) -> SimdFrame:
         """A child frame for the points from `first` on."""
@@ -36,15 +41,60 @@ class SimdFrame(Frame):
         return child
 
     def sweep(
-        self, axis: int, start: Int, stop: Int, lanes: int, unroll: int, body: Callable[[SimdFrame, Val], None]
+        self,
+        axis: int,
+        start: Int,
+        stop: Int,
+        lanes: int,
+        unroll: int,
+        body: Callable[[SimdFrame, Val], None],
+        stores: Sequence[Store] = (),
     ) -> None:
-        """Run `body(frame, first)` over a range: `unroll` vectors at a time, then the rest under a mask."""
-        b = self.b
-        rest = b.subtract(stop, b.subtract(stop, start) & (lanes * unroll - 1))
-        with b.loop(start, rest, lanes * unroll) as first:
-            body(self.vector(axis, first, lanes * unroll), first)
-        with b.loop(rest, stop, lanes, name="tail") as first:
-            body(self.vector(axis, first, lanes, b.minimum(stop - first, lanes)), first)
+        """Run `body(frame, first)` over a range: `unroll` vectors at a time, then the rest under a mask.
+
+        Given the body's `stores`, it may also start under a mask, so as to stream whole cache lines.
+        """
+        b, step = self.b, lanes * unroll
+        leader = next((store for store in stores if store.buffer in self.peeled), None)
+
+        def whole(start: Int, stop: Int) -> None:
+            with b.loop(start, stop, step) as first:
+                vector = self.vector(axis, first, step)
+                vector.streamed = self.streamed if leader is None else self.streamed | self.peeled
+                body(vector, first)
+
+        def masked(start: Int, stop: Int) -> None:
+            with b.loop(start, stop, lanes, name="tail") as first:
+                body(self.vector(axis, first, lanes, b.minimum(stop - first, lanes)), first)
+
+        begin = start if leader is None else self._first_line(leader, axis, start, stop)
+        rest = b.subtract(stop, b.subtract(stop, begin) & (step - 1))
+        if leader is None:
+            whole(start, rest)
+            masked(rest, stop)
+            return
+        with b.loop(0, 2, name="end") as end:  # both ends share one copy of the masked code
+            masked(b.select(end > 0, rest, start), b.select(end > 0, stop, begin))
+            whole(b.select(end > 0, rest, begin), rest)
+
+    def _first_line(self, store: Store, axis: int, start: Int, stop: Int) -> Val:
+        """The first point whose store begins a cache line."""
+        b, array, itemsize = self.b, self.arrays[store.buffer], self.kernel.buffers[store.buffer].itemsize
+        index = self.child({axis: start}).value(store.at)
+        for back in (1, _LINE_BYTES // itemsize):  # the far end gets plain stores, which would wait for their lines
+            b.prefetch(array, index + b.subtract(stop, start) - back)
+        return b.minimum((-self._address(array, index) & _LINE_BYTES - 1) // itemsize + start, stop)
+
+    def _address(self, array: Array, index: Int) -> Val:
+        return self.b.inline("address", "%out = ptrtoint ptr %0 to i64", [array.pointer(index)], "int64")
+
+    def prefetch(self, buffer: int, first: Int, elements: int) -> None:
+        for offset in range(0, elements, _LINE_BYTES // self.kernel.buffers[buffer].itemsize):
+            self.b.prefetch(self.arrays[buffer], first + offset)
+
+    def _read_ahead(self, buffer: int, first: Int, elements: int) -> None:
+        if buffer in self.prefetched and self.active is None:
+            self.prefetch(buffer, first + _PREFETCH_BYTES // self.kernel.buffers[buffer].itemsize, elements)
 
     def value(self, ref: int) -> Val:
         raw = self.raw(ref)
@@ -114,6 +164,7 @@ class SimdFrame(Frame):
             return scalars.from_memory(self.arrays[instr.attr].load(safe), instr.dtype)
         array, wanted = self.arrays[instr.attr], self._wanted(conditions)
         if isinstance(index, Ramp) and isinstance(index.step, int):
+            self._read_ahead(instr.attr, index.first, self.lanes * index.step)
             stored = self._load_span(array, index.first, index.step, wanted)
         else:
             stored = self._gather(array, instr.args[0], wanted)
@@ -143,6 +194,7 @@ class SimdFrame(Frame):
         if not isinstance(index, Ramp):
             return super()._op_record(instr)
         array, mask, total = self.arrays[buffer], self.mask(width), self.lanes * width
+        self._read_ahead(buffer, index.first, total)
         stored = array.load(index.first, total) if mask is None else self.b.masked_load(array, index.first, mask)
         fields = (self.b.shuffle([stored], range(field, total, width)) for field in range(width))
         return [scalars.from_memory(field, instr.dtype) for field in fields]
@@ -158,16 +210,39 @@ class SimdFrame(Frame):
                 array.store(at, value)
             return None
         picks = [field * self.lanes + lane for lane in range(self.lanes) for field in range(width)]
-        vector, mask = b.shuffle([b.spread(value, self.lanes) for value in stored], picks), self.mask(width)
-        if mask is not None:
-            with b.when(self.active.equals(self.lanes)):  # type: ignore[union-attr]
-                array.store(index.first, vector)  # masked stores are slow on AMD processors
-            with b.when(self.active < self.lanes):  # type: ignore[operator]
-                b.masked_store(array, index.first, vector, mask)
-        elif store.buffer in self.streamed:
-            b.stream(array, index.first, vector)
-        else:
-            array.store(index.first, vector)
+        vector = b.shuffle([b.spread(value, self.lanes) for value in stored], picks)
+        if self.active is None:
+            return self._store_whole(store.buffer, index.first, vector)
+        with b.when(self.active.equals(self.lanes)):
+            self._store_whole(store.buffer, index.first, vector)
+        with b.when(self.active < self.lanes):
+            self._store_part(array, index.first, vector, self.active * width)
+        return None
+
+    def _store_whole(self, buffer: int, first: Int, vector: Val) -> None:
+        b, array = self.b, self.arrays[buffer]
+        if buffer not in self.streamed:
+            return array.store(first, vector)
+        # Checked here, not assumed: an assignment may write to memory that NumPy allocated.
+        alignment = min(b.isa.vector_bytes, vector.lanes * self.kernel.buffers[buffer].itemsize)
+        aligned = (self._address(array, first) & (alignment & -alignment) - 1).equals(0)
+        with b.when(aligned):
+            b.stream(array, first, vector)
+        with b.when(~aligned):
+            array.store(first, vector)
+        return None
+
+    def _store_part(self, array: Array, first: Int, vector: Val, count: Val) -> None:
+        """Store the first `count` lanes. Before AVX-512, a masked store is slower than a few plain ones."""
+        b = self.b
+        if b.isa.vector_bytes == 64:
+            return b.masked_store(array, first, vector, b.ramp(0, 1, vector.lanes, "int32") < count.to("int32"))
+        spilled = b.local_array(vector.lanes, vector.dtype)
+        spilled.store(0, vector)
+        for size in (1 << bit for bit in range((vector.lanes - 1).bit_length())):
+            with b.when((count & size) > 0):
+                offset = count & -2 * size
+                array.store(offset + first, spilled.load(offset, size))
         return None
 
 
@@ -181,17 +256,30 @@ def fold(value: Val, lanes: int, combine: Callable[[Val, Val], Val]) -> Val:
 
 def transposed(rows: Sequence[Val]) -> list[Val]:
     """The columns of a square of vectors, by swapping ever smaller off-diagonal blocks."""
-    b, size, vectors = rows[0].builder, len(rows), list(rows)
+    size, vectors = len(rows), list(rows)
     block = size // 2
     while block:
         for top in (row for row in range(size) if not row & block):
-            pair = vectors[top], vectors[top + block]
-            vectors[top] = b.shuffle(pair, [size + lane - block if lane & block else lane for lane in range(size)])
-            vectors[top + block] = b.shuffle(
-                pair, [size + lane if lane & block else lane + block for lane in range(size)]
-            )
+            vectors[top], vectors[top + block] = _swap_blocks(vectors[top], vectors[top + block], block)
         block //= 2
     return vectors
+
+
+def fold_each(rows: Sequence[Val], combine: Callable[[Val, Val], Val]) -> Val:
+    """For a square of vectors, the vector whose lane i is `fold(rows[i], 1, combine)`."""
+    while len(rows) > 1:
+        block = len(rows) // 2
+        rows = [combine(*_swap_blocks(rows[top], rows[top + block], block)) for top in range(block)]
+    return rows[0]
+
+
+def _swap_blocks(upper: Val, lower: Val, block: int) -> tuple[Val, Val]:
+    """Exchange the odd blocks of lanes of `upper` with the even ones of `lower`."""
+    b, size = upper.builder, upper.lanes
+    return (
+        b.shuffle([upper, lower], [size + lane - block if lane & block else lane for lane in range(size)]),
+        b.shuffle([upper, lower], [size + lane if lane & block else lane + block for lane in range(size)]),
+    )
 
 
 class CpuKernel:

@@ -1,0 +1,201 @@
+"""Every CPU schedule, under each value of each parameter, on lengths around the edges of vectors, against NumPy."""
+
+import numpy as np
+import pytest
+
+from tvmops import prims as p
+from tvmops.compiler import pipeline
+from tvmops.compiler.cpu import CpuBackend
+from tvmops.compiler.simplify import simplified
+from tvmops.ir import dtypes
+from tvmops.ir.graph import Graph
+from tvmops.ir.machine import ISAS
+from tvmops.runtime import storage
+from tvmops.runtime.cpu import CpuDevice, host_cpu, runnable_isas
+
+EDGES = (8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 127)
+GUARD_BYTE = 0xA5
+
+
+def backend_for(isa=None):
+    # Tiny caches let small tensors reach the streaming code; three threads never divide the work evenly.
+    machine = host_cpu(3)._replace(l2_bytes=1024)
+    return CpuBackend(CpuDevice(machine._replace(isa=isa or machine.isa)))
+
+
+BACKEND = backend_for()
+
+
+def program_for(function, arrays, backend=BACKEND):
+    inputs = tuple(p.placeholder(array.shape, dtypes.as_dtype(array.dtype)) for array in arrays)
+    return pipeline.program_of(simplified(Graph(inputs, tuple(function(*inputs))), True), backend, True)
+
+
+def run(program, arrays, params=None, backend=BACKEND, misalign=0):
+    """The outputs, having checked that nothing was written before or after them or past the scratch space."""
+    units = [unit._replace(scheduled=backend.schedule(unit.lowered.kernel, params)) for unit in program.units]
+    plan = pipeline.link(program._replace(units=units), backend)
+    sizes = [plan.workspace_bytes, *(output.nbytes for output in plan.outputs)]
+    blocks = [np.full(size + 512, GUARD_BYTE, np.uint8) for size in sizes]
+    starts = [-block.ctypes.data % storage.ALIGNMENT + 128 + (misalign if i else 0) for i, block in enumerate(blocks)]
+    workspace, *outputs = (block.ctypes.data + start for block, start in zip(blocks, starts))
+    addresses = (workspace, *(array.ctypes.data for array in arrays), *outputs)
+    assert plan.executable.launch(plan.executable.handle, *addresses) == 0
+    for block, start, size in zip(blocks, starts, sizes):
+        assert (block[:start] == GUARD_BYTE).all() and (block[start + size :] == GUARD_BYTE).all()
+    return [
+        block[start : start + kind.nbytes].view(dtypes.to_numpy(kind.dtype)).reshape(kind.shape)
+        for block, start, kind in zip(blocks[1:], starts[1:], plan.outputs)
+    ]
+
+
+def normal(*shapes, dtype=np.float32):
+    generator = np.random.default_rng(0)
+    return [generator.standard_normal(shape).astype(dtype) for shape in shapes]
+
+
+def softmax(axes):
+    """Three passes, a kept value, and results of both sizes."""
+
+    def function(x):
+        top = p.reduce_max(x, axes)
+        powers = p.exp(x - top)
+        total = p.reduce_sum(powers, axes)
+        return powers * (1 / total), p.log(total) + top
+
+    def reference(x):
+        total = np.exp(x).sum(axes, keepdims=True)
+        return np.exp(x) / total, np.log(total)
+
+    return function, reference
+
+
+AFFINE = (lambda x, y: (x * y + 1, x < y)), (lambda x, y: (x * y + 1, x < y))
+TRANSPOSED = (lambda x, y: (p.transpose(x, (1, 0)) - y,)), (lambda x, y: (x.T - y,))
+
+# The schedule, a program, and its inputs' shapes; the first shapes allow every parameter.
+CASES = {
+    "pointwise": ("pointwise", AFFINE, [[(7, n), (n,)] for n in (1056, 1031, *EDGES)]),
+    "flat": ("pointwise", AFFINE, [[(n,), (n,)] for n in (40001, 2, 3, 7, *EDGES)]),
+    "records": ("pointwise", AFFINE, [[(n, 3), (3,)] for n in (4001, 1024, 1031)]),
+    "transpose": ("transpose", TRANSPOSED, [[(n, m), (m, n)] for n, m in [(288, 70), *zip(EDGES, EDGES[::-1])]]),
+    "row": ("row", softmax((1,)), [[(13, n)] for n in (1056, 1031, 129, 159, 160, 2047, 2049, 4100)]),
+    "short_row": ("short_row", softmax((1,)), [[(m, n)] for m, n in [(67, 128), (2, 3), *zip(EDGES[::-1], EDGES)]]),
+    "lines": ("row", softmax((0, 2)), [[(17, 13, n)] for n in (128, 8, 9, 33)]),
+    "short_lines": ("short_row", softmax((0, 2)), [[(3, 13, n)] for n in (40, 8, 9, 33)]),
+    "full": ("full", softmax((1,)), [[(2, 40001)], [(1, 8193)], *([(1, n)] for n in (2, *EDGES))]),
+    "column": ("column", softmax((1,)), [[(2, 131, n)] for n in (1056, 2, *EDGES)]),
+    "short_column": ("short_column", softmax((1,)), [[(3, m, n)] for m, n in [(5, 1056), *zip(EDGES[::-1], EDGES)]]),
+    "window": ("short_column", softmax((0, 2)), [[(3, 5, 2, n)] for n in (136, 9, 33)]),
+    "fallback": ("fallback", AFFINE, [[(), ()]]),
+}
+# These share their loops with a case above, so each parameter's own code is already covered.
+SECONDARY = ("flat", "records", "lines", "short_lines", "window")
+
+
+def check(name, shapes, params=None, backend=BACKEND, dtype=np.float32, misalign=0):
+    schedule, (function, reference), _ = CASES[name]
+    arrays = [np.asarray(array) for array in normal(*shapes, dtype=dtype)]
+    program = program_for(function, arrays, backend)
+    assert [unit.scheduled.schedule.name for unit in program.units] == [schedule], shapes
+    tolerance = {np.float16: 2e-2, np.float32: 1e-5, np.float64: 1e-12}[dtype]
+    expected = reference(*(array.astype(np.float64) for array in arrays))
+    for got, wanted in zip(run(program, arrays, params, backend, misalign), expected, strict=True):
+        np.testing.assert_allclose(got, wanted, tolerance, tolerance / 10, err_msg=f"{shapes} {params}")
+
+
+def settings_of(name):
+    """The defaults, then one parameter changed at a time."""
+    _, (function, _), (shapes, *_) = CASES[name]
+    ((*_, scheduled),) = program_for(function, [np.asarray(array) for array in normal(*shapes)]).units
+    space = scheduled.schedule.space(scheduled.kernel, BACKEND.device.machine)
+    assert space.keys() == scheduled.params.keys()
+    return [{}] + [{key: value} for key, values in space.items() for value in values if value != scheduled.params[key]]
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SECONDARY)) for name in CASES])
+def test_each_value_of_each_parameter(name):
+    for params in settings_of(name):
+        for shapes in CASES[name][2]:
+            check(name, shapes, params)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_threads_streaming_and_prefetch_together_on_misaligned_outputs(name):
+    for shapes in CASES[name][2]:
+        for misalign in (0, 4):
+            check(name, shapes, {"threads": 3, "stream": 1, "prefetch": 1}, misalign=misalign)
+
+
+def test_the_cases_reach_every_schedule_and_both_ways_of_streaming():
+    ours = {schedule.name for schedule in BACKEND.schedules} & {case[0] for case in CASES.values()}
+    assert ours == {"pointwise", "transpose", "row", "short_row", "full", "column", "short_column", "fallback"}
+    for shapes, way in zip(CASES["row"][2], ("streamed", "peeled")):
+        (unit,) = program_for(CASES["row"][1][0], normal(*shapes)).units
+        assert BACKEND.schedule(unit.lowered.kernel, {"stream": 1}).launch.variant[way]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+@pytest.mark.parametrize("name", ["pointwise", "transpose", "row", "short_row", "column", "short_column"])
+def test_other_widths(name, dtype):
+    for shapes in CASES[name][2]:
+        check(name, shapes, {"stream": 1}, dtype=dtype)
+
+
+@pytest.mark.parametrize("isa", runnable_isas()[1:2], ids=lambda isa: isa.name)
+@pytest.mark.parametrize("name", ["pointwise", "transpose", "row", "short_row", "column", "short_column"])
+def test_the_next_older_instruction_set(name, isa):
+    backend = backend_for(isa)
+    for shapes in CASES[name][2]:
+        check(name, shapes, {"stream": 1}, backend)
+
+
+@pytest.mark.compiles
+@pytest.mark.parametrize("isa", ["avx512", "neon"])
+@pytest.mark.parametrize("name", ["records", "transpose", "row", "short_row", "short_column"])
+def test_code_is_generated_for_processors_that_may_be_absent(name, isa):
+    _, (function, _), all_shapes = CASES[name]
+    backend = backend_for(ISAS[isa])
+    (unit,) = program_for(function, normal(*all_shapes[1]), backend).units
+    binary = backend.build(backend.schedule(unit.lowered.kernel, {"stream": 1, "prefetch": 1}))
+    assert binary[:4] == b"\x7fELF" and binary[18] == {"avx512": 62, "neon": 183}[isa]
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((101, 101), 1), ((171, 171), 1), ((101, 21), 0), ((171, 171), 0), ((21, 171), 0)]
+)
+def test_a_nan_at_any_position_reaches_its_extreme_and_no_other(shape, axis):
+    (x,) = normal(shape)
+    diagonal = np.arange(min(shape))
+    program = program_for(lambda x: (p.reduce_max(x, (axis,)), p.reduce_min(x, (axis,))), [x])
+    for parity in (0, 1):
+        y = x.copy()
+        y[diagonal[parity::2], diagonal[parity::2]] = np.nan
+        for got, wanted in zip(run(program, [y]), (y.max(axis, keepdims=True), y.min(axis, keepdims=True))):
+            np.testing.assert_array_equal(got, wanted)
+
+
+@pytest.mark.parametrize("dtype", [np.bool_, np.int8, np.int64])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_short_reductions_of_integers_and_bools(dtype, axis):
+    x = (np.abs(normal((29, 19))[0]) // 1.9).astype(dtype)
+
+    def function(x):
+        top = p.reduce_max(x, (axis,))
+        return top, p.equal(x, top)
+
+    top, picked = run(program_for(function, [x]), [x])
+    np.testing.assert_array_equal(top, x.max(axis, keepdims=True))
+    np.testing.assert_array_equal(picked, x == top)
+
+
+@pytest.mark.parametrize("columns", [21, 1031])
+def test_equal_rows_give_equal_bits_wherever_they_lie(columns):
+    x = np.tile(normal((1, columns))[0], (19, 1))
+
+    def function(x):
+        scaled = x * 3
+        return scaled, p.reduce_sum(scaled, (1,))
+
+    _, sums = run(program_for(function, [x]), [x], {"stream": 1})
+    assert len(np.unique(sums)) == 1

@@ -5,6 +5,7 @@ from .arrange import arranged
 from .column import ColumnReduction
 from .fallback import Fallback
 from .full import FullReduction
+from .matmul import Matmul
 from .pointwise import Pointwise
 from .row import RowReduction
 from .short_column import ShortColumns
@@ -12,6 +13,7 @@ from .short_row import ShortRows
 from .transpose import Transpose
 
 SCHEDULES: tuple[Schedule, ...] = (
+    Matmul(),
     Transpose(),
     Pointwise(),
     FullReduction(),

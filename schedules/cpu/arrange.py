@@ -6,6 +6,7 @@ from ...ir.costs import cost_of
 from ...ir.kernel import ORDERED, Kernel
 from ...ir.machine import Cpu
 from ..analysis import accesses, count, footprint, points
+from ..contraction import as_reduction, roles_of
 from ..unroll import unrolled
 from .common import SHORT_STRIDE
 
@@ -17,7 +18,11 @@ _MAX_UNROLLED_COST = 600
 
 def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     """An equivalent kernel whose last axis is long and contiguous, as far as there is such an axis."""
-    if len(kernel.loops) < 2 or kernel.find("dot", *ORDERED):
+    if kernel.find("dot"):
+        if roles_of(kernel, swapped=False) or roles_of(kernel, swapped=True):
+            return kernel
+        kernel = as_reduction(kernel)
+    if len(kernel.loops) < 2 or kernel.find(*ORDERED):
         return kernel
     if kernel.reduced:
         kernel = _last(

@@ -44,7 +44,7 @@ def _indices(value: Expr) -> Iterator[Index]:
             found = [expr.attr[1].flat, *(guard.position for guard in expr.attr[1].guards)]
         elif expr.op in ("inside", "checked"):
             found = [guard.position for guard in (expr.attr if expr.op == "inside" else expr.attr[1])]
-        elif expr.op == "position":
+        elif expr.op in ("position", "dot"):
             found = [expr.attr]
         yield from found
         bases = (digit.base for index in found for digit in index.digits())
@@ -90,7 +90,8 @@ class _Lowering:
     def _loop_digits(self) -> list[Digit]:
         """Cut each axis wherever an index does, as long as the cuts nest; outermost loop first."""
         indices = [self.group.row or Index(), flat_index(self.group.size)]
-        for stage in self.group.stages:
+        # A contraction cuts first: it is fast only if its rows and columns are loops.
+        for stage in sorted(self.group.stages, key=lambda stage: stage.kind is not Kind.CONTRACT):
             indices += (self._in_group_terms(index, stage) for index in _indices(stage.value))
         cuts: defaultdict[Axis, set[int]] = defaultdict(set)
         for index in dict.fromkeys(indices):
@@ -178,6 +179,8 @@ class _Lowering:
             size, guards, op = expr.attr
             self.checks.append(Check(op, size))
             return add("checked", dtypes.int64, (*args, *self._conditions(guards)), (size, len(self.checks) - 1))
+        if expr.op == "dot":
+            return add("dot", expr.dtype, args)
         return add(expr.op, expr.dtype, args, expr.attr, tag=expr if expr.op == "scalar" else None)
 
 

@@ -122,7 +122,7 @@ def _why_not_inline(node: Node, wanted: dict[tuple[Stage, Index, Guards], Expr],
     if kind is Kind.VIEW:
         return ""
     if all(stage.kind is Kind.CONTRACT for stage, _, _ in wanted):
-        return "" if node.prim in (prims.cast, prims.pad) else "a contraction reads each element many times"
+        return "" if node.prim is prims.cast else "a contraction reads each element many times"
     if len(wanted) > 1:
         return "it is read in several places"
     ((stage, index, _),) = wanted

@@ -1,5 +1,6 @@
 """The primitives: each has a type rule, a tensor expression and a gradient. Every op is a function over them."""
 
+from .contract import *  # noqa: F403
 from .elementwise import *  # noqa: F403
 from .indexed import *  # noqa: F403
 from .markers import alias as alias
@@ -9,3 +10,4 @@ from .ordered import *  # noqa: F403
 from .reduce import *  # noqa: F403
 from .sources import *  # noqa: F403
 from .views import *  # noqa: F403
+from .windows import *  # noqa: F403

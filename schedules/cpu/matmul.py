@@ -1,0 +1,156 @@
+"""Contractions: blocks for the caches and for the threads. `matmul_nest` has the loops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ...ir.costs import cost_of
+from ...ir.kernel import Kernel
+from ...ir.machine import Cpu
+from ..analysis import count
+from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
+from ..contraction import dot_of, epilogue
+from .common import LINE_BYTES, SHORT_STRIDE, threads_for
+from .matmul_layout import ALONG_ROWS, IN_PLACE, Estimate, default_tile, estimates, tile_lanes
+
+if TYPE_CHECKING:
+    from ...codegen.simd import CpuKernel
+
+_DEPTH_BLOCK = 512
+_MAX_ROW_BLOCK = 1056  # bounds a thread's partial sums
+_STRIP_ROWS = 48  # a multiple of every tile's height and of every vector's lanes
+_TASK_CYCLES = 300
+_LATE_SHARE = 0.1  # how far behind a thread tends to fall, in tasks; it makes smaller tasks worth something
+_FEW_SUMS = 1 << 14
+_DEPTH_PER_PART = 1024
+_MAX_PARTS = 16
+
+
+class Matmul(Schedule):
+    """The order of a sum depends only on the sizes, never on the threads, the layout or the epilogue."""
+
+    name = "matmul"
+
+    def accepts(self, kernel: Kernel, machine: Cpu) -> bool:
+        return bool(kernel.find("dot"))
+
+    def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
+        swapped, estimate = min(estimates(kernel, machine).items(), key=lambda item: item[1].total)
+        tile_rows, tile_vectors = default_tile(machine)
+        return {
+            "swapped": swapped,
+            "tile_rows": tile_rows,
+            "tile_vectors": tile_vectors,
+            "depth_block": _DEPTH_BLOCK,
+            "panel_kib": machine.l2_bytes // 2048,
+            "threads": threads_for(estimate.total, machine),
+        }
+
+    def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:
+        return {
+            "swapped": tuple(estimates(kernel, machine)),
+            "tile_rows": (4, 6, 8),
+            "tile_vectors": (1, 2, 3, 4) if machine.isa.vector_registers >= 32 else (1, 2, 3),
+            "depth_block": (128, 256, 384, 512, 768, 1024),
+            "panel_kib": tuple(machine.l2_bytes * eighths // 8192 for eighths in (1, 2, 4, 6, 8)),
+            "threads": sorted({1, max(1, machine.threads // 2), machine.threads}),
+        }
+
+    def is_fixed(self, kernel: Kernel, axis: int | None, weight: int) -> bool:
+        return axis in (kernel.kept[-1], kernel.reduced[-1]) and abs(weight) <= SHORT_STRIDE // 2
+
+    def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
+        estimate = estimates(kernel, machine)[params["swapped"]]
+        layout, threads, lanes = estimate.layout, params["threads"], tile_lanes(kernel, machine)
+        batch, rows, columns, depth = sizes = layout.roles.sizes(kernel)
+        itemsize, width = kernel.body[dot_of(kernel)].dtype.itemsize, lanes * params["tile_vectors"]
+
+        parts = _depth_parts(count(kernel, kernel.kept), depth)
+        part_depth = ceil_divide(depth, parts)
+        depth_block = _even_block(part_depth, params["depth_block"], 16)
+        widest = max(width, params["panel_kib"] * 1024 // (max(depth_block, 256) * itemsize) // width * width)
+        row_block, column_block = _task_blocks(estimate, sizes, parts, (params["tile_rows"], width), widest, threads)
+        blocks = batch * ceil_divide(rows, row_block) * ceil_divide(columns, column_block)
+
+        line = LINE_BYTES // itemsize
+        pitch = (ceil_divide(column_block, line) | 1) * line  # an odd number of lines spreads rows over the cache
+        keeps_sums = depth > depth_block
+        sums_bytes = round_up(row_block if keeps_sums else 1, _STRIP_ROWS) * pitch * itemsize
+        regions = {
+            "panels": (depth_block + lanes) * column_block * itemsize,
+            "strip": (layout.left.along != IN_PLACE) * (depth_block + lanes) * (_STRIP_ROWS + lanes) * itemsize,
+            "offsets": (depth_block + lanes) * 8,
+            "turned": (layout.sums.along == ALONG_ROWS) * (column_block + 1) * _STRIP_ROWS * itemsize,
+            "sums": (parts == 1) * sums_bytes,
+        }
+        settings, worker_bytes = {}, 0
+        for name, nbytes in regions.items():
+            settings[f"{name}_at"], worker_bytes = worker_bytes, worker_bytes + round_up(nbytes, 2 * LINE_BYTES)
+        settings |= {
+            "worker_bytes": worker_bytes,
+            "row_block": row_block,
+            "column_block": column_block,
+            "depth_block": depth_block,
+            "part_depth": part_depth,
+            "pitch": pitch,
+            "kept_pitch": pitch * keeps_sums,
+            "parts": parts,
+            "parts_at": threads * worker_bytes,
+            "part_size": sums_bytes // itemsize,
+            "joining": 0,
+        }
+        phases = [Phase(blocks * parts, threads, settings)]
+        if parts > 1:
+            phases.append(Phase(blocks, threads, settings | {"joining": 1}))
+        cost = sum(cost_of(kernel.body[ref].op) for ref in epilogue(kernel))
+        variant = {
+            **layout.encoded(),
+            **{name: params[name] for name in ("tile_rows", "tile_vectors")},
+            "lanes": lanes,
+            "strip_rows": _STRIP_ROWS,
+            "unroll": 1 if cost > 200 else 2,
+            "in_parts": int(parts > 1),
+        }
+        return Launch(variant, phases, threads * worker_bytes + (parts > 1) * blocks * parts * sums_bytes)
+
+    def emit(self, code: CpuKernel, variant: Params) -> None:
+        from .matmul_nest import Nest
+
+        Nest(code, variant).emit()
+
+
+def _depth_parts(sums: int, depth: int) -> int:
+    """A few long sums are cut into parts, which threads share and a second phase joins."""
+    parts = min(depth // _DEPTH_PER_PART, _MAX_PARTS) if sums <= _FEW_SUMS else 1
+    return 1 << max(parts, 1).bit_length() - 1
+
+
+def _even_block(extent: int, largest: int, multiple: int) -> int:
+    """A block size of about `largest` at most that leaves no small block at the end."""
+    return round_up(ceil_divide(extent, ceil_divide(extent, largest)), multiple)
+
+
+def _task_blocks(
+    estimate: Estimate, sizes: Sequence[int], parts: int, tile: tuple[int, int], widest: int, threads: int
+) -> tuple[int, int]:
+    """The rows and columns of a task. Each task packs for itself, so sharing work evenly costs repeated packing."""
+    batch, rows, columns, _ = sizes
+
+    def candidates(extent: int, largest: int, multiple: int) -> Iterator[int]:
+        fewest = ceil_divide(extent, largest)
+        counts = {*range(fewest, fewest + 4), *(round_up(fewest, threads) << doubled for doubled in range(3))}
+        return (round_up(ceil_divide(extent, blocks), multiple) for blocks in sorted(counts))
+
+    def cycles(block: tuple[int, int]) -> float:
+        row_blocks, column_blocks = ceil_divide(rows, block[0]), ceil_divide(columns, block[1])
+        tasks = batch * parts * row_blocks * column_blocks
+        share = min(block[0] / rows, 1) * min(block[1] / columns, 1) * row_blocks * column_blocks
+        rereading = batch * rows * sizes[3] / 8 * column_blocks
+        work = (estimate.multiply + estimate.sums) * share + estimate.right * row_blocks + rereading
+        work += estimate.left * column_blocks / ceil_divide(columns, widest)
+        return (work / tasks + _TASK_CYCLES) * (ceil_divide(tasks, threads) + _LATE_SHARE * (threads > 1))
+
+    row_multiple = 24 if rows > 96 else tile[0]  # whole vectors too, where they run along the rows
+    heights, widths = candidates(rows, _MAX_ROW_BLOCK, row_multiple), list(candidates(columns, widest, tile[1]))
+    return min(((height, width) for height in heights for width in widths), key=cycles)

@@ -9,6 +9,7 @@ dtype one at a time, lowest first, and the rest are fitted again to make up for 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import runpy
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -84,10 +85,46 @@ def error_function_fits(single: bool) -> dict[str, Fit]:
             last - 1,
             8 if single else 20,
         ),
+        "ERFC": Fit(
+            lambda t: (scaled_erfc(t + 0.5) - 1) / (t + 0.5),
+            lambda t: (t + 0.5) / scaled_erfc(t + 0.5),
+            -0.5,
+            mp.mpf(0.275 if single else 0.402),
+            10 if single else 23,
+        ),
     }
 
 
-FAMILIES = (exponential_fits, logarithm_fits, error_function_fits)
+def scaled_erfc(v: Real) -> Real:
+    x = 3 * v / (1 - v)
+    return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x)
+
+
+def odd_fit(function: Callable[[Real], Real], reach: Real, terms: int) -> Fit:
+    """For function(x) = x + x**3 * polynomial(x**2)."""
+    return Fit(of_root(lambda x: (function(x) - x) / x**3), of_root(lambda x: x**3 / function(x)), 0, reach**2, terms)
+
+
+def trigonometric_fits(single: bool) -> dict[str, Fit]:
+    reach = mp.pi / 4 * (1.06 if single else 1.001)  # the rounded 2 / pi can pick the farther multiple of pi / 2
+    cosine = of_root(lambda r: (mp.cos(r) - 1) / r**2), of_root(lambda r: r**2 / mp.cos(r))
+    cotangent = of_root(lambda r: (1 / r - mp.cot(r)) / r), of_root(lambda r: r * mp.tan(r))
+    return {
+        "SIN": odd_fit(mp.sin, reach, 3 if single else 6),
+        "COS": Fit(*cosine, 0, reach**2, 4 if single else 7),
+        "COT": Fit(*cotangent, 0, reach**2, 4 if single else 9),
+        "ASIN": odd_fit(mp.asin, mp.mpf(0.5), 5 if single else 12),
+        "ATAN": odd_fit(mp.atan, mp.mpf(0.5), 5 if single else 12),
+    }
+
+
+def power_fits(single: bool) -> dict[str, Fit]:
+    largest_exponent = 104 if single else 745  # magnifies the logarithm's error
+    target = of_root(lambda s: (mp.atanh(s) - s - s**3 / 3) / s**5)
+    return {"ATANH": Fit(target, lambda z: z * z * largest_exponent, 0, (3 - mp.sqrt(8)) ** 2, 3 if single else 8)}
+
+
+FAMILIES = (exponential_fits, logarithm_fits, error_function_fits, trigonometric_fits, power_fits)
 
 
 def alternating_peaks(errors: Sequence[Real], level: Real, count: int) -> list[int]:
@@ -119,7 +156,7 @@ def remez(grid: list[Real], targets: list[Real], weights: list[Real], terms: int
         if largest < 1.01 * abs(level):
             return coefficients, largest
         reference = alternating_peaks(errors, abs(level), terms + 1)
-    raise ArithmeticError("the exchange does not converge")
+    raise ArithmeticError(f"the exchange does not converge with {terms} terms: {level} against {largest}")
 
 
 def solve(fit: Fit, precision: int) -> tuple[list[float], float]:
@@ -127,14 +164,16 @@ def solve(fit: Fit, precision: int) -> tuple[list[float], float]:
     angles = (mp.pi * (index + 0.5) / GRID_POINTS for index in range(GRID_POINTS))
     grid = [fit.low + (fit.high - fit.low) * (1 - mp.cos(angle)) / 2 for angle in angles]
     targets, weights = [fit.target(x) for x in grid], [abs(fit.weight(x)) for x in grid]
-    rounded = []
-    for remaining in range(fit.terms, 0, -1):
-        coefficients, _ = remez(grid, targets, weights, remaining)
+    rounded, (coefficients, _) = [], remez(grid, targets, weights, fit.terms)
+    while coefficients:
         with mp.workprec(precision):
-            lowest = +coefficients[0]
+            lowest = +coefficients.pop(0)
         rounded.append(float(lowest))
         targets = [(y - lowest) / x for x, y in zip(grid, targets)]
         weights = [abs(w * x) for x, w in zip(grid, weights)]
+        if coefficients:
+            with contextlib.suppress(ArithmeticError):  # stalls once the largest error is where the rest cannot reach
+                coefficients, _ = remez(grid, targets, weights, len(coefficients))
     return rounded, float(max(abs(w * y) for y, w in zip(targets, weights)) * 2**precision)
 
 

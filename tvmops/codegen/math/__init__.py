@@ -1,22 +1,21 @@
-"""Vector code for the elementary functions, in float32 and float64."""
+"""Vector code for the elementary functions, in float32 and float64. docs/math.md gives their errors."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from ..builder import Val
-from .error_function import erf
+from .error_function import erf, erfc
 from .exponentials import exp, exp_nonpositive, expm1, tanh
+from .inverse_trigonometry import acos, asin, atan, atan2
 from .logarithms import log, log1p
+from .powers import fmod, power
+from .trigonometry import cos, sin, tan
 
-
-def _from_libm(name: str) -> Callable[..., Val]:
-    return lambda *operands: operands[0].builder.libm(name, *operands)
-
-
+_UNARY = exp, exp_nonpositive, expm1, log, log1p, tanh, erf, erfc, sin, cos, tan, asin, acos, atan
 FUNCTIONS: dict[str, Callable[..., Val]] = {
-    **{
-        name: _from_libm(name) for name in ("erfc", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "pow", "fmod")
-    },
-    **{function.__name__: function for function in (exp, exp_nonpositive, expm1, log, log1p, tanh, erf)},
+    **{function.__name__: function for function in _UNARY},
+    "atan2": atan2,
+    "pow": power,
+    "fmod": fmod,
 }

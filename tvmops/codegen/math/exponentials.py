@@ -9,22 +9,35 @@ from . import coefficients
 from .floats import LN2, copysign, format_of, horner, polynomial, power_of_two, split_constant, with_sign_of
 
 _LN2 = float(LN2)
-_EXPONENT_BITS = 11  # enough for n in either dtype
 
 
-def reduce_by_ln2(x: Val, offset: int = 0) -> tuple[Val, Val]:
-    """A float with n + offset in its low bits, and r."""
+def _first_step(x: Val, offset: int) -> tuple[Val, Val, Val, float]:
+    """A float with n + offset in its low bits; n; an exact rough r; and what r still lacks for each unit of n."""
     b, form = x.builder, format_of(x)
     rounder = form.rounder + offset
     shifted = b.fma(x, 1 / _LN2, rounder)
     n = shifted - rounder
-    high, low = split_constant(LN2, form.precision - _EXPONENT_BITS, form.precision)
-    return shifted, b.fma(n, -low, b.fma(n, -high, x))
+    high, low = split_constant(-LN2, form.precision - form.exponent_bits, form.precision)
+    return shifted, n, b.fma(n, high, x), low
+
+
+def reduce_by_ln2(x: Val, offset: int = 0) -> tuple[Val, Val]:
+    """A float with n + offset in its low bits, and r."""
+    shifted, n, rough, low = _first_step(x, offset)
+    return shifted, x.builder.fma(n, low, rough)
+
+
+def reduce_sum_by_ln2(x: Val, small: Val, offset: int = 0) -> tuple[Val, Val, Val]:
+    """The same for x + small, with r as a sum of two floats."""
+    shifted, n, rough, low = _first_step(x, offset)
+    return shifted, rough, x.builder.fma(n, low, small)
 
 
 def exp_near_zero(r: Val, scale: float = 1.0) -> Val:
     """exp(r) * scale, for a power of two `scale`."""
-    return horner(r, [scale * coefficient for coefficient in (1.0, *coefficients.EXP[r.dtype])])
+    # Without a fused multiply-add, a longer polynomial makes up for the extra roundings.
+    terms = coefficients.EXP[r.dtype] if r.builder.has_fma else (1.0, *coefficients.EXPM1[r.dtype])
+    return horner(r, [scale * coefficient for coefficient in (1.0, *terms)])
 
 
 def expm1_near_zero(r: Val) -> Val:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from ..builder import Operand, Val
 
+Table = Mapping[str, Sequence[float]]  # a polynomial for each dtype
 _BITS = 256
 
 
@@ -34,6 +36,10 @@ class Format(NamedTuple):
     @property
     def precision(self) -> int:
         return self.fraction_bits + 1
+
+    @property
+    def exponent_bits(self) -> int:
+        return self.width - self.precision
 
     @property
     def smallest_normal(self) -> float:
@@ -75,7 +81,7 @@ def horner(x: Val, coefficients: Sequence[Operand]) -> Val:
     return total
 
 
-def polynomial(x: Val, table: Mapping[str, Sequence[float]]) -> Val:
+def polynomial(x: Val, table: Table) -> Val:
     return horner(x, table[x.dtype])
 
 
@@ -104,6 +110,14 @@ def exact_product(left: Val, right: Val) -> tuple[Val, Val]:
     return product, lost + left_low * right_low
 
 
+def residual(target: Val, left: Val, right: Val) -> Val:
+    """`target - left * right` rounded once, for a product that is zero or within a factor of two of `target`."""
+    if left.builder.has_fma:
+        return left.builder.fma(-left, right, target)
+    product, lost = exact_product(left, right)
+    return target - product - lost
+
+
 def _halves(value: Val) -> tuple[Val, Val]:
     """Veltkamp's split into two floats of half the precision each."""
     scaled = value * (2.0 ** ((format_of(value).precision + 1) // 2) + 1)
@@ -115,3 +129,13 @@ def exact_sum(larger: Val, smaller: Val) -> tuple[Val, Val]:
     """The rounded sum and what the rounding lost. `larger` may also be zero."""
     total = larger + smaller
     return total, (larger - total) + smaller
+
+
+def widened_without_fma(function: Callable[[Val], Val]) -> Callable[[Val], Val]:
+    """For functions whose float32 code is accurate enough only with a fused multiply-add."""
+
+    @functools.wraps(function)
+    def compute(x: Val) -> Val:
+        return function(x) if x.builder.has_fma else function(x.to("float64")).to(x.dtype)
+
+    return compute

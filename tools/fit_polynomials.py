@@ -80,7 +80,7 @@ def error_function_fits(single: bool) -> dict[str, Fit]:
         ),
         "ERF_FAR": Fit(
             lambda t: mp.root(mp.erfc(1 + t), 4),
-            lambda t: 4 * mp.root(mp.erfc(1 + t), 4) ** 3,
+            lambda t: 4 * mp.root(mp.erfc(1 + t) + (0 if single else 2.0**-50), 4) ** 3,  # the end must round to 1
             0,
             last - 1,
             8 if single else 20,
@@ -112,7 +112,7 @@ def trigonometric_fits(single: bool) -> dict[str, Fit]:
     return {
         "SIN": odd_fit(mp.sin, reach, 3 if single else 6),
         "COS": Fit(*cosine, 0, reach**2, 4 if single else 7),
-        "COT": Fit(*cotangent, 0, reach**2, 4 if single else 9),
+        "COT": Fit(*cotangent, 0, reach**2, 5 if single else 9),
         "ASIN": odd_fit(mp.asin, mp.mpf(0.5), 5 if single else 12),
         "ATAN": odd_fit(mp.atan, mp.mpf(0.5), 5 if single else 12),
     }
@@ -121,7 +121,7 @@ def trigonometric_fits(single: bool) -> dict[str, Fit]:
 def power_fits(single: bool) -> dict[str, Fit]:
     largest_exponent = 104 if single else 745  # magnifies the logarithm's error
     target = of_root(lambda s: (mp.atanh(s) - s - s**3 / 3) / s**5)
-    return {"ATANH": Fit(target, lambda z: z * z * largest_exponent, 0, (3 - mp.sqrt(8)) ** 2, 3 if single else 8)}
+    return {"ATANH": Fit(target, lambda z: z * z * largest_exponent, 0, (3 - mp.sqrt(8)) ** 2, 3 if single else 7)}
 
 
 FAMILIES = (exponential_fits, logarithm_fits, error_function_fits, trigonometric_fits, power_fits)

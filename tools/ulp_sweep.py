@@ -25,7 +25,11 @@ from tvmops.runtime.cpu import runnable_isas
 from tvmops.runtime.loader import load_object
 
 BINARY = ("atan2", "pow", "fmod")
-NUMPY_NAMES = {"exp_nonpositive": "exp", "pow": "power", **{name: f"arc{name[1:]}" for name in FUNCTIONS if name[0] == "a"}}
+NUMPY_NAMES = {
+    "exp_nonpositive": "exp",
+    "pow": "power",
+    **{name: f"arc{name[1:]}" for name in FUNCTIONS if name[0] == "a"},
+}
 MPMATH: dict[str, Callable[..., Any]] = {
     "exp_nonpositive": mp.exp,
     "pow": mp.power,
@@ -115,7 +119,7 @@ def samples(name: str, dtype: str, count: int, seed: int = 0) -> list[np.ndarray
 
 def _exact_error(name: str, got: np.floating, operands: Sequence[np.floating]) -> float:
     info = np.finfo(got.dtype)
-    with mp.workprec(2200 if name == "fmod" else 90):
+    with mp.workprec(2200 if name == "fmod" else 200):
         wanted = (MPMATH.get(name) or getattr(mp, name))(*(mp.mpf(float(value)) for value in operands))
         undefined = isinstance(wanted, mp.mpc)
         if undefined or np.isnan(got):
@@ -134,7 +138,8 @@ def _suspects(name: str, got: np.ndarray, operands: Sequence[np.ndarray], count:
         return np.arange(0, len(got), max(1, len(got) // (100 * count)))
     wanted = reference(*(operand.astype(np.longdouble) for operand in operands))
     rounded = wanted.astype(got.dtype)
-    errors = np.nan_to_num(abs(got - wanted) / np.spacing(np.nextafter(abs(rounded), 0)), nan=np.inf)
+    binade = np.frexp(np.maximum(abs(wanted), np.finfo(got.dtype).smallest_normal))[1]
+    errors = np.nan_to_num(np.ldexp(abs(got - wanted), -binade), nan=np.inf)
     errors[(got == rounded) & np.isinf(got) | np.isnan(got) & np.isnan(wanted)] = 0
     return np.argpartition(errors, -count)[-count:]
 

@@ -265,7 +265,7 @@ class Builder(ABC):
 
     def xor(self, left: Val, right: Operand) -> Val:
         if left.dtype == "bool":
-            return ~left.equals(right)
+            return (left | right) & ~(left & right)  # TVM compares vectors of bools as if they were floats
         return self.apply(T.BitwiseXor, left, right)
 
     def shift_left(self, left: Operand, right: Operand) -> Val:

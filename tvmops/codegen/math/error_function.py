@@ -12,6 +12,7 @@ from .floats import LN2, exact_product, format_of, polynomial, power_of_two, res
 _ERF_IS_ONE = {"float32": 4.0, "float64": 6.0}
 
 
+@widened_without_fma
 def erf(x: Val) -> Val:
     """An odd polynomial below 1. Beyond, the fourth root of erfc is smooth enough for a polynomial, without exp."""
     b = x.builder

@@ -83,9 +83,9 @@ def expm1(x: Val) -> Val:
     bounded = b.minimum((form.bias + 1.25) * _LN2, b.maximum(-(form.precision + 2) * _LN2, x))
     shifted, r = reduce_by_ln2(bounded, form.bias - 1)
     half_power = power_of_two(shifted, form)  # 2**n itself overflows just before the result does
-    rest = expm1_near_zero(r)
-    half = b.fma(rest, half_power, half_power - 0.5)
-    return copysign(b.select(half_power.equals(0.5), rest, half + half), x)
+    curve = r * r * polynomial(r, coefficients.EXPM1)
+    half = b.fma(curve, half_power, b.fma(r, half_power, half_power - 0.5))
+    return copysign(b.select(half_power.equals(0.5), r + curve, half + half), x)
 
 
 def tanh(x: Val) -> Val:
@@ -98,8 +98,11 @@ def tanh(x: Val) -> Val:
     shifted = b.fma(size, 0.5 / _LN2, form.rounder)
     minus_n = form.rounder - shifted
     r = b.fma(minus_n, 2 * _LN2, size)  # the slope falls faster than this product's error grows
-    c = horner(r * r, [1.0, *coefficients.COTH[x.dtype]])
+    square = r * r
+    series = polynomial(square, coefficients.COTH)
+    c = b.fma(square, series, 1)
+    c_plus_r = c + r if b.has_fma else b.fma(square, series, r + 1)  # makes up for the extra roundings
     exponent = shifted.view(form.unsigned) << form.fraction_bits + 2
     g = b.wrapping("add", exponent, form.bits(0.5)).view(form.dtype) - 0.5
     minus_beyond = b.maximum(minus_n, -1)
-    return with_sign_of(b.fma(minus_beyond, c, r) / b.fma(g, c + r, c) - minus_beyond, x)
+    return with_sign_of(b.fma(minus_beyond, c, r) / b.fma(g, c_plus_r, c) - minus_beyond, x)

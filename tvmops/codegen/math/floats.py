@@ -13,6 +13,7 @@ from ..builder import Operand, Val
 
 Table = Mapping[str, Sequence[float]]  # a polynomial for each dtype
 _BITS = 256
+_LONG_POLYNOMIAL, _UNPAIRED_TERMS = 11, 2
 
 
 def _arctangent_of_reciprocal(n: int, hyperbolic: bool = False) -> Fraction:
@@ -75,6 +76,11 @@ def split_constant(value: Fraction, *widths: int) -> list[float]:
 
 def horner(x: Val, coefficients: Sequence[Operand]) -> Val:
     """Two or more coefficients, lowest power first."""
+    if len(coefficients) >= _LONG_POLYNOMIAL:
+        # The high terms, whose rounding hardly matters, go in pairs: that halves the chain of dependent steps.
+        low, high = coefficients[:_UNPAIRED_TERMS], coefficients[_UNPAIRED_TERMS:]
+        pairs: list[Operand] = [x.builder.fma(x, odd, even) for even, odd in zip(high[::2], high[1::2])]
+        return horner(x, [*low, horner(x * x, [*pairs, *high[2 * len(pairs) :]])])
     total = x.builder.fma(x, coefficients[-1], coefficients[-2])
     for coefficient in reversed(coefficients[:-2]):
         total = x.builder.fma(total, x, coefficient)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from ..builder import Val
 from . import coefficients
-from .floats import PI, Table, copysign, format_of, polynomial, split_constant, with_sign_of
+from .floats import PI, Table, copysign, exact_sum, format_of, polynomial, split_constant, with_sign_of
 
 
 def _angle(eighth_turns: Val, t: Val, square: Val, table: Table) -> Val:
-    """The large terms are summed apart from the small ones, so that cancellation among them is exact."""
     b, precision = t.builder, format_of(t).precision
     high, low = split_constant(PI / 4, precision - 2, precision)
-    return b.fma(eighth_turns, high, t) + b.fma(t * square, polynomial(square, table), eighth_turns * low)
+    large, lost = exact_sum(eighth_turns * high, t)
+    return large + b.fma(t * square, polynomial(square, table), b.fma(eighth_turns, low, lost))
 
 
 def _half_angle(size: Val) -> tuple[Val, Val, Val]:

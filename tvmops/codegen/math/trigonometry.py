@@ -6,7 +6,18 @@ from typing import NamedTuple
 
 from ..builder import Val
 from . import coefficients
-from .floats import PI, exact_sum, format_of, horner, polynomial, split_constant, widened_without_fma, with_sign_of
+from .floats import (
+    PI,
+    exact_product,
+    exact_sum,
+    format_of,
+    horner,
+    polynomial,
+    residual,
+    split_constant,
+    widened_without_fma,
+    with_sign_of,
+)
 
 
 class _Reduced(NamedTuple):
@@ -24,9 +35,10 @@ def _reduce(x: Val) -> _Reduced:
         n_bits = 20 if form.width == 32 else 40
         first, second, last = split_constant(-PI / 2, *[form.precision] * 3)
         exact = b.fma(n, first, size)
-        high = b.fma(n, second, exact)
-        precise = exact_sum(high, b.fma(n, last, b.fma(n, second, exact - high)))
-        r = b.fma(n, last, high)
+        r = b.fma(n, last, b.fma(n, second, exact))
+        product, product_low = exact_product(n, b.const(second, x.dtype))
+        high, lost = exact_sum(exact, product)
+        precise = exact_sum(high, b.fma(n, last, product_low) + lost)
     else:  # parts so short that their products with n are exact
         n_bits = 20
         first, second, third, last = split_constant(-PI / 2, *[form.precision - n_bits] * 3, form.precision)
@@ -72,5 +84,6 @@ def tan(x: Val) -> Val:
     quotient = b.select(odd, -1, square * c) / b.select(odd, r, b.fma(-r, c, 1))
     large, small = b.select(odd, quotient, r), b.select(odd, c, quotient)
     rough = large + small
-    usual = large + b.fma(b.fma(rough, rough, 1), rest, small)
+    lost = b.select(odd, residual(b.const(-1, x.dtype), quotient, r) * -quotient, 0)
+    usual = large + (small + b.fma(b.fma(rough, rough, 1), rest, lost))
     return b.rarely(reduced.too_large, with_sign_of(usual, x), lambda: b.libm("tan", x))

@@ -8,11 +8,17 @@ from .full import FullReduction
 from .matmul import Matmul
 from .pointwise import Pointwise
 from .row import RowReduction
+from .scan import Scan
+from .scatter import Scatter
 from .short_column import ShortColumns
 from .short_row import ShortRows
+from .sort import Sort
 from .transpose import Transpose
 
 SCHEDULES: tuple[Schedule, ...] = (
+    Scatter(),
+    Scan(),
+    Sort(),
     Matmul(),
     Transpose(),
     Pointwise(),

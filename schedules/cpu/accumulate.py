@@ -25,7 +25,7 @@ class Reducer:
 
         instr = frame.kernel.body[ref]
         self._b, self._scalars = frame.b, scalars
-        self.ref, self._operand, self._combiner, self._dtype = ref, instr.args[0], instr.attr, instr.dtype
+        self.ref, self._operand, self._combiner, self._dtype = ref, instr.args[-1], instr.attr, instr.dtype
         self._wide = scalars.running_type(instr.attr, instr.dtype)
         self._is_float_extreme = instr.dtype.is_float and instr.attr in ("maximum", "minimum")
         self.block_type = scalars.register_type(instr.dtype).replace("bool", "uint8")

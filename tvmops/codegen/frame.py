@@ -115,14 +115,16 @@ class Frame:
         return self.value(instr.args[0]).view("uint64") < size.view("uint64")
 
     def _op_checked(self, instr: Instr) -> Val:
-        b, size = self.b, self.number(instr.attr[0])
-        given = self.value(instr.args[0])
+        b, size = self.b, self.b.spread(self.number(instr.attr[0]), 1, "int64")
+        given, wanted = self.value(instr.args[0]), self._all(instr.args[1:])
         index = given.to("int64")
-        valid = (index < size) & (index >= (0 if given.dtype.startswith("uint") else b.subtract(0, size)))
-        wanted = self._all(instr.args[1:])
-        self._report(~valid if wanted is None else ~valid & wanted, index, instr.attr[1])
-        safe = b.select(valid, index, 0)
-        return b.select(safe < 0, safe + size, safe)
+
+        def from_the_end() -> Val:
+            valid = (index < size) & (index >= (0 if given.dtype.startswith("uint") else b.subtract(0, size)))
+            self._report(~valid if wanted is None else ~valid & wanted, index, instr.attr[1])
+            return b.select(valid, b.wrapping("add", index, size), 0)
+
+        return b.rarely(index.view("uint64") >= size.view("uint64"), index, from_the_end)
 
     def _report(self, failed: Val, index: Val, check: int) -> None:
         with self.b.when(failed):

@@ -143,12 +143,13 @@ class SimdFrame(Frame):
         if failed.lanes == 1:
             return super()._report(failed, index, check)
         failed = failed if mask is None else failed & mask
-        with b.when(b.any(failed)), self._each_lane(self.lanes, failed.to("uint8"), index) as (is_failed, offender):
+        with b.when(b.any(failed)), self.each_lane(self.lanes, failed.to("uint8"), index) as (is_failed, offender):
             super()._report(is_failed > 0, offender, check)
         return None
 
     @contextmanager
-    def _each_lane(self, count: Int, *values: Val) -> Iterator[list[Val]]:
+    def each_lane(self, count: Int, *values: Val) -> Iterator[list[Val]]:
+        """A loop over the first `count` lanes of `values`."""
         arrays = [self.b.local_array(self.lanes, value.dtype) for value in values]
         for array, value in zip(arrays, values):
             array.store(0, self.b.spread(value, self.lanes))
@@ -203,8 +204,12 @@ class SimdFrame(Frame):
         b, array, index, width = self.b, self.arrays[store.buffer], self.raw(store.at), len(stored)
         if not isinstance(index, Ramp):
             return super()._store(store, stored)
-        if width == 1 and not (isinstance(index.step, int) and index.step == 1):
-            with self._each_lane(
+        step = index.step if isinstance(index.step, int) else None
+        if width == 1 and step == -1 and self.active is None:
+            backwards = b.shuffle([b.spread(stored[0], self.lanes)], range(self.lanes)[::-1])
+            return array.store(index.first - (self.lanes - 1), backwards)
+        if width == 1 and step != 1:
+            with self.each_lane(
                 self.lanes if self.active is None else self.active, self.value(store.at), stored[0]
             ) as (at, value):
                 array.store(at, value)

@@ -1,1 +1,30 @@
+"""A tensor compiler on Apache TVM with MindSpore's interface."""
+
+from . import cache, common, context, nn, ops
+from ._exports import export as _export
+from .common import Parameter, ParameterTuple, Tensor, dtype, jit, ms_function
+from .common.dtype import *  # noqa: F403
+from .context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
+from .frontend.explain import explain
+
 __version__ = "0.1.0"
+__all__ = [
+    "GRAPH_MODE",
+    "PYNATIVE_MODE",
+    "Parameter",
+    "ParameterTuple",
+    "Tensor",
+    "cache",
+    "common",
+    "context",
+    "dtype",
+    "explain",
+    "get_context",
+    "jit",
+    "ms_function",
+    "nn",
+    "ops",
+    "set_context",
+]
+__all__ += dtype.__all__
+__getattr__ = _export(globals())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import linecache
 import os
 import sys
@@ -28,8 +29,8 @@ class SourceLine(NamedTuple):
 
 
 def is_own_file(file: str) -> bool:
-    """Whether code from `file` belongs to tvmops, generated launchers included."""
-    return file.startswith((_PACKAGE, "<tvmops"))
+    """Whether code from `file` belongs to tvmops, with its generated code and the wrapper of its context managers."""
+    return file.startswith((_PACKAGE, "<tvmops", contextlib.__file__))
 
 
 def user_line() -> SourceLine:

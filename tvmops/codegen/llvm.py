@@ -132,7 +132,8 @@ class LlvmBuilder(Builder):
         vector, lanes = llvm_type(array.dtype, mask.lanes), mask.lanes
         name = f"@llvm.masked.load.v{lanes}{_mangled(array.dtype)}.p0"
         self.declare(f"declare {vector} {name}(ptr, <{lanes} x i1>, {vector})")
-        text = f"{_element(array)}\n%out = call {vector} {name}(ptr align 1 %at, <{lanes} x i1> %2, {vector} zeroinitializer)"
+        arguments = f"ptr align 1 %at, <{lanes} x i1> %2, {vector} zeroinitializer"
+        text = f"{_element(array)}\n%out = call {vector} {name}({arguments})"
         return self.inline(
             "masked_load", text, [array.pointer(0), self.spread(index, 1, "int64"), mask], array.dtype, lanes
         )

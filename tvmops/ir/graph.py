@@ -46,7 +46,11 @@ class Origin:
 
 
 class _Building(threading.local):
+    """The op that this thread is recording."""
+
     origin = Origin("", SourceLine("<unknown>", 0))
+    # Gives a node's value as an array. The call is then traced anew each time, so it is for sizes that depend on data.
+    evaluate: Any = None
 
 
 building = _Building()

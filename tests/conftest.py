@@ -1,0 +1,22 @@
+import pytest
+
+import tvmops
+from tests.modes import MODES
+
+
+@pytest.fixture(autouse=True)
+def default_context():
+    yield
+    tvmops.set_context(**MODES["pynative"], device_target="CPU", device_id=0, runtime_num_threads=0)
+
+
+@pytest.fixture(params=MODES)
+def mode(request):
+    """Runs a test in each of the three modes."""
+    tvmops.set_context(**MODES[request.param])
+    return request.param
+
+
+@pytest.fixture
+def graph_mode():
+    tvmops.set_context(**MODES["fused"])

@@ -1,0 +1,7 @@
+"""`jit`, also under its older name."""
+
+from ..frontend.jit import jit
+
+ms_function = jit
+
+__all__ = ["jit", "ms_function"]

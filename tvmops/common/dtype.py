@@ -1,0 +1,73 @@
+"""The element types."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..ir import dtypes as _dtypes
+from ..ir.dtypes import DType as Type
+from ..ir.dtypes import (
+    bfloat16,
+    bool_,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+
+byte, short, intc, intp, ubyte, ushort, uintc, uintp = int8, int16, int32, int64, uint8, uint16, uint32, uint64
+half, single, double = float16, float32, float64
+int_type, uint_type = (int8, int16, int32, int64), (uint8, uint16, uint32, uint64)
+float_type = (float16, float32, float64, bfloat16)
+number_type = (*int_type, *uint_type, *float_type)
+
+__all__ = [
+    "Type",
+    "bfloat16",
+    "bool_",
+    "byte",
+    "double",
+    "dtype_to_nptype",
+    "float16",
+    "float32",
+    "float64",
+    "float_type",
+    "half",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "int_type",
+    "intc",
+    "intp",
+    "number_type",
+    "pytype_to_dtype",
+    "short",
+    "single",
+    "ubyte",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "uint_type",
+    "uintc",
+    "uintp",
+    "ushort",
+]
+
+
+def dtype_to_nptype(type_: Type) -> Any:
+    """NumPy's scalar type for one of ours."""
+    return _dtypes.to_numpy(type_).type
+
+
+def pytype_to_dtype(obj: object) -> Type:
+    """Our dtype for a Python or NumPy type."""
+    return float64 if obj is float else _dtypes.as_dtype(obj)

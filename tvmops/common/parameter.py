@@ -1,0 +1,5 @@
+"""Parameters."""
+
+from ..frontend.parameter import Parameter, ParameterTuple
+
+__all__ = ["Parameter", "ParameterTuple"]

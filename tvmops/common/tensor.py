@@ -1,0 +1,5 @@
+"""The Tensor."""
+
+from ..frontend.tensor import Tensor
+
+__all__ = ["Tensor"]

@@ -1,0 +1,1 @@
+"""Tensors, Cells and tracing: turns calls of Python functions into graphs, and remembers their plans."""

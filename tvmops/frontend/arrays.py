@@ -1,0 +1,95 @@
+"""Moves data between Python values, NumPy arrays and storage."""
+
+from __future__ import annotations
+
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from ..ir import dtypes
+from ..ir.dtypes import DType
+from ..ir.graph import checked_size
+from ..runtime.device import HOST, Memory
+from ..runtime.storage import Storage, as_array, borrowed
+from .spec import Spec, spec_of
+
+Array = np.ndarray[Any, Any]
+_DTYPES: dict[np.dtype[Any], DType] = {}  # NumPy is slow to name a dtype
+
+
+def dtype_of(array: Array) -> DType:
+    if array.dtype not in _DTYPES:
+        _DTYPES[array.dtype] = dtypes.as_dtype(array.dtype)
+    return _DTYPES[array.dtype]
+
+
+def parsed(data: object, dtype: DType | None) -> tuple[Array, DType]:
+    """`data` as an array, and the dtype that its Tensor gets."""
+    if isinstance(data, np.ma.MaskedArray):
+        raise TypeError("a masked array would lose its mask. Pass `array.filled(value)`.")
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{reprlib.repr(data)} is ragged. Give the lists at each depth one length.") from error
+    is_python = isinstance(data, list | tuple | range | float) and not isinstance(data, np.generic)
+    if array.dtype.kind in "OSUMm" or array.dtype.names:
+        raise TypeError(
+            f"cannot hold {reprlib.repr(data)}. Pass a number, an array or nested lists of numbers; "
+            "integers must fit in 64 bits."
+        )
+    if dtype is None and is_python and array.dtype == np.float64 and not _holds_arrays(data):
+        dtype = dtypes.float32
+    return array, dtype or dtype_of(array)
+
+
+def _holds_arrays(data: object) -> bool:
+    while isinstance(data, list | tuple) and data:
+        data = data[0]
+    return hasattr(data, "dtype")
+
+
+def copied_in(array: Array, dtype: DType) -> tuple[Spec, Storage]:
+    """Fresh host memory with the array's values."""
+    checked_size(array.shape)
+    spec = spec_of(array.shape, dtype, HOST)
+    storage = HOST.allocator(spec.nbytes)()
+    with np.errstate(all="ignore"):
+        np.copyto(viewed(spec, storage), array, casting="unsafe")
+    return spec, storage
+
+
+def shared_in(array: Array, writable: bool = True) -> tuple[Spec, Storage]:
+    """The array's own memory where kernels can use it as it is, and otherwise a copy."""
+    dtype, flags = dtype_of(array), array.flags
+    usable = flags.c_contiguous and flags.aligned and array.dtype.isnative and (flags.writeable or not writable)
+    if not (usable and array.size):
+        return copied_in(array, dtype)
+    checked_size(array.shape)
+    return spec_of(array.shape, dtype, HOST), borrowed(array.__array_interface__["data"][0], array)
+
+
+def viewed(spec: Spec, storage: Storage) -> Array:
+    """An array that shares host memory, or holds a copy of a device's."""
+    if spec.memory is not HOST:
+        storage = moved(spec, storage, HOST)
+    return as_array(storage, spec.shape, dtypes.to_numpy(spec.dtype), spec.nbytes)
+
+
+def moved(spec: Spec, storage: Storage, memory: Memory) -> Storage:
+    """A copy in `memory`."""
+    target = memory.allocator(spec.nbytes)()
+    copy_into(spec, storage, memory, target)
+    return target
+
+
+def copy_into(spec: Spec, source: Storage, memory: Memory, target: Storage) -> None:
+    """Overwrite `target`, which lies in `memory`."""
+    assert spec.memory is not None
+    target.touch()
+    if spec.memory is memory:
+        memory.copy(source, target, spec.nbytes)
+    elif memory is HOST:
+        spec.memory.download(source, target, spec.nbytes)
+    else:
+        memory.upload(source if spec.memory is HOST else moved(spec, source, HOST), target, spec.nbytes)

@@ -1,0 +1,167 @@
+"""The Cell: a network, or a part of one."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from .. import _settings
+from .._errors import explained
+from .active import this_thread
+from .compiled import Compiled
+from .parameter import UNNAMED, Parameter, assign
+from .tensor import Tensor
+
+C = TypeVar("C", bound="Cell")
+
+
+class Cell:
+    """Subclass it, make layers and Parameters in `__init__`, and compute in `construct`.
+
+    Calling it runs `construct` op by op in PyNative mode, and as one compiled plan in graph mode.
+    With `auto_prefix`, the Parameters of a Cell stored in an attribute are named after their path.
+    """
+
+    __slots__ = ("_compiled", "__dict__", "__weakref__")
+    _compiled: Compiled
+    training = False
+    _auto_prefix = True
+
+    def __init__(self, auto_prefix: bool = True, flags: dict[str, Any] | None = None) -> None:
+        self.training, self._auto_prefix = False, auto_prefix
+        self.add_flags(**flags or {})
+
+    def construct(self, *args: Any, **kwargs: Any) -> Any:
+        raise explained(NotImplementedError("it has no `construct`. Define that method."), type(self).__name__)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if _settings.current.mode or this_thread.trace is not None:  # GRAPH_MODE is 0
+            return self._run(*args, **kwargs)
+        try:
+            compiled = self._compiled
+        except AttributeError:
+            compiled = self._compiled = Compiled(self._run, type(self).__name__)
+        return compiled.call(args, kwargs)
+
+    def _run(self, *args: Any, **kwargs: Any) -> Any:
+        return self.construct(*args, **kwargs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        present = self.__dict__.get(name)
+        if (
+            isinstance(present, Parameter)
+            and not isinstance(value, Parameter)
+            and isinstance(value, Tensor | int | float)
+        ):
+            assign(present, value)
+            return
+        if value is present and name in self.__dict__:
+            return
+        if isinstance(value, Cell) and self._auto_prefix:
+            value.update_parameters_name(f"{name}.")
+        for path, parameter in _parameters_in(name, value):
+            if parameter.name == UNNAMED:
+                parameter.name = path
+        object.__setattr__(self, name, value)
+
+    def _is_structural(self, name: str, value: object) -> bool:
+        """Whether the methods of this class read an attribute, which a trace must therefore guard."""
+        return name == "training" or isinstance(value, Cell) or bool(_parameters_in(name, value))
+
+    def name_cells(self) -> OrderedDict[str, Cell]:
+        """The Cells directly within this one."""
+        first_names = {id(cell): name for name, cell in reversed(vars(self).items()) if isinstance(cell, Cell)}
+        return OrderedDict((name, cell) for name, cell in vars(self).items() if first_names.get(id(cell)) == name)
+
+    def cells(self) -> list[Cell]:
+        return list(self.name_cells().values())
+
+    def cells_and_names(self, cells: set[int] | None = None, name_prefix: str = "") -> Iterator[tuple[str, Cell]]:
+        """This Cell and all within it, each once, with its path."""
+        seen = set() if cells is None else cells
+        if id(self) not in seen:
+            seen.add(id(self))
+            yield name_prefix, self
+            for name, cell in self.name_cells().items():
+                yield from cell.cells_and_names(seen, f"{name_prefix}.{name}" if name_prefix else name)
+
+    def parameters_and_names(self, name_prefix: str = "", expand: bool = True) -> Iterator[tuple[str, Parameter]]:
+        """Each Parameter once, with its path. Without `expand`, only this Cell's own."""
+        seen = set()
+        for prefix, cell in self.cells_and_names(name_prefix=name_prefix) if expand else [(name_prefix, self)]:
+            for attribute, value in list(vars(cell).items()):
+                for path, parameter in _parameters_in(attribute, value):
+                    if id(parameter) not in seen:
+                        seen.add(id(parameter))
+                        yield f"{prefix}.{path}" if prefix else path, parameter
+
+    def get_parameters(self, expand: bool = True) -> Iterator[Parameter]:
+        return (parameter for _, parameter in self.parameters_and_names(expand=expand))
+
+    def trainable_params(self, recurse: bool = True) -> list[Parameter]:
+        return [parameter for parameter in self.get_parameters(recurse) if parameter.requires_grad]
+
+    def untrainable_params(self, recurse: bool = True) -> list[Parameter]:
+        return [parameter for parameter in self.get_parameters(recurse) if not parameter.requires_grad]
+
+    def parameters_dict(self, recurse: bool = True) -> OrderedDict[str, Parameter]:
+        return OrderedDict((parameter.name, parameter) for parameter in self.get_parameters(recurse))
+
+    def update_parameters_name(self, prefix: str = "", recurse: bool = True) -> None:
+        """Name each Parameter `prefix` followed by its path."""
+        for path, parameter in list(self.parameters_and_names(expand=recurse)):
+            parameter.name = prefix + path
+
+    def insert_child_to_cell(self, child_name: str, child_cell: Cell) -> None:
+        vars(self)[child_name] = child_cell
+
+    def insert_param_to_cell(self, param_name: str, param: Parameter) -> None:
+        setattr(self, param_name, param)
+
+    def set_train(self: C, mode: bool = True) -> C:
+        return self.add_flags_recursive(training=mode)
+
+    def add_flags(self: C, **flags: Any) -> C:
+        vars(self).update(flags)
+        return self
+
+    def add_flags_recursive(self: C, **flags: Any) -> C:
+        for _, cell in self.cells_and_names():
+            cell.add_flags(**flags)
+        return self
+
+    def apply(self: C, fn: Callable[[Cell], object]) -> C:
+        """Call `fn` on every Cell within this one, and then on this one."""
+        for cell in self.cells():
+            cell.apply(fn)
+        fn(self)
+        return self
+
+    @property
+    def cls_name(self) -> str:
+        return type(self).__name__
+
+    def extend_repr(self) -> str:
+        """What to show of this Cell's own settings."""
+        return ""
+
+    def __repr__(self) -> str:
+        lines = [f"({name}): {cell!r}".replace("\n", "\n  ") for name, cell in self.name_cells().items()]
+        return (
+            f"{self.cls_name}({self.extend_repr()}"
+            + "".join(f"\n  {line}" for line in lines)
+            + "\n" * bool(lines)
+            + ")"
+        )
+
+
+def _parameters_in(name: str, value: object) -> list[tuple[str, Parameter]]:
+    if isinstance(value, Parameter):
+        return [(name, value)]
+    if isinstance(value, tuple | list) and value and all(isinstance(item, Parameter) for item in value):
+        return [(f"{name}.{at}" if item.name == UNNAMED else item.name, item) for at, item in enumerate(value)]
+    return []

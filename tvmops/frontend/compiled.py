@@ -1,0 +1,138 @@
+"""Calls a function through its graph: traced on first sight, and run from a prepared plan after that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _settings
+from .._errors import explained, warn
+from ..compiler.targets import current_backend
+from . import tree
+from .active import recording
+from .entry import STALE, Entry, entry_for, guarded
+from .guards import Guard, Opaque, TooMuchState, guards_for
+from .signature import AsArgument, key_of
+from .tensor import Tensor
+from .trace import Recording, Trace, move_to
+
+_SIGNATURES_KEPT = 256
+_VARIANTS_KEPT = 8
+_RETRACES_BEFORE_WARNING = 8
+_TRACE_AGAIN = object()  # returned by the entry of a call that reads values
+
+
+@contextmanager
+def traced(
+    trace: Trace, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any], as_argument: AsArgument
+) -> Iterator[tuple[Recording, list[Tensor]]]:
+    """Call `function` on stand-ins. Gives the recording and the run-time arguments, and then closes the trace."""
+    arguments: list[Tensor] = []
+
+    def stand_in(leaf: Any) -> Any:
+        if isinstance(leaf, slice):
+            return slice(*map(stand_in, (leaf.start, leaf.stop, leaf.step)))
+        tensor = leaf if type(leaf) is Tensor else as_argument(leaf)
+        if tensor is None:
+            return leaf
+        arguments.append(tensor)
+        return trace.argument(tensor, len(arguments) - 1)
+
+    try:
+        args, kwargs = tree.mapped(stand_in, (tuple(args), dict(kwargs)))
+        with recording(trace):
+            finished = trace.finish(function(*args, **kwargs))
+        yield finished, arguments
+    finally:
+        trace.close()
+
+
+def moved_to_device(tensors: Sequence[Tensor]) -> bool:
+    """Move arguments to the current device. Says whether that changed any, and with it the call's key."""
+    memory, specs = current_backend().device.memory, [tensor._spec for tensor in tensors]
+    for tensor in tensors:
+        move_to(tensor, memory)
+    return specs != [tensor._spec for tensor in tensors]
+
+
+def call_argument(leaf: Any) -> Tensor | None:
+    """A Parameter stays itself in a traced call, since its name and flags matter there."""
+    if isinstance(leaf, np.ndarray):
+        message = f"an argument is an ndarray of shape {leaf.shape}. Wrap it: Tensor(array)."
+        raise explained(TypeError(message), "graph mode")
+    return None
+
+
+class _Variant(NamedTuple):
+    entry: Entry
+    guards: Sequence[Guard]
+
+
+class Compiled(Opaque):
+    """The plans of one function. Threads may share it: a race at worst traces twice."""
+
+    def __init__(self, function: Callable[..., Any], name: str) -> None:
+        self.function, self.name = function, name
+        self._variants: dict[Hashable, tuple[_Variant, ...]] = {}
+        self._retraces = 0
+
+    def guarded(self) -> Iterable[object]:
+        return (self.function,)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Compiled, (self.function, self.name)
+
+    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        tensors: list[Tensor] = []
+        parts: list[Hashable] = [_settings.current]
+        for value in args:
+            if type(value) is Tensor:
+                tensors.append(value)
+                parts.append(value._spec)
+            else:
+                parts.append(key_of(value, tensors, call_argument))
+        if kwargs:
+            parts += None, key_of(kwargs, tensors, call_argument), len(args)
+        key = tuple(parts)
+        for variant in self._variants.get(key, ()):
+            result = variant.entry(*tensors)
+            if result is _TRACE_AGAIN:
+                trace = Trace()
+                with traced(trace, self.function, args, kwargs, call_argument) as (finished, _):
+                    return trace.run(finished)[1]
+            if result is not STALE:
+                return result
+        return self.call(args, kwargs) if moved_to_device(tensors) else self._first_call(key, args, kwargs)
+
+    def _first_call(self, key: Hashable, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        earlier = self._variants.get(key, ())
+        if earlier:
+            self._note_retrace(earlier[0].guards)
+        trace = Trace()
+        try:
+            # Taken before the call, so that a function that changes its own state is traced every time.
+            guards = guards_for({self.name: self.function, "an argument": tree.leaves((args, kwargs))})
+        except TooMuchState:
+            guards, trace.is_dynamic = [], True
+        with traced(trace, self.function, args, kwargs, call_argument) as (finished, arguments):
+            plan, result = trace.run(finished)
+            if trace.is_dynamic:
+                entry = guarded(guards, len(arguments), _TRACE_AGAIN)
+            else:
+                entry = entry_for(trace, finished, plan, arguments, guards)
+        self._variants[key] = (_Variant(entry, guards), *earlier[: _VARIANTS_KEPT - 1])
+        for oldest in list(self._variants)[:-_SIGNATURES_KEPT]:
+            self._variants.pop(oldest, None)
+        return result
+
+    def _note_retrace(self, guards: Sequence[Guard]) -> None:
+        self._retraces += 1
+        if self._retraces == _RETRACES_BEFORE_WARNING:
+            changed = next((guard.subject for guard in guards if not guard.holds()), "a tensor that it captures")
+            warn(
+                f"{self.name} keeps being traced again, which is slow, because {changed} keeps changing. "
+                "Keep a value that changes in a Parameter, or pass it as a Tensor argument."
+            )

@@ -1,0 +1,121 @@
+"""Writes the function that a warm call runs: check the guards, allocate, launch, wrap the results.
+
+It is generated Python, because a small kernel takes less time than a loop over its arguments would. Only numbers go
+into the text; every object, and every name from the user's code, is passed in as a value.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..ir.graph import Node
+from ..runtime.plan import Plan
+from . import tree
+from .guards import Guard
+from .spec import spec_of
+from .tensor import Tensor
+from .trace import Recording, Trace
+
+STALE: Any = object()  # returned by an entry whose guards fail
+Entry = Callable[..., Any]
+
+
+@functools.lru_cache(maxsize=512)
+def _compiled(text: str) -> Any:
+    return compile(text, "<tvmops entry>", "exec")
+
+
+class _Source:
+    def __init__(self, argument_count: int) -> None:
+        self.arguments = [f"a{position}" for position in range(argument_count)]
+        self._lines = [f"def entry({', '.join(self.arguments)}):"]
+        self._values: dict[str, Any] = {"STALE": STALE, "Tensor": Tensor, "new": object.__new__}
+
+    def name(self, value: object) -> str:
+        name = f"v{len(self._values)}"
+        self._values[name] = value
+        return name
+
+    def add(self, line: str) -> None:
+        self._lines.append(f"    {line}")
+
+    def check(self, guards: Sequence[Guard]) -> None:
+        if guards:
+            self.add("try:")
+            for guard in guards:
+                self.add(f"    if not ({guard.test.format(*map(self.name, guard.values))}): return STALE")
+            self.add("except (LookupError, AttributeError, ValueError): return STALE")
+
+    def function(self) -> Entry:
+        exec(_compiled("\n".join(self._lines)), self._values)
+        return self._values.pop("entry")
+
+
+def guarded(guards: Sequence[Guard], argument_count: int, result: object) -> Entry:
+    """An entry that only checks `guards`, and then returns `result`."""
+    source = _Source(argument_count)
+    source.check(guards)
+    source.add(f"return {source.name(result)}")
+    return source.function()
+
+
+def entry_for(
+    trace: Trace, recording: Recording, plan: Plan, arguments: Sequence[Tensor], guards: Sequence[Guard] = ()
+) -> Entry:
+    """Repeats a traced call for other `arguments` with the same specs."""
+    source, graph = _Source(len(arguments)), recording.graph
+    homes = {home.placeholder: home for home in trace.homes.values()}
+    captured = [home.tensor for home in homes.values() if home.is_captured]
+    source.check([*guards, *(Guard("{}._spec is {}", (tensor, tensor._spec), "") for tensor in captured)])
+    aliasing = functools.partial(_aliasing, {id(tensor): -1 - number for number, tensor in enumerate(captured)})
+    pattern = aliasing(*arguments)
+    if arguments and (graph.writes or pattern != tuple(range(len(arguments)))):
+        source.add(f"if {source.name(aliasing)}({', '.join(source.arguments)}) != {source.name(pattern)}: return STALE")
+    inputs = []
+    for node, storage in zip(graph.inputs, recording.storages):
+        if (home := homes.get(node)) is None:
+            inputs.append(source.name(storage))
+        else:
+            inputs.append(f"{source.name(home.tensor) if home.argument is None else f'a{home.argument}'}._storage")
+    outputs = [f"s{number}" for number in range(len(graph.outputs))]
+    _launch(source, plan, inputs, outputs)
+    for number, node in enumerate(graph.outputs):
+        spec = source.name(spec_of(node.shape, node.dtype, trace.memory))
+        source.add(f"t{number} = new(Tensor); t{number}._spec = {spec}; t{number}._storage = s{number}")
+    source.add(f"return {_result(source, recording.result, len(outputs))}")
+    return source.function()
+
+
+def _aliasing(captured: dict[int, int], *arguments: Tensor) -> tuple[int, ...]:
+    """For each argument, which captured tensor or earlier argument it is."""
+    first: dict[int, int] = {}
+    return tuple([captured.get(id(each)) or first.setdefault(id(each), at) for at, each in enumerate(arguments)])
+
+
+def _launch(source: _Source, plan: Plan, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+    if plan.written:
+        source.add(f"[{', '.join(outputs)}] = {source.name(plan.run)}([{', '.join(inputs)}])")
+        return
+    if plan.workspace_bytes:
+        source.add(f"workspace = {source.name(plan.allocate_workspace)}()")
+    for output, allocate in zip(outputs, plan.allocators):
+        source.add(f"{output} = {source.name(allocate)}()")
+    addresses = ["workspace.address" if plan.workspace_bytes else "0", *(f"{at}.address" for at in (*inputs, *outputs))]
+    launch, handle = source.name(plan.executable.launch), source.name(plan.executable.handle)
+    source.add(f"if code := {launch}({handle}, {', '.join(addresses)}): {source.name(plan.fail)}(code)")
+
+
+class _Slot:
+    """Marks a tensor's place in a result, without keeping the graph alive."""
+
+
+def _result(source: _Source, result: Any, count: int) -> str:
+    tensors = "(" + "".join(f"t{number}, " for number in range(count)) + ")"
+    if isinstance(result, Node):
+        return "t0"
+    if type(result) is tuple and all(isinstance(item, Node) for item in result):
+        return tensors
+    template = tree.refilled(result, Node, [_Slot()] * count)
+    return f"{source.name(functools.partial(tree.refilled, template, _Slot))}({tensors})"

@@ -1,0 +1,228 @@
+"""Finds the Python state that a function can read, and how to tell later that it has not changed.
+
+The walk is static. From the function it follows closures, defaults, the globals that its code names, and on every
+object that it meets, the attributes that any code met so far names. It stops at other installed packages.
+"""
+
+from __future__ import annotations
+
+import dis
+import functools
+import operator
+import sys
+import sysconfig
+import types
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..ir.dtypes import DType
+from .tensor import Tensor
+
+_VALUES = (bool, int, float, complex, str, bytes, type(None), range, np.generic, np.dtype, DType)
+_IMPLICIT = {"__call__", "__init__", "__getitem__", "__getattr__", "__iter__", "__len__", "__wrapped__", "construct"}
+_REFLECTION = {"getattr", "vars", "__dict__", "attrgetter", "asdict"}
+_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
+_MAX_GUARDS = 100_000
+
+
+class Guard(NamedTuple):
+    """`test` is a Python expression with a `{}` for each of `values`. It may also fail by raising."""
+
+    test: str
+    values: tuple[Any, ...]
+    subject: str
+
+    def holds(self) -> bool:
+        names = {f"v{number}": value for number, value in enumerate(self.values)}
+        try:
+            return bool(eval(self.test.format(*names), names))
+        except (LookupError, AttributeError, ValueError):
+            return False
+
+
+class Opaque:
+    """An object of ours whose own state, such as a cache, does not affect a trace."""
+
+    def guarded(self) -> Iterable[object]:
+        """What does."""
+        return ()
+
+
+class TooMuchState(Exception):
+    """Checking it all would cost more than tracing again."""
+
+
+def guards_for(roots: Mapping[str, object]) -> list[Guard]:
+    """Guards on the present state of all that can be reached from `roots`, which are given by name."""
+    return _Walk().run(roots)
+
+
+def _same_value(new: object, old: object) -> bool:
+    return type(new) is type(old) and repr(new) == repr(old)
+
+
+def _same_items(new: Any, old: tuple[object, ...]) -> bool:
+    return len(new) == len(old) and all(map(operator.is_, new, old))
+
+
+def _same_array(new: np.ndarray[Any, Any], old: tuple[Any, ...]) -> bool:
+    return (new.shape, new.dtype, new.tobytes()) == old
+
+
+@functools.lru_cache(maxsize=4096)
+def _names_in(code: types.CodeType) -> tuple[frozenset[str], frozenset[str]]:
+    """The globals that code reads, and every name that it may use for an attribute."""
+    loaded = {step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    names = {*code.co_names, *(constant for constant in code.co_consts if isinstance(constant, str))}
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            loaded |= _names_in(inner)[0]
+            names |= _names_in(inner)[1]
+    return frozenset(loaded), frozenset(names)
+
+
+def _package_of(value: Any) -> str:
+    if isinstance(value, types.FunctionType):  # `functools.wraps` copies `__module__`
+        return str(value.__globals__.get("__name__")).partition(".")[0]
+    return str(value.__name__ if isinstance(value, types.ModuleType) else value.__module__).partition(".")[0]
+
+
+@functools.cache
+def _is_installed(package: str) -> bool:
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    return package in sys.stdlib_module_names or file.startswith(_INSTALLED) or "site-packages" in file
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self._guards: list[Guard] = []
+        self._seen: dict[int, object] = {}
+        self._pending: deque[tuple[object, str]] = deque()
+        self._names = set(_IMPLICIT)
+        self._unnamed: list[tuple[Mapping[str, Any], str, str]] = []  # attributes that no code has named yet
+        self._guarded_entries: set[tuple[int, str]] = set()
+        self._packages: set[str] = set()  # installed, but they hold the model itself
+
+    def run(self, roots: Mapping[str, object]) -> list[Guard]:
+        for name, root in roots.items():
+            function = getattr(root, "__func__", root)
+            if isinstance(function, types.FunctionType):
+                self._packages.add(_package_of(function))
+            self._pending.append((root, name))
+        while self._pending:
+            while self._pending:
+                value, path = self._pending.popleft()
+                if not isinstance(value, _VALUES) and id(value) not in self._seen:
+                    self._seen[id(value)] = value
+                    self._visit(value, path)
+                if len(self._guards) > _MAX_GUARDS:
+                    raise TooMuchState
+            waiting, self._unnamed = self._unnamed, []
+            reflects = not self._names.isdisjoint(_REFLECTION)
+            for attributes, name, path in waiting:
+                if name in self._names or (reflects and not name.startswith("__")):
+                    self._entry(attributes, name, path)
+                else:
+                    self._unnamed.append((attributes, name, path))
+        return self._guards
+
+    def _is_users(self, value: Any) -> bool:
+        package = _package_of(value)
+        return package != "tvmops" and (package in self._packages or not _is_installed(package))
+
+    def _guard(self, place: str, holders: tuple[Any, ...], value: object, path: str) -> None:
+        """`place`, an expression over `holders`, must still give `value`."""
+        if isinstance(value, _VALUES) and not isinstance(value, bool | None):
+            test = f"(new := {place}) is {{}} or {{}}(new, {{}})"
+            self._guards.append(Guard(test, (*holders, value, _same_value, value), path))
+        else:
+            self._guards.append(Guard(f"{place} is {{}}", (*holders, value), path))
+            self._pending.append((value, path))
+
+    def _entry(self, attributes: Mapping[str, Any], name: str, path: str) -> None:
+        if name in attributes and (id(attributes), name) not in self._guarded_entries:
+            self._guarded_entries.add((id(attributes), name))
+            self._guard("{}[{}]", (attributes, name), attributes[name], path)
+
+    def _follow(self, values: Iterable[object], path: str) -> None:
+        self._pending.extend((value, path) for value in values)
+
+    def _visit(self, value: Any, path: str) -> None:
+        if isinstance(value, Opaque):
+            self._follow(value.guarded(), path)
+        elif isinstance(value, types.FunctionType):
+            self._function(value, path)
+        elif isinstance(value, types.MethodType | functools.partial | property | staticmethod | classmethod):
+            parts = ("__func__", "__self__", "func", "args", "keywords", "fget")
+            self._follow((getattr(value, part, None) for part in parts), path)
+        elif isinstance(value, types.BuiltinMethodType):
+            self._follow([value.__self__], path)
+        elif isinstance(value, np.ndarray):
+            contents = value.shape, value.dtype, value.tobytes()
+            self._guards.append(Guard("{}({}, {})", (_same_array, value, contents), f"the contents of {path}"))
+        elif isinstance(value, types.ModuleType | type):
+            if self._is_users(value):
+                attributes = vars(value)
+                self._unnamed += ((attributes, name, f"{value.__name__}.{name}") for name in attributes)
+            self._follow(getattr(value, "__bases__", ()), path)
+        elif type(value) is not Tensor:
+            self._items(value, path)
+            self._attributes(value, path)
+
+    def _function(self, function: types.FunctionType, path: str) -> None:
+        if getattr(function, "is_op", False):
+            return
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
+            if cell != types.CellType():  # else it is still empty
+                if self._is_users(function):
+                    self._guard("{}.cell_contents", (cell,), cell.cell_contents, name)
+                elif _package_of(function) == "tvmops" or callable(cell.cell_contents):
+                    self._follow([cell.cell_contents], path)
+        if not self._is_users(function):
+            return
+        self._guards.append(Guard("{}.__code__ is {}", (function, function.__code__), f"the code of {path}"))
+        self._follow((function.__defaults__, function.__kwdefaults__), f"the defaults of {path}")
+        self._unnamed += ((vars(function), name, f"{path}.{name}") for name in vars(function))
+        loaded, names = _names_in(function.__code__)
+        self._names |= names
+        for name in sorted(loaded):
+            self._entry(function.__globals__, name, name)
+        self._follow((sys.modules[name] for name in function.__code__.co_names if name in sys.modules), path)
+
+    def _items(self, container: Any, path: str) -> None:
+        views = (container.keys(), container.values()) if isinstance(container, dict) else ()
+        for view in (container,) if isinstance(container, list | set | deque | bytearray) else views:
+            self._guards.append(Guard("{}({}, {})", (_same_items, view, tuple(view)), f"the items of {path}"))
+            self._follow(view, f"an item of {path}")
+        if isinstance(container, tuple | frozenset):
+            self._follow(container, f"an item of {path}")
+
+    def _attributes(self, instance: Any, path: str) -> None:
+        kind = type(instance)
+        own_bases = {base.__name__ for base in kind.__mro__ if _package_of(base) == "tvmops"}
+        if own_bases:
+            self._packages.add(_package_of(kind))
+        self._follow([kind], path)
+        for name in _slots_of(kind) if self._is_users(kind) else ():
+            if hasattr(instance, name):
+                self._guard("getattr({}, {})", (instance, name), getattr(instance, name), f"{path}.{name}")
+        attributes = getattr(instance, "__dict__", None)
+        if not isinstance(attributes, dict):
+            return
+        self._guards.append(Guard("len({}) == {}", (attributes, len(attributes)), f"the attributes of {path}"))
+        for name, value in attributes.items():
+            # Our own code is not scanned for names, so all that it may read is guarded.
+            if own_bases - {"Cell"} or (own_bases and instance._is_structural(name, value)):
+                self._entry(attributes, name, f"{path}.{name}")
+            else:
+                self._unnamed.append((attributes, name, f"{path}.{name}"))
+
+
+def _slots_of(kind: type) -> Iterator[str]:
+    for base in kind.__mro__:
+        if _package_of(base) != "tvmops":
+            members = vars(base).items()
+            yield from (name for name, member in members if isinstance(member, types.MemberDescriptorType))

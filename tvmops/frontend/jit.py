@@ -1,0 +1,80 @@
+"""Compiles a function in either mode."""
+
+from __future__ import annotations
+
+import functools
+import types
+import weakref
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .._errors import explained
+from .active import this_thread
+from .cell import Cell
+from .compiled import Compiled
+from .guards import Opaque
+
+# MindSpore's options choose among its own compilers, and mean nothing here.
+_IGNORED_OPTIONS = {
+    "input_signature",
+    "hash_args",
+    "jit_config",
+    "compile_once",
+    "mode",
+    "capture_mode",
+    "jit_level",
+    "dynamic",
+    "fullgraph",
+    "backend",
+}
+
+
+class Jitted(Opaque):
+    """What `jit` returns. As a method, it keeps its plans with each instance, so they go when the instance does."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        self._compiled = Compiled(function, getattr(function, "__name__", type(function).__name__))
+
+    def guarded(self) -> Iterable[object]:
+        return (self._function,)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if this_thread.trace is not None:
+            return self._function(*args, **kwargs)
+        return self._compiled.call(args, kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        if instance is None or isinstance(self._function, Cell):
+            return self
+        if not hasattr(instance, "__dict__"):
+            return types.MethodType(self, instance)
+        methods = vars(instance).get("_jitted_methods")
+        if methods is None or methods.owner() is not instance:  # a copy shares its original's attributes
+            methods = vars(instance)["_jitted_methods"] = _JittedMethods(instance)
+        if self not in methods:
+            methods[self] = Jitted(types.MethodType(self._function, instance))
+        return methods[self]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Jitted, (self._function,)
+
+
+class _JittedMethods(Opaque, dict[Jitted, Jitted]):
+    def __init__(self, instance: object) -> None:
+        self.owner = weakref.ref(instance)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
+
+
+def jit(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Run a function, a method or a Cell as one compiled plan, whatever the mode. Use as `@jit` or `jit(fn)`."""
+    if unknown := sorted(options.keys() - _IGNORED_OPTIONS):
+        raise explained(TypeError(f"there is no option {unknown[0]!r}. Leave it out."), "jit")
+    if fn is None:
+        return jit
+    if not callable(fn):
+        raise explained(TypeError(f"got a {type(fn).__name__}. Pass a function or a Cell."), "jit")
+    return Jitted(fn)

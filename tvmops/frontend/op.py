@@ -1,0 +1,121 @@
+"""Makes an op on Tensors from a library function on nodes. Outside a trace it runs as a remembered one-op graph."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from .. import _settings, prims
+from .._errors import explained, user_line
+from ..ir.graph import Node, Origin, building
+from ..runtime import cache
+from . import arrays, tree
+from .active import this_thread
+from .coercion import coerced
+from .compiled import moved_to_device, traced
+from .entry import STALE, Entry, entry_for
+from .signature import key_of
+from .tensor import Tensor, made
+from .trace import Trace, Variable
+
+_SIGNATURES_KEPT = 512
+_memos: list[dict[Hashable, Entry]] = []
+
+
+def _forget() -> None:
+    for memo in _memos:
+        memo.clear()
+
+
+cache.on_clear.append(_forget)
+_settings.on_device_change.append(_forget)
+
+
+def apply(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
+    """Record one op."""
+    variables: dict[Node, Variable] = {}
+
+    def node_for(leaf: Any) -> Any:
+        if isinstance(leaf, np.generic):
+            return float(leaf) if leaf.dtype.kind == "V" else leaf.item()  # bfloat16 is of kind V
+        if isinstance(leaf, np.ndarray):
+            leaf = Tensor(leaf)
+        if not isinstance(leaf, Tensor):
+            return leaf
+        variable = trace.variable_of(leaf)
+        node = variable.node
+        if variables.get(node, variable) is not variable:
+            node = prims.alias(node)  # an assignment has to find its own tensor
+        variables[node] = variable
+        return node
+
+    outer = building.origin, building.evaluate
+    try:
+        building.origin = origin = Origin(name, user_line())
+        building.evaluate = trace.evaluate
+        args, kwargs = coerced(function, *tree.mapped(node_for, (args, kwargs)))
+        result = function(*args, **kwargs)
+        for target, value in origin.writes:
+            variables[target].node = value
+        origin.writes.clear()
+        return tree.mapped(lambda leaf: trace.tensor_for(leaf) if isinstance(leaf, Node) else leaf, result)
+    except (TypeError, ValueError, IndexError, OverflowError, MemoryError, ZeroDivisionError) as error:
+        raise explained(error, name) from None
+    finally:
+        building.origin, building.evaluate = outer
+
+
+def _operand(leaf: Any) -> Tensor | None:
+    if isinstance(leaf, np.ndarray):
+        return made(*arrays.shared_in(arrays.parsed(leaf, None)[0]))
+    return leaf if isinstance(leaf, Tensor) else None
+
+
+def op(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """`function` gets a node for each Tensor or array in its arguments. It must depend on nothing but them."""
+    memo: dict[Hashable, Entry] = {}
+    _memos.append(memo)
+    find = memo.get
+
+    def general(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        tensors: list[Tensor] = []
+        key = tuple([key_of(value, tensors, _operand) for value in args])
+        if kwargs:
+            key = key, *kwargs, *[key_of(value, tensors, _operand) for value in kwargs.values()]
+        entry = find(key)
+        if entry is not None and (result := entry(*tensors)) is not STALE:
+            return result
+        if moved_to_device(tensors):
+            return general(args, kwargs)
+        trace = Trace(fuse=True)
+        record = lambda *args, **kwargs: apply(trace, function, name, args, kwargs)  # noqa: E731
+        with traced(trace, record, args, kwargs, _operand) as (finished, arguments):
+            plan, result = trace.run(finished)
+            if not trace.is_dynamic:
+                if len(memo) >= _SIGNATURES_KEPT:
+                    memo.clear()
+                memo[key] = entry_for(trace, finished, plan, arguments)
+        return result
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if this_thread.trace is not None:
+            return apply(this_thread.trace, function, name, args, kwargs)
+        if not kwargs:  # the commonest calls, without a loop
+            count, entry = len(args), None
+            if count == 2:
+                first, second = args
+                if isinstance(first, Tensor) and isinstance(second, Tensor):
+                    entry = find((first._spec, second._spec))
+            elif count == 1 and isinstance(args[0], Tensor):
+                entry = find((args[0]._spec,))
+            if entry is not None and (result := entry(*args)) is not STALE:
+                return result
+        return general(args, kwargs)
+
+    functools.update_wrapper(call, function, assigned=("__doc__",), updated=())
+    call.__name__ = call.__qualname__ = name
+    call.is_op = True  # type: ignore[attr-defined]
+    return call

@@ -1,0 +1,111 @@
+"""Tensors that a Cell keeps from call to call."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable
+from typing import Any
+
+from .._errors import explained
+from ..library import state
+from . import arrays
+from .active import recording, this_thread
+from .op import op
+from .tensor import Tensor
+
+UNNAMED = "Parameter"
+assign = op(state.write, "Assign")
+
+
+class Parameter(Tensor):
+    """A Tensor with a name, which optimisers train and checkpoints save. `default_input` is copied."""
+
+    def __init__(self, default_input: object, name: str | None = None, requires_grad: bool = True, **parallel: Any):
+        if not isinstance(name, str | None) or not isinstance(requires_grad, bool):
+            message = f"got name={name!r} and requires_grad={requires_grad!r}. Pass a string, and True or False."
+            raise explained(TypeError(message), "Parameter")
+        values = default_input.asnumpy() if isinstance(default_input, Tensor) else default_input
+        with recording(None):
+            super().__init__(values)
+        self.name, self.requires_grad = name or UNNAMED, requires_grad
+
+    @property
+    def data(self) -> Parameter:
+        return self
+
+    def value(self) -> Tensor:
+        """A copy of the present values."""
+        return Tensor(self)
+
+    def init_data(self) -> Parameter:
+        """Parameters are filled when they are made, so there is nothing left to do."""
+        return self
+
+    def set_data(self, data: Any, slice_shape: bool = False) -> Parameter:
+        """Overwrite the values, converted to this dtype. With `slice_shape`, the shape may change."""
+        if this_thread.trace is not None or isinstance(data, int | float):
+            assign(self, data)
+            return self
+        spec, storage = arrays.copied_in(*arrays.parsed(data, self.dtype))
+        if spec.shape == self.shape:
+            assert self._spec.memory is not None
+            arrays.copy_into(spec, storage, self._spec.memory, self._storage)
+        elif slice_shape:
+            self._spec, self._storage = spec, storage
+        else:
+            message = f"{self.name} has shape {self.shape} and the data {spec.shape}. Reshape the data."
+            raise explained(ValueError(message), "Parameter.set_data")
+        return self
+
+    def clone(self, init: object = "same") -> Parameter:
+        """A new Parameter with the same values, or with those of an initializer."""
+        twin = copy.copy(self)
+        if not (isinstance(init, str) and init == "same"):
+            twin.set_data({"zeros": 0, "ones": 1}.get(init, init))  # type: ignore[call-overload]
+        return twin
+
+    def copy(self) -> Parameter:
+        return self.clone()
+
+    def __iadd__(self, other: Any) -> Parameter:
+        return self._updated(self + other)
+
+    def __isub__(self, other: Any) -> Parameter:
+        return self._updated(self - other)
+
+    def __imul__(self, other: Any) -> Parameter:
+        return self._updated(self * other)
+
+    def __itruediv__(self, other: Any) -> Parameter:
+        return self._updated(self / other)
+
+    def _updated(self, value: Tensor) -> Parameter:
+        assign(self, value)
+        return self
+
+    def __repr__(self) -> str:
+        return (
+            f"Parameter (name={self.name}, shape={self.shape}, dtype={self.dtype}, requires_grad={self.requires_grad})"
+        )
+
+    __str__ = __repr__
+
+
+class ParameterTuple(tuple[Parameter, ...]):
+    """A tuple of Parameters."""
+
+    __slots__ = ()
+
+    def __new__(cls, iterable: Iterable[Parameter] = ()) -> ParameterTuple:
+        items = tuple(iterable)
+        for item in items:
+            if not isinstance(item, Parameter):
+                raise explained(TypeError(f"got a {type(item).__name__}. Pass Parameters only."), "ParameterTuple")
+        return super().__new__(cls, items)
+
+    def clone(self, prefix: str, init: object = "same") -> ParameterTuple:
+        """New Parameters named `prefix.name`, such as an optimiser's moments."""
+        twins = ParameterTuple(parameter.clone(init) for parameter in self)
+        for twin in twins:
+            twin.name = f"{prefix}.{twin.name}"
+        return twins

@@ -1,0 +1,194 @@
+"""The Tensor. Its operators and computing methods are added by `tvmops.ops`."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._errors import SourceLine, explained
+from ..ir import dtypes
+from ..ir.dtypes import DType
+from . import arrays
+from .active import this_thread
+from .arrays import Array
+from .spec import Shape, Spec
+
+
+class Tensor:
+    """An array that ops compute on.
+
+    `input_data` is copied. It may be a number, nested lists, an array or a Tensor. Without `dtype`, Python ints give
+    int64, Python floats give float32, and an array keeps its type.
+    """
+
+    __slots__ = ("_spec", "_storage", "__dict__", "__weakref__")
+    _spec: Spec
+    _storage: Any  # a Storage, or while the tensor is traced, a Variable
+    __array_priority__ = 1000  # so that `array + tensor` is ours to compute
+    __hash__ = object.__hash__
+
+    def __init__(self, input_data: object = None, dtype: object = None, *, const_arg: bool = False) -> None:
+        try:
+            wanted = None if dtype is None else dtypes.as_dtype(dtype)
+            if isinstance(input_data, Tensor):
+                copy = input_data.astype(wanted or input_data.dtype)
+                self._spec, self._storage = copy._spec, copy._storage
+                return
+            self._spec, self._storage = arrays.copied_in(*arrays.parsed(input_data, wanted))
+        except (TypeError, ValueError, MemoryError) as error:
+            raise explained(error, "Tensor") from None
+        if this_thread.trace is not None:
+            this_thread.trace.adopt_constant(self)
+
+    @staticmethod
+    def from_numpy(array: Array) -> Tensor:
+        """A Tensor that shares the array's memory. A strided, misaligned, read-only or byte-swapped one is copied."""
+        try:
+            if not isinstance(array, np.ndarray):
+                raise TypeError(f"got {type(array).__name__}. Pass an ndarray, or call Tensor(data).")
+            if this_thread.trace is not None:
+                return Tensor(array)
+            return made(*arrays.shared_in(arrays.parsed(array, None)[0]))
+        except (TypeError, ValueError) as error:
+            raise explained(error, "Tensor.from_numpy") from None
+
+    @property
+    def shape(self) -> Shape:
+        return self._spec.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._spec.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._spec.shape)
+
+    @property
+    def size(self) -> int:
+        return self._spec.size
+
+    @property
+    def itemsize(self) -> int:
+        return self._spec.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self._spec.nbytes
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In bytes. Tensors are always contiguous."""
+        return tuple(int(np.prod(self.shape[axis + 1 :])) * self.itemsize for axis in range(self.ndim))
+
+    def dim(self) -> int:
+        return self.ndim
+
+    def numel(self) -> int:
+        return self.size
+
+    ndimension, nelement = dim, numel
+
+    def is_floating_point(self) -> bool:
+        return self.dtype.is_float
+
+    def asnumpy(self) -> Array:
+        """The values. On the CPU the array shares the tensor's memory; from a GPU it is a copy."""
+        if this_thread.trace is not None:
+            return this_thread.trace.read(self)
+        if self._spec.memory is None:
+            raise escaped(self._storage.line)
+        return arrays.viewed(self._spec, self._storage)
+
+    numpy = asnumpy
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.asnumpy(), dtype) if copy else np.asarray(self.asnumpy(), dtype)
+
+    def tolist(self) -> Any:
+        values = self.asnumpy()
+        return (values.astype(np.float32) if self.dtype is dtypes.bfloat16 else values).tolist()
+
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        if self.size != 1:
+            message = f"a tensor of shape {self.shape} is not one value. Index it, or reduce it with any() or all()."
+            raise explained(ValueError(message), "Tensor")
+        value = self.asnumpy().reshape(())
+        return float(value) if self.dtype.is_float else value.item()
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __index__(self) -> int:
+        if self.dtype.is_float or self.size != 1:
+            message = f"a {self.dtype} tensor of shape {self.shape} is not an index. Pass a single integer."
+            raise explained(TypeError(message), "Tensor")
+        return operator.index(int(self.item()))
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise explained(TypeError("a 0-d tensor has no length. Use item() for its value."), "Tensor")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __str__(self) -> str:
+        return repr(self) if self._has_escaped() else str(self.asnumpy())
+
+    def __repr__(self) -> str:
+        start = f"Tensor(shape={list(self.shape)}, dtype={self.dtype}, value="
+        if self._has_escaped():
+            return start + "<traced>)"
+        return start + ("\n" if self.ndim > 1 else " ") + np.array2string(self.asnumpy(), separator=", ") + ")"
+
+    def _has_escaped(self) -> bool:
+        return self._spec.memory is None and self._storage.trace is not this_thread.trace
+
+    def __format__(self, format_spec: str) -> str:
+        return format(self.item(), format_spec) if format_spec and self.size == 1 else format(str(self), format_spec)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (type(self), self.asnumpy()), self.__dict__ or None
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __getitem__(self, index: Any) -> Tensor: ...
+        def __setitem__(self, index: Any, value: Any) -> None: ...
+        def __neg__(self) -> Tensor: ...
+        def __invert__(self) -> Tensor: ...
+        def __add__(self, other: Any) -> Tensor: ...
+
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __matmul__ = __add__
+        __floordiv__ = __mod__ = __pow__ = __rpow__ = __and__ = __or__ = __xor__ = __add__
+        __lt__ = __le__ = __gt__ = __ge__ = __add__
+
+
+def made(spec: Spec, storage: Any, kind: type[Tensor] = Tensor) -> Tensor:
+    tensor = object.__new__(kind)
+    tensor._spec, tensor._storage = spec, storage
+    return tensor
+
+
+def _restored(kind: type[Tensor], array: Array) -> Tensor:
+    return made(*arrays.copied_in(array, arrays.dtype_of(array)), kind)
+
+
+def escaped(line: SourceLine) -> Exception:
+    """The error for using a traced tensor after its call has ended, or on another thread."""
+    message = (
+        f"this tensor was made while a call was traced, at {line}, and has no value outside that call. "
+        "Return it from the call, or assign it to a Parameter."
+    )
+    return explained(RuntimeError(message), "Tensor")

@@ -1,0 +1,184 @@
+"""Records what a call does to tensors. Nothing runs until the call ends or reads a value."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from .. import _settings, prims
+from .._errors import explained
+from ..compiler.pipeline import plan_for
+from ..compiler.targets import current_backend
+from ..ir.graph import Graph, Kind, Node, ancestors
+from ..runtime.device import HOST, Memory
+from ..runtime.plan import Plan
+from ..runtime.storage import Storage
+from . import arrays, tree
+from .spec import spec_of
+from .tensor import Tensor, escaped, made
+
+
+class Variable:
+    """A tensor within a trace. An assignment gives it another node."""
+
+    __slots__ = ("trace", "node", "line", "__weakref__")
+
+    def __init__(self, trace: Trace, node: Node) -> None:
+        self.trace: Trace | None = trace
+        self.node, self.line = node, node.origin.line
+
+
+class Home:
+    """A tensor from outside the trace: an argument, or one that the function reached by itself."""
+
+    def __init__(self, tensor: Tensor, variable: Variable) -> None:
+        self.tensor, self.variable, self.placeholder = tensor, variable, variable.node
+        self.argument: int | None = None
+        self.is_captured = False
+
+
+class Recording(NamedTuple):
+    """A finished trace. `result` has a node wherever the function returned a tensor."""
+
+    graph: Graph
+    storages: Sequence[Storage]  # of the graph's inputs
+    result: Any
+
+
+def move_to(tensor: Tensor, memory: Memory) -> None:
+    """Let a tensor live in `memory` from now on, unless NumPy can reach it where it is."""
+    spec = tensor._spec
+    if spec.memory not in (memory, None) and not (spec.memory is HOST and tensor._storage.is_shared):
+        tensor._storage = arrays.moved(spec, tensor._storage, memory)
+        tensor._spec = spec_of(spec.shape, spec.dtype, memory)
+
+
+class Trace:
+    def __init__(self, fuse: bool | None = None) -> None:
+        self.backend = current_backend()
+        self.memory = self.backend.device.memory
+        self.fuse = _settings.current.fuse if fuse is None else fuse
+        self.homes: dict[int, Home] = {}  # by the tensor's id
+        self.is_dynamic = False  # whether the graph may depend on values, and so holds for this call only
+        self.open_transforms = 0  # while `grad` or `vmap` will still walk the graph, reading a value must not cut it
+        self.stretches: list[Graph] | None = None  # when a list, it collects the graphs that value reads run
+        self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
+        self._constants: weakref.WeakKeyDictionary[Node, weakref.ref[Tensor]] = weakref.WeakKeyDictionary()
+        self._variables: weakref.WeakSet[Variable] = weakref.WeakSet()
+
+    def tensor_for(self, node: Node) -> Tensor:
+        """A new traced tensor."""
+        return made(spec_of(node.shape, node.dtype, None), self._variable(node))
+
+    def _variable(self, node: Node) -> Variable:
+        variable = Variable(self, node)
+        self._variables.add(variable)
+        return variable
+
+    def variable_of(self, tensor: Tensor) -> Variable:
+        """A tensor from outside becomes an input of the graph."""
+        if tensor._spec.memory is not None:
+            home = self._home(tensor)
+            home.is_captured = True
+            return home.variable
+        if tensor._storage.trace is not self:
+            raise escaped(tensor._storage.line)
+        return tensor._storage
+
+    def node_of(self, tensor: Tensor) -> Node:
+        return self.variable_of(tensor).node
+
+    def argument(self, tensor: Tensor, position: int) -> Tensor:
+        """The stand-in for an argument, which later calls replace."""
+        if tensor._spec.memory is None:
+            raise escaped(tensor._storage.line)
+        home = self._home(tensor)
+        if home.argument is None:
+            home.argument = position
+        return made(spec_of(tensor.shape, tensor.dtype, None), home.variable)
+
+    def _home(self, tensor: Tensor) -> Home:
+        if id(tensor) not in self.homes:
+            move_to(tensor, self.memory)
+            storage = tensor._storage
+            if tensor._spec.memory is not self.memory:
+                storage, self.is_dynamic = arrays.moved(tensor._spec, storage, self.memory), True
+            self.homes[id(tensor)] = Home(tensor, self._variable(self._input(tensor, storage)))
+        return self.homes[id(tensor)]
+
+    def _input(self, like: Tensor | Node, storage: Storage) -> Node:
+        node = prims.placeholder(tuple(like.shape), like.dtype)
+        self.storages[node] = storage
+        return node
+
+    def adopt_constant(self, tensor: Tensor) -> None:
+        """Trace a tensor that the function made from Python data, so that every call starts from that data."""
+        move_to(tensor, self.memory)
+        node = self._input(tensor, tensor._storage)
+        self._constants[node] = weakref.ref(tensor)
+        tensor._spec, tensor._storage = spec_of(node.shape, node.dtype, None), self._variable(node)
+
+    def read(self, tensor: Tensor) -> arrays.Array:
+        return self.evaluate(self.node_of(tensor))
+
+    def evaluate(self, node: Node) -> arrays.Array:
+        """A node's value. All else that the program still holds is computed with it, so nothing runs twice."""
+        spec = spec_of(node.shape, node.dtype, self.memory)
+        if node in self._constants:
+            return arrays.viewed(spec, self.storages[node]).copy()
+        self.is_dynamic = True
+        if node not in self.storages:
+            # Under a transform, some variables have no value of their own; it is enough to keep what is computed.
+            live = [] if self.open_transforms else [each for each in self._variables if each.node not in self.storages]
+            wanted = sorted({node, *(variable.node for variable in live)}, key=lambda node: node.serial)
+            graph = Graph(self._inputs_of(wanted), tuple(wanted))
+            if self.stretches is not None:
+                self.stretches.append(graph)
+            outputs = plan_for(graph, self.backend, self.fuse).run([self.storages[each] for each in graph.inputs])
+            self.storages.update(zip(wanted, outputs))
+            for variable in live:  # dropping the history keeps a long loop's memory flat
+                variable.node = self._input(variable.node, self.storages[variable.node])
+        return arrays.viewed(spec, self.storages[node])
+
+    def _inputs_of(self, roots: Iterable[Node]) -> tuple[Node, ...]:
+        nodes = ancestors(roots, self.storages)
+        if any(node.prim.kind is Kind.INPUT and node not in self.storages for node in nodes):
+            message = "this value differs along a mapped axis, so Python cannot read it. Use ops.select, not `if`."
+            raise explained(TypeError(message), "Tensor")
+        return tuple(node for node in nodes if node in self.storages)
+
+    def finish(self, result: Any) -> Recording:
+        result = tree.mapped(lambda leaf: self.node_of(leaf) if isinstance(leaf, Tensor) else leaf, result)
+        outputs = tuple(tree.leaves(result, Node))
+        changed = (home for home in self.homes.values() if home.variable.node is not home.placeholder)
+        writes = tuple((home.placeholder, home.variable.node) for home in changed)
+        inputs = self._inputs_of((*outputs, *(node for write in writes for node in write)))
+        return Recording(Graph(inputs, outputs, writes), [self.storages[node] for node in inputs], result)
+
+    def run(self, recording: Recording) -> tuple[Plan, Any]:
+        """Run a finished trace once: its plan, and what the function returns."""
+        graph = recording.graph
+        plan = plan_for(graph, self.backend, self.fuse)
+        outputs = plan.run(recording.storages)
+        for home in self.homes.values():
+            tensor, node = home.tensor, home.placeholder
+            if tensor._spec.memory is not self.memory and home.variable.node is not node:
+                arrays.copy_into(
+                    spec_of(node.shape, node.dtype, self.memory), self.storages[node], HOST, tensor._storage
+                )
+        tensors = (made(spec_of(node.shape, node.dtype, self.memory), at) for node, at in zip(graph.outputs, outputs))
+        return plan, tree.refilled(recording.result, Node, tensors)
+
+    def close(self) -> None:
+        """End the trace. Constants that the function kept become ordinary tensors; other traced ones are void."""
+        for node, reference in list(self._constants.items()):
+            tensor = reference()
+            if tensor is not None and tensor._storage.node is node:
+                tensor._spec = spec_of(node.shape, node.dtype, self.memory)
+                tensor._storage = arrays.moved(tensor._spec, self.storages[node], self.memory)
+        for variable in self._variables:
+            variable.trace = None
+        # Variables point back here; without this, the arguments would live until the next garbage collection.
+        self.homes.clear()
+        self.storages.clear()

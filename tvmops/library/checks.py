@@ -1,0 +1,53 @@
+"""Checks of axes, shapes and dtypes that many ops share."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from ..ir.dtypes import Scalar
+from ..ir.graph import Node
+
+Value = Node | Scalar
+Ints = int | Sequence[int]
+
+
+def as_tuple(values: Ints) -> tuple[int, ...]:
+    return (values,) if isinstance(values, int) else tuple(values)
+
+
+def axis_in(axis: int, rank: int) -> int:
+    """`axis` counted from the front. A 0-d tensor answers to axes 0 and -1."""
+    span = max(rank, 1)
+    if not -span <= axis < span:
+        raise ValueError(f"axis {axis} is out of range for {rank} axes. Pass one from {-span} to {span - 1}.")
+    return axis % span
+
+
+def axes_in(axes: Ints | None, rank: int) -> tuple[int, ...]:
+    """Distinct axes counted from the front. None and () mean all."""
+    given = () if axes is None else as_tuple(axes)
+    found = tuple(axis_in(axis, rank) for axis in given)
+    if len(set(found)) < len(found):
+        raise ValueError(f"axes {given} name an axis twice. Name each once.")
+    return found if found and rank else tuple(range(rank))
+
+
+def require_float(*tensors: Node) -> None:
+    for x in tensors:
+        if not x.dtype.is_float:
+            raise TypeError(f"{x.dtype} is not supported. Cast the input to a float type.")
+
+
+def require_shape(name: str, x: Node, shape: Sequence[int]) -> None:
+    if x.shape != tuple(shape):
+        raise ValueError(f"`{name}` has shape {x.shape}. Pass one of shape {tuple(shape)}.")
+
+
+def require_rank(name: str, x: Node, *ranks: int) -> None:
+    if x.ndim not in ranks:
+        raise ValueError(f"`{name}` has shape {x.shape}. Pass a tensor with {' or '.join(map(str, ranks))} axes.")
+
+
+def require_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in choices:
+        raise ValueError(f"`{name}` is {value!r}. Pass one of {', '.join(map(repr, choices))}.")

@@ -1,0 +1,92 @@
+"""MindSpore's rules for the dtype in which an op on mixed operands computes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from .. import prims
+from ..ir import dtypes
+from ..ir.dtypes import DType, Scalar
+from ..ir.graph import Node
+from .checks import Value
+
+F = TypeVar("F", bound=Callable[..., Any])
+_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2}
+
+
+def common_dtype(first: DType, second: DType) -> DType:
+    if first is second:
+        return first
+    if _RANKS[first.kind] != _RANKS[second.kind]:
+        return max(first, second, key=lambda dtype: _RANKS[dtype.kind])
+    if first.kind == second.kind:
+        return dtypes.float32 if first.itemsize == second.itemsize else max(first, second, key=lambda t: t.itemsize)
+    signed, unsigned = (first, second) if first.kind == "i" else (second, first)
+    if unsigned is dtypes.uint64:
+        raise TypeError(f"no integer type holds both {first} and {second}. Cast one of them.")
+    return dtypes.named(f"int{8 * max(signed.itemsize, 2 * unsigned.itemsize)}")
+
+
+def _fits(value: Scalar, dtype: DType) -> bool:
+    return dtype.is_float or dtypes.integer_range(dtype)[0] <= value <= dtypes.integer_range(dtype)[1]
+
+
+def result_dtype(*operands: Value, wrapping: bool = False) -> DType:
+    """A number takes the tensors' dtype within its kind. An int that does not fit widens it, unless `wrapping`."""
+    tensors = [operand.dtype for operand in operands if isinstance(operand, Node)]
+    dtype = functools.reduce(common_dtype, tensors, dtypes.bool_)
+    for number in operands:
+        if isinstance(number, Node):
+            continue
+        if _RANKS[dtypes.of_scalar(number).kind] > _RANKS[dtype.kind]:
+            dtype = dtypes.of_scalar(number)
+        if not _fits(number, dtype) and not wrapping:
+            dtype = dtypes.int64 if _fits(number, dtypes.int64) and dtype is not dtypes.uint64 else dtypes.float64
+    return dtype
+
+
+def converted(operand: Value, dtype: DType) -> Node:
+    return prims.cast(operand, dtype) if isinstance(operand, Node) else prims.constant(operand, dtype)
+
+
+def promoted(*operands: Value, wrapping: bool = False) -> list[Node]:
+    """The operands in their common dtype."""
+    dtype = result_dtype(*operands, wrapping=wrapping)
+    return [converted(operand, dtype) for operand in operands]
+
+
+def float_dtype(*operands: Value) -> DType:
+    dtype = result_dtype(*operands, wrapping=True)
+    return dtype if dtype.is_float else dtypes.float32
+
+
+def floats(*operands: Value) -> list[Node]:
+    """The operands in their common float dtype, which for integers is float32."""
+    dtype = float_dtype(*operands)
+    return [converted(operand, dtype) for operand in operands]
+
+
+def working_dtype(dtype: DType) -> DType:
+    """The dtype for the steps within a float op."""
+    return dtype if dtype is dtypes.float64 else dtypes.float32
+
+
+def in_float(function: F) -> F:
+    """For a float op of several steps: it gets its tensors in float32 or float64, and its results are rounded once."""
+
+    @functools.wraps(function)
+    def rounded_once(*args: Any, **kwargs: Any) -> Any:
+        dtype = float_dtype(*(value for value in (*args, *kwargs.values()) if isinstance(value, Node)))
+
+        def widened(value: Any) -> Any:
+            return prims.cast(value, working_dtype(dtype)) if isinstance(value, Node) else value
+
+        def narrowed(node: Node) -> Node:
+            return prims.cast(node, dtype) if node.dtype.is_float else node
+
+        result = function(*map(widened, args), **{name: widened(value) for name, value in kwargs.items()})
+        return tuple(map(narrowed, result)) if isinstance(result, tuple) else narrowed(result)
+
+    return rounded_once  # type: ignore[return-value]

@@ -1,0 +1,8 @@
+"""Cells: the base class, layers, losses and optimisers."""
+
+from .._exports import export as _export
+from ..frontend.cell import Cell
+from . import _layers, graph_kernels
+
+__all__ = ["Cell", "graph_kernels"]
+__getattr__ = _export(globals(), _layers.LAYERS)

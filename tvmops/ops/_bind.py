@@ -1,0 +1,113 @@
+"""Gives library functions MindSpore's three forms: primitive class, function and Tensor method."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from .._errors import explained
+from ..frontend.coercion import checked_argument
+from ..frontend.op import op
+from ..frontend.tensor import Tensor
+
+F = TypeVar("F", bound=Callable[..., Any])
+REQUIRED: Any = inspect.Parameter.empty
+
+
+class Primitive:
+    """An op as an object: its attributes are given when it is made, and its inputs when it is called."""
+
+    _group = "operations"  # which module of `ops.operations` exports it
+
+    def __init__(self, name: str | None = None) -> None:
+        if name is not None and name != type(self).__name__:
+            self._name = name
+
+    @property
+    def name(self) -> str:
+        return str(vars(self).get("_name", type(self).__name__))
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def add_prim_attr(self, name: str, value: object) -> Primitive:
+        vars(self)[name] = value
+        return self
+
+    def _hint(self, *args: object, **kwargs: object) -> Primitive:
+        """Placement, sharding and recomputation hints mean nothing here."""
+        return self
+
+    set_device = shard = recompute = set_prim_instance_name = _hint
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise explained(NotImplementedError("it computes nothing. Define `__call__`."), self.name)
+
+    def __repr__(self) -> str:
+        return f"Prim[{self.name}]<{', '.join(f'{name}={value!r}' for name, value in self.attrs.items())}>"
+
+
+def primitive(name: str, function: Callable[..., Any], /, **defaults: Any) -> Any:
+    """The class whose instances call `function(*inputs, **attributes)`. Give the attributes in MindSpore's order."""
+    return _primitive(name, function, defaults, "operations", "tvmops.ops.operations")
+
+
+def grad_primitive(name: str, function: Callable[..., Any], /, **defaults: Any) -> Any:
+    """A primitive of `ops.operations._grad_ops`."""
+    return _primitive(name, function, defaults, "grad", "tvmops.ops.operations._grad_ops")
+
+
+def _primitive(name: str, function: Callable[..., Any], defaults: dict[str, Any], group: str, module: str) -> Any:
+    run = op(function, name)
+
+    def initialise(self: Primitive, *args: Any, **kwargs: Any) -> None:
+        given = {**defaults, **dict(zip(defaults, args)), **kwargs}
+        try:
+            if len(args) > len(defaults) or len(given) > len(defaults) or any(v is REQUIRED for v in given.values()):
+                raise TypeError(f"got attributes {args} and {kwargs}. Pass ({', '.join(defaults)}).")
+            for attribute, value in given.items():
+                if value is not defaults[attribute] and type(value) in (bool, int, float, str, tuple, list):
+                    checked_argument(function, attribute, value)
+        except TypeError as error:
+            raise explained(error, name) from None
+        vars(self).update(given)
+
+    def call(self: Primitive, *inputs: Any, **kwargs: Any) -> Any:
+        attributes = self.__dict__
+        return run(*inputs, **kwargs, **{attribute: attributes[attribute] for attribute in defaults})
+
+    members = {"__init__": initialise, "__call__": call if defaults else staticmethod(run)}
+    return type(name, (Primitive,), {**members, "_group": group, "__doc__": function.__doc__, "__module__": module})
+
+
+def exported(function: F) -> F:
+    """Marks a function on Tensors for `tvmops.ops`, which exports it under each name that its module has for it."""
+    function.is_exported = True  # type: ignore[attr-defined]
+    function.__module__ = "tvmops.ops"  # where pickle finds it
+    return function
+
+
+def function(library_function: Callable[..., Any], name: str = "") -> Callable[..., Any]:
+    """The `ops.*` function for a library function."""
+    return exported(op(library_function, name or library_function.__name__))
+
+
+def method(library_function: Callable[..., Any], name: str) -> None:
+    """Adds a Tensor method whose arguments differ from those of the `ops.*` function."""
+    setattr(Tensor, name, op(library_function, name))
+
+
+def methods(*functions: Callable[..., Any], **renamed: Any) -> None:
+    """Adds `ops.*` functions to Tensor, as methods of their own names or of those given."""
+    for name, member in {**{each.__name__: each for each in functions}, **renamed}.items():
+        setattr(Tensor, name, member)
+
+
+def operator(name: str, kind: Any, reflected: bool = True) -> None:
+    """Lets `Tensor.__name__`, and its reflection, run a primitive that has no attributes."""
+    run = kind.__call__
+    setattr(Tensor, f"__{name}__", run)
+    if reflected:
+        setattr(Tensor, f"__r{name}__", lambda self, other: run(other, self))

@@ -1,0 +1,21 @@
+"""MindSpore's names for the library's functions. Every module here is found and exported without being listed."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from typing import Any
+
+from .._bind import Primitive
+
+PRIMITIVES: dict[str, dict[str, Any]] = {"operations": {}, "grad": {}, "inner": {}}
+FUNCTIONS: dict[str, Any] = {}
+
+for _module in pkgutil.iter_modules(__path__):
+    for _name, _value in vars(importlib.import_module(f"{__name__}.{_module.name}")).items():
+        if _name.startswith("_") or _value is Primitive:
+            continue
+        if isinstance(_value, type) and issubclass(_value, Primitive):
+            PRIMITIVES[_value._group][_name] = _value
+        elif getattr(_value, "is_exported", False) is True:
+            FUNCTIONS[_name] = _value

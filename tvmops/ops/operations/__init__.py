@@ -1,0 +1,6 @@
+"""The ops as classes."""
+
+from ..._exports import export as _export
+from .._families import PRIMITIVES as _PRIMITIVES
+
+__getattr__ = _export(globals(), _PRIMITIVES["operations"])

@@ -1,0 +1,6 @@
+"""Primitives that compute gradients."""
+
+from ..._exports import export as _export
+from .._families import PRIMITIVES as _PRIMITIVES
+
+__getattr__ = _export(globals(), _PRIMITIVES["grad"])

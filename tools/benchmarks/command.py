@@ -1,0 +1,80 @@
+"""The command line of tools/bench.py."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import report, roofline, run, suites
+
+_PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
+_PROBES = {"compile": run.compile_times, "scaling": run.scaling}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tools/bench.py", description="Check each result against float64 NumPy, then time tvmops beside its peers."
+    )
+    add = parser.add_argument
+    add("--suite", nargs="+", choices=[*suites.load(), *_PROBES], help="run only these (default: all)")
+    add("--rows", metavar="REGEX", default="", help="run only the rows whose names match")
+    add("--engines", nargs="*", metavar="NAME", help="run only these, such as tvmops torch.compile")
+    add("--cold", action="store_true", help="also time the models' first calls with empty caches")
+    add("--list", action="store_true", help="name the rows and stop")
+    add("--json", nargs="?", const="-", metavar="FILE", help="write the figures to FILE, or print them")
+    add("--update", type=Path, metavar="FILE", help="lay this run over the figures in FILE, and write them back")
+    add("--load", type=Path, metavar="FILE", help="report the figures in FILE, and run nothing")
+    add("--plot", type=Path, metavar="FILE", help="draw the roofline")
+    add("--docs", action="store_true", help="rewrite the results and the plot in docs/performance.md")
+    return parser
+
+
+def _read(path: Path) -> run.Figures:
+    figures = json.loads(path.read_text())
+    if not isinstance(figures, dict) or figures.get("version") != run.FORMAT_VERSION:
+        raise ValueError(f"{path} does not hold figures of format {run.FORMAT_VERSION}")
+    return figures
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 1 if tvmops fails or is wrong on any row."""
+    parser, argv = _parser(), sys.argv[1:] if argv is None else argv
+    options = parser.parse_args(argv)
+    try:
+        pattern, source = re.compile(options.rows, re.IGNORECASE), options.load or options.update
+        figures = _read(source) if source and (options.load or source.exists()) else {}
+    except (re.error, OSError, ValueError) as error:
+        parser.error(str(error))
+    chosen = {
+        name: suite._replace(cases=cases)
+        for name, suite in suites.load().items()
+        if name in (options.suite or [name]) and (cases := [case for case in suite.cases if pattern.search(case.name)])
+    }
+    probes = [name for name in _PROBES if name in (options.suite or ([] if options.rows else _PROBES))]
+    if not chosen and not probes:
+        parser.error(f"no row matches {options.rows!r}; --list names them")
+    if unknown := set(options.engines or ()) - {"tvmops"}.union(*(suite.peers for suite in suites.load().values())):
+        parser.error(f"no suite has an engine named {min(unknown)!r}")
+    if options.list:
+        print("\n".join(f"{name}: {case.name}" for name, suite in chosen.items() for case in suite.cases))
+        return 0
+    if not options.load:
+        command = figures.get("command") or shlex.join(["python", parser.prog, *argv])
+        fresh = {"command": command, "machine": run.machine(), **run.run_suites(chosen, options.engines, options.cold)}
+        figures = run.merged(figures, {**fresh, **{name: _PROBES[name]() for name in probes}})
+    text = json.dumps(figures, indent=1) + "\n"
+    print(text if options.json == "-" else report.markdown(figures), end="")
+    for path in (options.update, options.json):
+        if path not in (None, "-"):
+            Path(path).write_text(text)
+    if options.plot:
+        roofline.plot(figures, options.plot)
+    if options.docs:
+        report.fill_in(_PAGE, figures, "roofline.png")
+        roofline.plot(figures, _PAGE.with_name("roofline.png"))
+    return int(any(engine == "tvmops" for engine, _, _ in report.failures(figures)))

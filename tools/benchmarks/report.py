@@ -1,0 +1,151 @@
+"""The figures as Markdown, for the terminal and for docs/performance.md alike."""
+
+from __future__ import annotations
+
+import re
+import statistics
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from .run import Figures
+
+_BLOCK = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
+
+
+def duration(seconds: float) -> str:
+    unit, scale = next((pair for pair in (("s", 1), ("ms", 1e-3)) if seconds >= pair[1]), ("µs", 1e-6))
+    value = seconds / scale
+    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
+
+
+def seconds_of(row: Figures, engine: str, kind: str = "times") -> float | None:
+    return row.get(kind, {}).get(engine, {}).get("seconds")
+
+
+def speedup(row: Figures, kind: str = "times") -> float | None:
+    """The fastest peer's time over tvmops's. A peer with a wrong result has no time."""
+    ours = seconds_of(row, "tvmops")
+    peers = [time for engine in row.get(kind, {}) if engine != "tvmops" and (time := seconds_of(row, engine, kind))]
+    return min(peers) / ours if ours and peers else None
+
+
+def failures(figures: Figures) -> Iterator[tuple[str, str, str]]:
+    """(engine, row, what went wrong)."""
+    for suite in figures["suites"].values():
+        for name, row in suite["rows"].items():
+            for engine, result in row.get("times", {}).items():
+                if "seconds" not in result:
+                    yield engine, name, result.get("wrong") or result["error"]
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    cells = [[cell.replace("|", "\\|") for cell in row] for row in (header, *rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*cells)]
+    cells.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
+    lines = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in cells)
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _ratio(value: float | None) -> str:
+    return f"{value:.2f}x" if value else ""
+
+
+def _cell(row: Figures, engine: str) -> str:
+    result = row.get("times", {}).get(engine, {})
+    return duration(result["seconds"]) if "seconds" in result else next(iter(result), "")
+
+
+def _suite_table(suite: Figures, bandwidth: float) -> str:
+    rows = suite["rows"]
+    engines = [
+        name for name in ("tvmops", *suite["peers"]) if any(name in row.get("times", {}) for row in rows.values())
+    ]
+
+    def share(row: Figures) -> str:
+        seconds = row["memory_bound"] and seconds_of(row, "tvmops")
+        return f"{row['times']['tvmops']['bytes'] / seconds / bandwidth:.0%}" if seconds else ""
+
+    columns = {
+        "Row": list(rows),
+        **{engine: [_cell(row, engine) for row in rows.values()] for engine in engines},
+        "Speed-up": [_ratio(speedup(row)) for row in rows.values()],
+        "Tuned allocator": [_ratio(speedup(row, "tuned_allocator")) for row in rows.values()],
+        "Bandwidth": list(map(share, rows.values())),
+    }
+    filled = {title: cells for title, cells in columns.items() if any(cells)}
+    return _table(list(filled), list(zip(*filled.values())))
+
+
+def _footprint_table(suite: Figures) -> str:
+    lines = []
+    for name, row in suite["rows"].items():
+        for engine, result in row.get("times", {}).items():
+            cold = row.get("cold", {}).get(engine, {}).get("first_call")
+            if "seconds" in result:
+                first_calls = duration(cold) if cold else "", duration(result["first_call"])
+                lines.append([name, engine, *first_calls, f"{result['peak_bytes'] / 2**20:,.0f} MiB"])
+    return _table(["Row", "Engine", "Cold first call", "First call", "Peak memory"], lines)
+
+
+def _summary(figures: Figures) -> Iterator[str]:
+    lines, losses = [], []
+    for suite in figures["suites"].values():
+        variants = [("times", "", suite["mean_target"], f"{suite['row_target']:g}x")]
+        variants.append(("tuned_allocator", ", peers' allocator tuned", suite["tuned_allocator_target"], ""))
+        for kind, note, mean_target, row_target in variants:
+            ratios = {name: ratio for name, row in suite["rows"].items() if (ratio := speedup(row, kind))}
+            if ratios:
+                mean, lowest = statistics.geometric_mean(ratios.values()), min(ratios.values())
+                counted = f"{len(ratios)} of {len(suite['rows'])}"
+                lines.append(
+                    [suite["title"] + note, counted, _ratio(mean), f"{mean_target:g}x", _ratio(lowest), row_target]
+                )
+                losses += [[name + note, _ratio(ratio)] for name, ratio in ratios.items() if ratio < 1]
+    if lines:
+        yield _table(["Suite", "Rows compared", "Geometric mean", "Target", "Lowest", "Target"], lines)
+        yield "### Where tvmops loses"
+        yield _table(["Row", "Speed-up"], losses) if losses else "On no row of this run."
+
+
+def _sections(figures: Figures, plot: str) -> Iterator[str]:
+    machine = figures["machine"]
+    versions = ", ".join(f"{name} {version}" for name, version in figures["versions"].items())
+    yield (
+        f"`{figures['command']}` on {machine['processor']} ({machine['isa']}, {machine['threads']} threads, "
+        f"{machine['l3_bytes'] >> 20} MiB L3), with {versions}. Measured limits: {machine['bandwidth'] / 1e9:.1f} GB/s "
+        f"copying, {machine['flops'] / 1e9:.0f} float32 GFLOP/s."
+    )
+    yield from _summary(figures)
+    if plot:
+        yield f"![Each row against the machine's roofline]({plot})"
+    for suite in figures["suites"].values():
+        yield from (f"### {suite['title']}", _suite_table(suite, machine["bandwidth"]))
+        if suite["footprint"]:
+            yield _footprint_table(suite)
+    if problems := [[name, engine, problem] for engine, name, problem in failures(figures)]:
+        yield from ("### Results left out", _table(["Row", "Engine", "Reason"], problems))
+    if compiles := figures.get("compile"):
+        rows = [[row["name"], str(row.get("kernels", "")), duration(row["seconds"])] for row in compiles]
+        yield from ("### Cold compile", _table(["First call, less a warm one", "Kernels", "Time"], rows))
+    if scaling := figures.get("scaling"):
+        rows = [
+            [
+                name,
+                *(duration(size["seconds"]) for size in pair),
+                *(_ratio(pair[1][key] / pair[0][key]) for key in pair[0]),
+            ]
+            for name, pair in scaling.items()
+        ]
+        yield from ("### Ten times the work", _table(["Work", "Small", "Large", "Time", "Memory"], rows))
+
+
+def markdown(figures: Figures, plot: str = "") -> str:
+    return "\n\n".join(_sections(figures, plot)) + "\n"
+
+
+def fill_in(page: Path, figures: Figures, plot: str) -> None:
+    """Replace what lies between the page's two markers."""
+    text, found = _BLOCK.subn(lambda _: markdown(figures, plot), page.read_text(encoding="utf-8"))
+    if not found:
+        raise ValueError(f"{page} lacks the lines '<!-- results -->' and '<!-- end of results -->'.")
+    page.write_text(text, encoding="utf-8")

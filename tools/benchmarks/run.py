@@ -1,0 +1,113 @@
+"""Runs the suites, one engine at a time, and gathers the figures."""
+
+from __future__ import annotations
+
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import platformdirs
+from tqdm import tqdm
+
+from . import growth
+from .case import Suite
+from .engines import ENGINES
+from .limits import machine_limits
+from .measure import measure_all, version_of
+from .process import isolated
+
+FORMAT_VERSION = 1
+Figures = dict[str, Any]
+# Freed memory stays in the process, so a large result costs no page faults.
+_TUNED_ALLOCATOR = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 32),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
+    "MALLOC_ARENA_MAX": "1",
+}
+
+
+def _caches_in(folder: str) -> dict[str, str]:
+    """The peers' compile caches."""
+    return {
+        "TORCHINDUCTOR_CACHE_DIR": os.path.join(folder, "inductor"),
+        "JAX_COMPILATION_CACHE_DIR": os.path.join(folder, "jax"),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "NUMBA_CACHE_DIR": os.path.join(folder, "numba"),
+    }
+
+
+@contextmanager
+def _empty_caches() -> Iterator[dict[str, str]]:
+    with tempfile.TemporaryDirectory(prefix="tvmops-bench-") as folder:
+        yield {**_caches_in(folder), "TVMOPS_CACHE_DIR": os.path.join(folder, "tvmops"), "TVMOPS_CACHE_ONLY": "0"}
+
+
+def run_suites(suites: Mapping[str, Suite], engines: Container[str] | None, cold: bool) -> Figures:
+    """`engines` limits which of them run. With `cold`, suites that ask for it also time a first call on no cache."""
+    figures: Figures = {"version": FORMAT_VERSION, "versions": {"Python": platform.python_version()}, "suites": {}}
+    for name, suite in suites.items():
+        rows = {case.name: {"flops": case.flops, "memory_bound": case.memory_bound} for case in suite.cases}
+        described = {key: value for key, value in suite._asdict().items() if key != "cases"}
+        figures["suites"][name] = {**described, "rows": rows}
+    warm = {**_caches_in(platformdirs.user_cache_dir("tvmops-bench")), "JAX_PLATFORMS": "cpu"}
+
+    def run(engine: str, rows: Sequence[tuple[str, str]], kind: str, env: Mapping[str, str]) -> None:
+        results = isolated(measure_all, engine, rows, kind != "cold", env={**warm, **env}) if rows else iter(())
+        for suite, row in tqdm(rows, f"{engine} ({kind})", leave=False, disable=None):
+            result = next(results, {"error": "the process died"})
+            figures["suites"][suite]["rows"][row].setdefault(kind, {})[engine] = result
+        list(results)  # waits for the process to end
+
+    for engine in dict.fromkeys(["tvmops", *(peer for suite in suites.values() for peer in suite.peers)]):
+        if engines is not None and engine not in engines:
+            continue
+        if engine != "tvmops":
+            if (version := version_of(engine)) is None:
+                print(f"{engine} is not installed and is left out. Install tvmops[bench].", file=sys.stderr)
+                continue
+            figures["versions"][engine.partition(".")[0]] = version
+        rows = [
+            (name, case.name)
+            for name, suite in suites.items()
+            for case in suite.cases
+            if engine in ("tvmops", *suite.peers) and (engine in case.setups or (case.formula and engine in ENGINES))
+        ]
+        run(engine, [row for row in rows if not suites[row[0]].footprint], "times", {})
+        for row in (row for row in rows if suites[row[0]].footprint):
+            run(engine, [row], "times", {})
+            if cold:
+                with _empty_caches() as env:
+                    run(engine, [row], "cold", env)
+        if engine != "tvmops":
+            tuned = [row for row in rows if suites[row[0]].tuned_allocator_target]
+            run(engine, tuned, "tuned_allocator", _TUNED_ALLOCATOR)
+    return figures
+
+
+def machine() -> Figures:
+    (limits,) = isolated(machine_limits)
+    return limits
+
+
+def compile_times() -> list[Figures]:
+    with _empty_caches() as env:
+        return list(isolated(growth.cold_compiles, env=env))
+
+
+def scaling() -> dict[str, list[Figures]]:
+    return {
+        name: [result for factor in (1, 10) for result in isolated(probe, size * factor)]
+        for name, (probe, size) in growth.SCALING.items()
+    }
+
+
+def merged(old: Any, new: Any, depth: int = 0) -> Any:
+    """`old` with `new` laid over it. One engine's result for one row is replaced whole."""
+    if not (isinstance(old, dict) and isinstance(new, dict)) or depth == 6:
+        return new
+    return {**old, **{key: merged(old.get(key), value, depth + 1) for key, value in new.items()}}

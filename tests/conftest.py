@@ -1,7 +1,11 @@
+import os
+
 import pytest
 
 import tvmops
 from tests.modes import MODES
+
+os.environ["TVMOPS_TUNING_DIR"] = os.devnull  # the developer's own records must not change what is tested
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,9 @@ from typing import Any
 from ..ir.kernel import Kernel
 from ..runtime import cache
 from ..runtime.device import Device
+from ..runtime.plan import Step
 from ..schedules.base import Launch, Params, Schedule
+from . import records
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Scheduled:
     launch: Launch
     generic: Kernel
     words: list[int]  # the values of the generic kernel's arguments
+    record: records.Record | None = None  # the tuning record that chose `params`
 
     @property
     def setting_names(self) -> tuple[str, ...]:
@@ -36,9 +39,24 @@ class Scheduled:
         variant = sorted(self.launch.variant.items())
         return cache.key_of(self.backend.identity, self.schedule.name, variant, self.setting_names, self.generic)
 
+    @cached_property
+    def record_key(self) -> str:
+        return records.key_for(self.kernel, self.schedule.name, self.backend.machine_name)
+
+    def steps(
+        self, function: Any, pointers: Sequence[tuple[int, int]], checks: Sequence[tuple[str, int]], number: int
+    ) -> list[Step]:
+        """The launches of the loaded binary, as the program's kernel `number`."""
+        steps = []
+        for phase in self.launch.phases:
+            words = self.words + [phase.settings[name] for name in self.setting_names]
+            steps.append(Step(function, phase.tasks, phase.threads, pointers, words, checks, number))
+        return steps
+
 
 class Backend(ABC):
     schedules: Sequence[Schedule]
+    is_simulated = False  # if so, timing it says nothing
 
     def __init__(self, device: Device) -> None:
         self.device = device
@@ -47,6 +65,11 @@ class Backend(ABC):
     @abstractmethod
     def identity(self) -> str:
         """All that a binary depends on besides its kernel: the processor, the tools and the code generator."""
+
+    @property
+    def machine_name(self) -> str:
+        """All that the best parameters depend on besides the kernel."""
+        return repr(self.device.machine)
 
     @abstractmethod
     def build(self, scheduled: Scheduled) -> bytes:
@@ -61,9 +84,15 @@ class Backend(ABC):
         return kernel
 
     def schedule(self, kernel: Kernel, overrides: Params | None = None) -> Scheduled:
+        """Without `overrides`, a tuning record may change the schedule's defaults."""
         machine: Any = self.device.machine
         kernel = self.arranged(kernel)
         schedule = next(schedule for schedule in self.schedules if schedule.accepts(kernel, machine))
-        params = {**schedule.defaults(kernel, machine), **(overrides or {})}
+        record, store = None, records.current()
+        if overrides is None and store.keys:
+            key = records.key_for(kernel, schedule.name, self.machine_name)
+            record = store.read(key, schedule.space(kernel, machine)) if key in store.keys else None
+        params = {**schedule.defaults(kernel, machine), **(record.changes if record else overrides or {})}
         generic, words = kernel.generic(lambda axis, weight: schedule.is_fixed(kernel, axis, weight))
-        return Scheduled(self, kernel, schedule, params, schedule.launch(kernel, machine, params), generic, words)
+        launch = schedule.launch(kernel, machine, params)
+        return Scheduled(self, kernel, schedule, params, launch, generic, words, record)

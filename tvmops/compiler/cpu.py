@@ -21,6 +21,11 @@ class CpuBackend(Backend):
     def identity(self) -> str:
         return self.device.identity
 
+    @property
+    def machine_name(self) -> str:
+        machine = self.device.machine
+        return f"{machine.model}, {machine.isa.name}, {machine.threads} threads"
+
     def arranged(self, kernel: Kernel) -> Kernel:
         return cpu.arranged(kernel, self.device.machine)
 

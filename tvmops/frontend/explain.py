@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._host import toolchain_lock
 from ..compiler.pipeline import Program, Unit, program_of
+from ..compiler.records import describe
 from ..compiler.simplify import simplified
 from ..ir.graph import Node
 from .compiled import call_argument, traced
@@ -14,7 +15,7 @@ from .trace import Trace
 
 
 class KernelReport:
-    """One kernel: the `ops` fused in it, its `schedule`, and its `source`."""
+    """One kernel: the `ops` fused in it, its `schedule`, whether that is `tuned`, and its `source`."""
 
     def __init__(self, unit: Unit, program: Program) -> None:
         self._scheduled = unit.scheduled
@@ -22,6 +23,7 @@ class KernelReport:
         nodes = sorted((node for stage in stages for node in stage.nodes), key=lambda node: node.serial)
         self.ops: list[str] = [origin.op for origin in dict.fromkeys(node.origin for node in nodes)] or ["Assign"]
         self.schedule: str = unit.scheduled.schedule.name
+        self.tuned: bool = unit.scheduled.record is not None
         self._apart = {
             f"{producer.origin.op}: {reason}"
             for (producer, consumer), reason in program.refusals.items()
@@ -36,7 +38,8 @@ class KernelReport:
 
     def __repr__(self) -> str:
         results = ", ".join(f"{node.dtype}{list(node.shape)}" for node in self._stored)
-        lines = [f"{self.schedule}: {', '.join(self.ops)}" + (f" -> {results}" if results else "")]
+        tuned = f" (tuned: {describe(record.changes)})" if (record := self._scheduled.record) else ""
+        lines = [f"{self.schedule}{tuned}: {', '.join(self.ops)}" + (f" -> {results}" if results else "")]
         return "\n    not merged with ".join([*lines, *sorted(self._apart)])
 
 
@@ -54,8 +57,13 @@ class Report:
 
 def explain(net: Callable[..., Any], *args: Any, **kwargs: Any) -> Report:
     """What was fused and why not, for a Cell or function as graph mode would run it. No Parameter changes."""
+    return Report(programs_of(net, args, kwargs))
+
+
+def programs_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Program]:
+    """A program for each stretch of a call between reads of tensors' values."""
     trace = Trace()
     trace.stretches = graphs = []
     with traced(trace, net, args, kwargs, call_argument) as (finished, _):
         graphs.append(finished.graph)
-    return Report([program_of(simplified(graph, trace.fuse), trace.backend, trace.fuse) for graph in graphs])
+    return [program_of(simplified(graph, trace.fuse), trace.backend, trace.fuse) for graph in graphs]

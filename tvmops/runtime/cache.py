@@ -125,5 +125,11 @@ def current() -> KernelCache:
 def clear() -> None:
     with toolchain_lock:
         current().clear()
+        forget_plans()
+
+
+def forget_plans() -> None:
+    """Make the next call of everything schedule its kernels again."""
+    with toolchain_lock:
         for callback in on_clear:
             callback()

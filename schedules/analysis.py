@@ -50,6 +50,16 @@ def bytes_moved(kernel: Kernel) -> int:
     return sum(largest.values())
 
 
+def contiguous_axis(kernel: Kernel) -> int:
+    """The axis along which the most bytes lie side by side; of several, the last."""
+
+    def contiguous_bytes(axis: int) -> int:
+        found = (access for access in accesses(kernel) if kernel.stride(access.at, axis) in (1, -1))
+        return sum(footprint(kernel, access) for access in found)
+
+    return max(reversed(range(len(kernel.loops))), key=contiguous_bytes)
+
+
 def cost_per_point(kernel: Kernel) -> int:
     """Roughly the instructions in the innermost loop."""
     inner = len(kernel.loops) - 1

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ..analysis import Sweep
+from ..reducer import Reducer as ScalarReducer
 
 if TYPE_CHECKING:
     from ...codegen.builder import Int, Val, Variable
@@ -17,28 +18,17 @@ if TYPE_CHECKING:
 _STEPS_PER_BLOCK = 64
 
 
-class Reducer:
-    """One reduction's arithmetic."""
+class Reducer(ScalarReducer):
+    """One reduction's arithmetic, on vectors."""
 
-    def __init__(self, frame: SimdFrame, ref: int) -> None:
-        from ...codegen import scalars
-
-        instr = frame.kernel.body[ref]
-        self._b, self._scalars = frame.b, scalars
-        self.ref, self._operand, self._combiner, self._dtype = ref, instr.args[-1], instr.attr, instr.dtype
-        self._wide = scalars.running_type(instr.attr, instr.dtype)
-        self._is_float_extreme = instr.dtype.is_float and instr.attr in ("maximum", "minimum")
-        self.block_type = scalars.register_type(instr.dtype).replace("bool", "uint8")
-        self.stored_type = scalars.register_type(self._wide).replace("bool", "uint8")
-
-    def start(self, lanes: int, wide: bool = False) -> Variable:
-        identity = self._scalars.identity(self._b, self._combiner, self._wide if wide else self._dtype)
-        return self._b.variable(self._b.spread(identity, lanes))
+    @property
+    def _is_float_extreme(self) -> bool:
+        return self._dtype.is_float and self._combiner in ("maximum", "minimum")
 
     def combine(self, left: Val, right: Val) -> Val:
         if self._is_float_extreme:
             return _nan_where(left.is_nan(), self._pick(left, right))
-        return self._scalars.compute(self._combiner, self._wide, left, right)
+        return super().combine(left, right)
 
     def _pick(self, left: Val, right: Val) -> Val:
         """One instruction, which drops a NaN on the left."""
@@ -62,10 +52,6 @@ class Reducer:
         if mask is None or not along_reduced_axis:
             return value
         return self._b.select(mask, value, self._scalars.identity(self._b, self._combiner, self._dtype))
-
-    def result(self, running: Val) -> Val:
-        """The reduction's value from a running one, which may have been in memory."""
-        return self._scalars.cast(running, self._dtype)
 
 
 def _nan_where(mask: Val, value: Val) -> Val:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...ir.costs import cost_of
 from ...ir.kernel import ORDERED, Kernel
 from ...ir.machine import Cpu
-from ..analysis import accesses, count, footprint, points
+from ..analysis import accesses, contiguous_axis, count, footprint, points
 from ..contraction import as_reduction, roles_of
 from ..unroll import unrolled
 from .common import SHORT_STRIDE
@@ -25,9 +25,7 @@ def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     if len(kernel.loops) < 2 or kernel.find(*ORDERED):
         return kernel
     if kernel.reduced:
-        kernel = _last(
-            kernel, max(reversed(range(len(kernel.loops))), key=lambda axis: _contiguous_bytes(kernel, axis))
-        )
+        kernel = kernel.with_last(contiguous_axis(kernel))
     inner = len(kernel.loops) - 1
     if kernel.loops[inner].extent >= _SHORT_AXIS or points(kernel) < _WORTH_UNROLLING:
         return kernel
@@ -42,16 +40,8 @@ def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
         return kernel
     copies = count(kernel, short)
     if copies <= _SMALL_WINDOW and copies * sum(cost_of(instr.op) for instr in kernel.body) <= _MAX_UNROLLED_COST:
-        return _last(unrolled(kernel, short, longer), others.index(longer))
-    return _last(kernel, longer) if _least_stride(kernel, longer) <= SHORT_STRIDE else kernel
-
-
-def _last(kernel: Kernel, axis: int) -> Kernel:
-    return kernel.reordered([*(other for other in range(len(kernel.loops)) if other != axis), axis])
-
-
-def _contiguous_bytes(kernel: Kernel, axis: int) -> int:
-    return sum(footprint(kernel, access) for access in accesses(kernel) if kernel.stride(access.at, axis) in (1, -1))
+        return unrolled(kernel, short, longer).with_last(others.index(longer))
+    return kernel.with_last(longer) if _least_stride(kernel, longer) <= SHORT_STRIDE else kernel
 
 
 def _least_stride(kernel: Kernel, axis: int) -> float:

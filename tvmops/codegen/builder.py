@@ -93,9 +93,7 @@ class Val:
 
     def view(self, dtype: str) -> Val:
         """The same bits as another type of the same width."""
-        if dtype == self.dtype:
-            return self
-        return self.builder.bind(T.reinterpret(type_name(dtype, self.lanes), self.expr), dtype, self.lanes)
+        return self if dtype == self.dtype else self.builder.reinterpret(self, dtype)
 
 
 class Variable:
@@ -204,6 +202,9 @@ class Builder(ABC):
         if value >= 1 << 63:
             return self.const(value - (1 << 64), "int64").view(dtype)
         return Val(self, T.IntImm(dtype, int(value)), dtype)
+
+    def reinterpret(self, value: Val, dtype: str) -> Val:
+        return self.bind(T.reinterpret(type_name(dtype, value.lanes), value.expr), dtype, value.lanes)
 
     def spread(self, value: Operand, lanes: int, dtype: str = "") -> Val:
         """`value` in each of `lanes` lanes; a Python number takes `dtype`."""

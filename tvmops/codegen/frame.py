@@ -131,10 +131,13 @@ class Frame:
             self.faults.store(0, check + 1)
             self.faults.store(1, index)
 
+    def stored(self, load: Instr) -> Val:
+        """The element that `load` reads at this point, as it lies in memory."""
+        index, wanted = self.value(load.args[0]), self._all(load.args[1:])
+        return self.arrays[load.attr].load(index if wanted is None else self.b.select(wanted, index, 0))
+
     def _op_load(self, instr: Instr) -> Val:
-        index, wanted = self.value(instr.args[0]), self._all(instr.args[1:])
-        stored = self.arrays[instr.attr].load(index if wanted is None else self.b.select(wanted, index, 0))
-        return scalars.from_memory(stored, instr.dtype)
+        return scalars.from_memory(self.stored(instr), instr.dtype)
 
     def _op_record(self, instr: Instr) -> list[Val]:
         buffer, width = instr.attr

@@ -118,10 +118,13 @@ def link(program: Program, backend: Backend) -> Plan:
         for number, (_, lowered, each) in enumerate(units):
             pointers = [homes.get(node) or (WORKSPACE, offsets[node]) for node in lowered.buffers]
             pointers.append((WORKSPACE, offsets.get(number, 0)))
+            sizes = [*(node.nbytes for node in lowered.buffers), each.launch.scratch_bytes]
             for phase in each.launch.phases:
                 words = each.words + [phase.settings[name] for name in each.setting_names]
                 steps.append(
-                    Step(functions[each.key], phase.tasks, phase.threads, pointers, words, lowered.checks, number)
+                    Step(
+                        functions[each.key], phase.tasks, phase.threads, pointers, sizes, words, lowered.checks, number
+                    )
                 )
         written = tuple(homes[target][0] - FIRST_BUFFER for target, _ in graph.writes)
         inputs, outputs = ([TensorType(node.shape, node.dtype) for node in nodes] for nodes in graph[:2])

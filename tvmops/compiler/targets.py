@@ -16,7 +16,9 @@ def _cpu(device_id: int, threads: int) -> Backend:
 
 
 def _gpu(device_id: int, threads: int) -> Backend:
-    raise RuntimeError("this release of tvmops has no CUDA back end.")
+    from .cuda import cuda_backend
+
+    return cuda_backend(device_id)
 
 
 def _ascend(device_id: int, threads: int) -> Backend:

@@ -1,9 +1,10 @@
-"""The layout, in 64-bit words, of what the Python runtime shares with the native CPU launcher."""
+"""The layout, in 64-bit words, of what the Python runtime shares with the native launchers."""
 
 from __future__ import annotations
 
 MAX_POINTERS = 128  # a kernel's buffers and its scratch space
 MAX_THREADS = 256
+MAX_GPU_WORDS = 4095  # CUDA's limit on a kernel's parameters
 CHECKS_PER_STEP = 1 << 16  # a fault's code is step * CHECKS_PER_STEP + check + 1
 LINE_WORDS = 16  # two cache lines, since processors fetch them in pairs
 
@@ -27,3 +28,24 @@ class Pool:
     HELD, ASLEEP, STARTED, NAMED, HANDLE = range(LINE_WORDS, LINE_WORDS + 5)
     MUTEX, CONDITION, CURSORS = 2 * LINE_WORDS, 3 * LINE_WORDS, 4 * LINE_WORDS
     SIZE = CURSORS + MAX_THREADS * LINE_WORDS
+
+
+class GpuState:
+    """What the CUDA launcher knows of one device, the addresses of the driver's functions included."""
+
+    CONTEXT, ORDINAL, LAST_STREAM, PUSH_CONTEXT, POP_CONTEXT, SYNCHRONIZE, LAUNCH, SIZE = range(8)
+
+
+class GpuProgram:
+    """Launches on a GPU: this header, then the steps."""
+
+    STATE, LENGTH, FIRST_STEP = range(3)
+
+
+class GpuStep:
+    """This header, a pair for each pointer as in `Step`, the words, then the bytes behind each pointer.
+
+    The first word is the address of the fault words, and their size comes last.
+    """
+
+    FUNCTION, BLOCKS, THREADS, POINTER_COUNT, WORD_COUNT, POINTERS = range(6)

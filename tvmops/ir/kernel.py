@@ -141,6 +141,9 @@ class Kernel:
         body = (instr._replace(attr=order.index(instr.attr)) if instr.op == "axis" else instr for instr in self.body)
         return replace(self, loops=tuple(self.loops[axis] for axis in order), body=tuple(body))
 
+    def with_last(self, axis: int) -> Kernel:
+        return self.reordered([*(other for other in range(len(self.loops)) if other != axis), axis])
+
     def pruned(self) -> Kernel:
         """The same kernel without the instructions that no store needs."""
         live = self.needed(ref for store in self.stores for ref in (store.at, *store.values))

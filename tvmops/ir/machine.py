@@ -46,3 +46,10 @@ class Cpu(NamedTuple):
     l1_bytes: int
     l2_bytes: int
     l3_bytes: int
+
+
+class Gpu(NamedTuple):
+    model: str
+    sm: int  # the compute capability: 90 for 9.0
+    multiprocessors: int
+    l2_bytes: int

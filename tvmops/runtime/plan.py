@@ -32,6 +32,7 @@ class Step(NamedTuple):
     tasks: int
     threads: int
     pointers: Sequence[tuple[int, int]]  # (argument of the launch, byte offset) of each buffer, then of scratch space
+    sizes: Sequence[int]  # the bytes behind each pointer
     words: Sequence[int]
     checks: Sequence[tuple[str, int]]  # (op, size) of each range check
     kernel: int  # which of the program's kernels it belongs to

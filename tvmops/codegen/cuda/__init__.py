@@ -1,0 +1,1 @@
+"""Writes kernels for NVIDIA GPUs. TVM's CUDA code generator turns their TIR into CUDA C++."""

@@ -1,0 +1,89 @@
+"""The native half of the CUDA runtime: one call from Python queues all of a plan's launches.
+
+It is compiled for the host by TVM, and reaches the driver through the addresses in a `GpuState`.
+"""
+
+from __future__ import annotations
+
+from ...ir import abi
+from ...ir.abi import GpuProgram, GpuState, GpuStep
+from ..builder import Array, Int, Val
+from ..llvm import LlvmBuilder, llvm_type
+
+_DLPACK_CUDA = 2
+
+
+class _DriverCode:
+    """Calls to the driver. After one fails, `status` keeps its code."""
+
+    def __init__(self, b: LlvmBuilder, address: Val) -> None:
+        self.b, self.address, self.state = b, address, b.array(address, "int64", "state")
+        self.status = b.variable(b.const(0, "int32"))
+        device = b.const(_DLPACK_CUDA, "int32"), self.state.load(GpuState.ORDINAL).to("int32")
+        self.stream = b.call("TVMFFIEnvGetStream", "int64", *device)
+
+    def call(self, function: int, *operands: Int) -> None:
+        b = self.b
+        values = [b.spread(operand, 1, "int64") for operand in operands]
+        listed = ", ".join(f"{llvm_type(value.dtype)} %{position}" for position, value in enumerate(values, 1))
+        text = f"%f = inttoptr i64 %0 to ptr\n%out = call i32 %f({listed})"
+        code = b.inline("driver", text, [self.state.load(function), *values], "int32", effect=True)
+        self.status.set(b.select(self.status.get().equals(0), code, self.status.get()))
+
+    def follow_stream(self) -> None:
+        """Wait for the device if its last work went to another stream: the pool reuses blocks without asking.
+
+        Doing so both before and after queueing work also covers two threads that queue at the same time.
+        """
+        text = "%at = inttoptr i64 %0 to ptr\n%out = atomicrmw xchg ptr %at, i64 %1 seq_cst"
+        place = self.address + 8 * GpuState.LAST_STREAM
+        last = self.b.inline("exchange", text, [place, self.stream], "int64", effect=True)
+        with self.b.when(~last.equals(self.stream)):
+            self.call(GpuState.SYNCHRONIZE)
+
+
+def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
+    address = args.load(1)
+    program = b.array(address, "int64", "program")
+    driver = _DriverCode(b, program.load(GpuProgram.STATE))
+    pointers, parameters = b.local_array(abi.MAX_POINTERS + 1, "int64"), b.local_array(abi.MAX_GPU_WORDS + 1, "int64")
+    pointers_at, parameters_at = (
+        b.inline("address", "%out = ptrtoint ptr %0 to i64", [array.pointer(0)], "int64")
+        for array in (pointers, parameters)
+    )
+    one, zero = b.const(1, "int32"), b.const(0, "int32")
+    driver.call(GpuState.PUSH_CONTEXT, driver.state.load(GpuState.CONTEXT))
+    with b.when(driver.status.get().equals(0)):
+        driver.follow_stream()
+        position = b.variable(b.const(GpuProgram.FIRST_STEP, "int64"))
+        with b.while_(lambda: (position.get() < program.load(GpuProgram.LENGTH)) & driver.status.get().equals(0)):
+            step = position.get()
+            count, word_count = program.load(step + GpuStep.POINTER_COUNT), program.load(step + GpuStep.WORD_COUNT)
+            with b.loop(0, count) as i:
+                place = step + i * 2 + GpuStep.POINTERS
+                pointers.store(i, args.load(program.load(place) * 2 + 1) + program.load(place + 1))
+                parameters.store(i, pointers_at + i * 8)
+            # The driver reads as many entries as the kernel has parameters. The simulator reads one more: the sizes.
+            words = step + count * 2 + GpuStep.POINTERS
+            with b.loop(0, word_count + 1) as i:
+                parameters.store(count + i, address + (words + i) * 8)
+            blocks, threads = (program.load(step + word).to("int32") for word in (GpuStep.BLOCKS, GpuStep.THREADS))
+            shape = blocks, one, one, threads, one, one, zero
+            driver.call(GpuState.LAUNCH, program.load(step + GpuStep.FUNCTION), *shape, driver.stream, parameters_at, 0)
+            position.set(words + word_count + count + 1)
+        driver.follow_stream()
+        driver.call(GpuState.POP_CONTEXT, pointers_at)
+    result.store(1, driver.status.get().to("int64"))
+
+
+def write_launcher(b: LlvmBuilder) -> None:
+    """Define `launch(program, *addresses)`, which returns the driver's status, and `stream(state)`.
+
+    The latter returns the stream to queue other work on. Call it in the device's context, before and after.
+    """
+    with b.exported("launch") as (args, result):
+        _launch(b, args, result)
+    with b.exported("stream") as (args, result):
+        driver = _DriverCode(b, args.load(1))
+        driver.follow_stream()
+        result.store(1, driver.stream)

@@ -1,0 +1,247 @@
+"""An NVIDIA GPU as a device."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from ctypes import c_int, c_size_t, c_uint64, c_void_p
+from typing import Any
+
+import numpy as np
+
+from ..._host import toolchain_lock
+from ...ir import abi
+from ...ir.abi import GpuProgram, GpuState
+from ...ir.machine import Gpu
+from .. import cache
+from ..cpu import runnable_isas
+from ..device import Device, Executable, Memory
+from ..loader import load_object
+from ..plan import Step
+from ..storage import Block, BlockPool, Storage, borrowed, size_class
+from . import driver as cu
+
+_OLDEST_SM = 70
+_CALLED_NATIVELY = {
+    GpuState.PUSH_CONTEXT: "cuCtxPushCurrent_v2",
+    GpuState.POP_CONTEXT: "cuCtxPopCurrent_v2",
+    GpuState.SYNCHRONIZE: "cuCtxSynchronize",
+    GpuState.LAUNCH: "cuLaunchKernel",
+}
+
+
+def _launcher_binary() -> bytes:
+    isa = runnable_isas()[-1]
+
+    def build() -> bytes:
+        from ...codegen.cuda.launcher import write_launcher
+        from ...codegen.llvm import LlvmBuilder
+
+        b = LlvmBuilder(isa)
+        write_launcher(b)
+        return b.object_code()
+
+    with toolchain_lock:
+        return cache.current().support(cache.key_of("cuda launcher", isa.name, cache.generator_identity("cuda")), build)
+
+
+class _Resource:
+    """Something of the driver's, which is given back when this object is dropped."""
+
+    def __init__(self, context: Context, release: str, handle: int) -> None:
+        self.handle = handle
+        weakref.finalize(self, context.release, release, handle).atexit = False
+
+
+class Context:
+    """A card's primary context, which other libraries in the process share, and the order of our work in it."""
+
+    def __init__(self, driver: cu.Driver, ordinal: int) -> None:
+        self.driver = driver
+        self.card = driver.ask(c_int, "cuDeviceGet", ordinal)
+        self._handle = driver.ask(c_void_p, "cuDevicePrimaryCtxRetain", self.card)
+        self.state = np.zeros(GpuState.SIZE, np.int64)
+        self.state[[GpuState.CONTEXT, GpuState.ORDINAL]] = self._handle, ordinal
+        for word, name in _CALLED_NATIVELY.items():
+            self.state[word] = driver.address_of(name)
+        self._launcher = load_object(_launcher_binary())
+        self.launch = self._launcher["launch"]
+        self._stream = functools.partial(self._launcher["stream"], self.state.ctypes.data)
+
+    @contextlib.contextmanager
+    def current(self) -> Iterator[cu.Driver]:
+        """Make this the thread's context for a while, and leave the thread with the one that it had."""
+        self.driver.call("cuCtxPushCurrent_v2", self._handle)
+        try:
+            yield self.driver
+        finally:
+            self.driver.ask(c_void_p, "cuCtxPopCurrent_v2")
+
+    def transfer(self, function: str, target: Storage, source: Storage, nbytes: int, wait: bool) -> None:
+        if nbytes:
+            with self.current() as driver:
+                stream = self._stream()
+                driver.call(function, target.address, source.address, nbytes, stream)
+                if wait:
+                    driver.call("cuStreamSynchronize", stream)
+                self._stream()
+
+    def release(self, function: str, handle: int) -> None:
+        # A forked child, or a process whose context has failed, has nothing left to give back.
+        with contextlib.suppress(cu.CudaError), self.current() as driver:
+            driver.call("cuCtxSynchronize")  # queued kernels may still use it
+            driver.call(function, handle)
+
+
+class GpuMemory(Memory):
+    """Every block is aligned to 256 bytes, which the schedules' vector loads rely on."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.total_bytes: int = context.driver.ask(c_size_t, "cuDeviceTotalMem_v2", context.card)
+        self.pool = BlockPool(self._obtain, self.total_bytes // 2)
+
+    def _obtain(self, size: int) -> Block:
+        try:
+            with self._context.current() as driver:
+                # Any size beyond the card's fails alike, and a larger number could overflow a size_t.
+                address = driver.ask(c_uint64, "cuMemAlloc_v2", min(size, 1 << 62))
+        except cu.CudaError as error:
+            if error.status != cu.OUT_OF_MEMORY:
+                raise
+            raise MemoryError(
+                f"cannot allocate {size / 2**30:,.2f} GiB on the GPU, which has {self.total_bytes / 2**30:,.2f} GiB, "
+                f"{self.pool.live_bytes / 2**30:,.2f} of them in tensors. Use smaller tensors or free some."
+            ) from None
+        return address, _Resource(self._context, "cuMemFree_v2", address)
+
+    def allocator(self, nbytes: int) -> Callable[[], Storage]:
+        return self.pool.allocator(size_class(nbytes))
+
+    def upload(self, host: Storage, target: Storage, nbytes: int) -> None:
+        # Waits, since the caller may free or change the host's memory next.
+        self._context.transfer("cuMemcpyHtoDAsync_v2", target, host, nbytes, wait=True)
+
+    def download(self, source: Storage, host: Storage, nbytes: int) -> None:
+        self._context.transfer("cuMemcpyDtoHAsync_v2", host, source, nbytes, wait=True)
+
+    def copy(self, source: Storage, target: Storage, nbytes: int) -> None:
+        self._context.transfer("cuMemcpyDtoDAsync_v2", target, source, nbytes, wait=False)
+
+
+class _Function(_Resource):
+    def __init__(self, context: Context, binary: bytes) -> None:
+        with context.current() as driver:
+            super().__init__(context, "cuModuleUnload", driver.ask(c_void_p, "cuModuleLoadData", binary))
+            self.address: int = driver.ask(c_void_p, "cuModuleGetFunction", self.handle, b"kernel")
+
+
+class _Queue:
+    """Steps that one native call launches."""
+
+    def __init__(self, context: Context, steps: Sequence[Step], faults_address: int = 0) -> None:
+        words = [context.state.ctypes.data, 0]
+        for step in steps:
+            count = len(step.pointers) + 1 + len(step.words)
+            if count > abi.MAX_GPU_WORDS:
+                raise ValueError(
+                    f"a fused kernel needs {count} parameters, and CUDA allows {abi.MAX_GPU_WORDS}. "
+                    "Run this call with enable_graph_kernel=False."
+                )
+            words += step.function.address, step.tasks, step.threads, len(step.pointers), 1 + len(step.words)
+            words += (word for pointer in step.pointers for word in pointer)
+            words += faults_address, *step.words, *step.sizes, 8 * (1 + len(step.checks)) * bool(faults_address)
+        words[GpuProgram.LENGTH] = len(words)
+        self._context, self._program = context, np.array(words, np.int64)
+        self._address = self._program.ctypes.data
+
+    def launch(self, handle: Any, *addresses: int) -> int:
+        if status := self._context.launch(self._address, *addresses):
+            raise self._context.driver.error(status, "cuLaunchKernel")
+        return 0
+
+
+class _CheckedQueue:
+    """Steps with range checks. It waits for each such kernel, so that nothing runs on after a bad index."""
+
+    def __init__(self, context: Context, memory: GpuMemory, steps: Sequence[Step]) -> None:
+        self._memory, self._lock, self._offender = memory, threading.Lock(), threading.local()
+        # Word 0 is the number of a failed check plus one, and the word with that number holds the offending index.
+        self._words = np.zeros(1 + max(len(step.checks) for step in steps), np.int64)
+        self._host = borrowed(self._words.ctypes.data, self._words)
+        self._faults = memory.allocator(self._words.nbytes)()
+        self._is_clean = False
+        ends = sorted({number + 1 for number, step in enumerate(steps) if step.checks} | {len(steps)})
+        self._parts = [
+            (_Queue(context, steps[start:end], self._faults.address), end - 1, bool(steps[end - 1].checks))
+            for start, end in zip([0, *ends], ends)
+        ]
+
+    def launch(self, handle: Any, *addresses: int) -> int:
+        with self._lock:
+            if not self._is_clean:
+                self._words.fill(0)
+                self._memory.upload(self._host, self._faults, self._words.nbytes)
+            self._is_clean = False
+            for queue, last_step, has_checks in self._parts:
+                queue.launch(handle, *addresses)
+                if has_checks:
+                    self._memory.download(self._faults, self._host, self._words.nbytes)
+                    if check := int(self._words[0]):
+                        self._offender.value = int(self._words[check])
+                        return last_step * abi.CHECKS_PER_STEP + check
+            self._is_clean = True
+            return 0
+
+    def fault_value(self) -> int:
+        return int(self._offender.value)
+
+
+class CudaDevice(Device):
+    machine: Gpu
+    memory: GpuMemory
+
+    def __init__(self, driver: cu.Driver, ordinal: int) -> None:
+        count = driver.ask(c_int, "cuDeviceGetCount")
+        if not 0 <= ordinal < count:
+            raise RuntimeError(f"device_id is {ordinal}, but CUDA sees {count} device(s). Pass an id below {count}.")
+        self.context = Context(driver, ordinal)
+        self.machine = _describe(driver, self.context.card)
+        if self.machine.sm < _OLDEST_SM:
+            raise RuntimeError(
+                f"{self.machine.model} is sm_{self.machine.sm}, and tvmops needs sm_{_OLDEST_SM} (Volta) or later. "
+                'Use another card, or device_target="CPU".'
+            )
+        self.memory = GpuMemory(self.context)
+
+    def load(self, binary: bytes) -> _Function:
+        return _Function(self.context, binary)
+
+    def prepare(self, steps: Sequence[Step]) -> Executable:
+        if any(step.checks for step in steps):
+            checked = _CheckedQueue(self.context, self.memory, steps)
+            return Executable(checked.launch, None, checked.fault_value)
+        return Executable(_Queue(self.context, steps).launch, None, int)
+
+    def synchronize(self) -> None:
+        with self.context.current() as driver:
+            driver.call("cuCtxSynchronize")
+
+
+def _describe(driver: cu.Driver, card: int) -> Gpu:
+    name = ctypes.create_string_buffer(256)
+    driver.call("cuDeviceGetName", name, len(name), card)
+    major, minor, multiprocessors, l2_bytes = (
+        driver.ask(c_int, "cuDeviceGetAttribute", attribute, card)
+        for attribute in (
+            cu.COMPUTE_CAPABILITY_MAJOR,
+            cu.COMPUTE_CAPABILITY_MINOR,
+            cu.MULTIPROCESSOR_COUNT,
+            cu.L2_CACHE_SIZE,
+        )
+    )
+    return Gpu(name.value.decode(), 10 * major + minor, multiprocessors, l2_bytes)

@@ -1,0 +1,97 @@
+"""The few functions of the CUDA driver that tvmops needs."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from ctypes import c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
+from typing import Any
+
+LIBRARY = "libcuda.so.1"
+# Device attributes, numbered as in cuda.h.
+L2_CACHE_SIZE, MULTIPROCESSOR_COUNT, COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR = 38, 16, 75, 76
+OUT_OF_MEMORY, NOT_INITIALIZED, NO_DEVICE = 2, 3, 100
+_INVALID_IMAGE, _NO_BINARY_FOR_GPU = 200, 209
+
+SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "cuInit": (c_uint,),
+    "cuDriverGetVersion": (c_void_p,),
+    "cuGetErrorString": (c_int, c_void_p),
+    "cuDeviceGetCount": (c_void_p,),
+    "cuDeviceGet": (c_void_p, c_int),
+    "cuDeviceGetName": (c_char_p, c_int, c_int),
+    "cuDeviceGetAttribute": (c_void_p, c_int, c_int),
+    "cuDeviceTotalMem_v2": (c_void_p, c_int),
+    "cuDevicePrimaryCtxRetain": (c_void_p, c_int),
+    "cuCtxPushCurrent_v2": (c_void_p,),
+    "cuCtxPopCurrent_v2": (c_void_p,),
+    "cuCtxSynchronize": (),
+    "cuStreamSynchronize": (c_void_p,),
+    "cuMemAlloc_v2": (c_void_p, c_size_t),
+    "cuMemFree_v2": (c_uint64,),
+    "cuMemcpyHtoDAsync_v2": (c_uint64, c_void_p, c_size_t, c_void_p),
+    "cuMemcpyDtoHAsync_v2": (c_void_p, c_uint64, c_size_t, c_void_p),
+    "cuMemcpyDtoDAsync_v2": (c_uint64, c_uint64, c_size_t, c_void_p),
+    "cuModuleLoadData": (c_void_p, c_char_p),
+    "cuModuleGetFunction": (c_void_p, c_void_p, c_char_p),
+    "cuModuleUnload": (c_void_p,),
+    "cuLaunchKernel": (c_void_p, *[c_uint] * 7, c_void_p, c_void_p, c_void_p),
+}
+_OLD_DRIVER = "The driver may be older than the compiler. Update the driver, or install nvidia-cuda-nvrtc-cu12."
+_CURES = {
+    NOT_INITIALIZED: "CUDA does not survive a fork. Start child processes with multiprocessing's 'spawn' method.",
+    NO_DEVICE: "Check that nvidia-smi lists a card, and that CUDA_VISIBLE_DEVICES does not hide it.",
+    _INVALID_IMAGE: _OLD_DRIVER,
+    _NO_BINARY_FOR_GPU: _OLD_DRIVER,
+}
+
+
+class CudaError(RuntimeError):
+    """A call to the driver failed with `status`."""
+
+    status = 0
+
+
+class Driver:
+    """`library` has each of `SIGNATURES`, under its name with `prefix` before it."""
+
+    def __init__(self, library: ctypes.CDLL, prefix: str = "") -> None:
+        self.library = library
+        self.functions = {name: library[prefix + name] for name in SIGNATURES}
+        for name, function in self.functions.items():
+            function.argtypes, function.restype = SIGNATURES[name], c_int
+        self.call("cuInit", 0)
+        self.version: int = self.ask(c_int, "cuDriverGetVersion")  # 12080 is CUDA 12.8
+
+    def call(self, name: str, *args: object) -> None:
+        if status := self.functions[name](*args):
+            raise self.error(status, name)
+
+    def ask(self, kind: Any, name: str, *args: object) -> Any:
+        """Call a function that returns a `kind` through its first parameter."""
+        answer = kind()
+        self.call(name, ctypes.byref(answer), *args)
+        return answer.value
+
+    def address_of(self, name: str) -> int:
+        return ctypes.cast(self.functions[name], c_void_p).value or 0
+
+    def error(self, status: int, name: str) -> CudaError:
+        text = c_char_p()
+        self.functions["cuGetErrorString"](status, ctypes.byref(text))
+        reason = (text.value or b"unknown error").decode()
+        error = CudaError(f"{name} failed with CUDA error {status}: {reason}. {_CURES.get(status, '')}".strip())
+        error.status = status
+        return error
+
+
+@functools.cache
+def installed_driver() -> Driver:
+    try:
+        library = ctypes.CDLL(LIBRARY)
+    except OSError as error:
+        raise RuntimeError(
+            f'device_target="GPU" needs NVIDIA\'s driver, and it did not load ({error}). Install the driver, or use '
+            'device_target="CPU". To check GPU kernels without a card, set TVMOPS_CUDASIM=1.'
+        ) from None
+    return Driver(library)

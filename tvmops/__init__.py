@@ -2,7 +2,7 @@
 
 from . import cache, common, context, nn, ops
 from ._exports import export as _export
-from .common import Parameter, ParameterTuple, Tensor, dtype, jit, ms_function
+from .common import Parameter, ParameterTuple, Tensor, dtype, get_seed, jit, ms_function, set_seed
 from .common.dtype import *  # noqa: F403
 from .context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
 from .frontend.explain import explain
@@ -20,11 +20,13 @@ __all__ = [
     "dtype",
     "explain",
     "get_context",
+    "get_seed",
     "jit",
     "ms_function",
     "nn",
     "ops",
     "set_context",
+    "set_seed",
 ]
 __all__ += dtype.__all__
 __getattr__ = _export(globals())

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._errors import explained
 from ..library import state
-from . import arrays
+from . import arrays, filling
 from .active import recording, this_thread
 from .op import op
 from .tensor import Tensor
@@ -37,10 +37,6 @@ class Parameter(Tensor):
         """A copy of the present values."""
         return Tensor(self)
 
-    def init_data(self) -> Parameter:
-        """Parameters are filled when they are made, so there is nothing left to do."""
-        return self
-
     def set_data(self, data: Any, slice_shape: bool = False) -> Parameter:
         """Overwrite the values, converted to this dtype. With `slice_shape`, the shape may change."""
         if this_thread.trace is not None or isinstance(data, int | float):
@@ -61,7 +57,11 @@ class Parameter(Tensor):
         """A new Parameter with the same values, or with those of an initializer."""
         twin = copy.copy(self)
         if not (isinstance(init, str) and init == "same"):
-            twin.set_data({"zeros": 0, "ones": 1}.get(init, init))  # type: ignore[call-overload]
+            try:
+                values = init if isinstance(init, Tensor) else filling.filled(init, self.shape, self.dtype)
+            except (TypeError, ValueError) as error:
+                raise explained(error, "Parameter.clone") from None
+            twin.set_data(values)
         return twin
 
     def copy(self) -> Parameter:

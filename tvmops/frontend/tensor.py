@@ -11,7 +11,7 @@ import numpy as np
 from .._errors import SourceLine, explained
 from ..ir import dtypes
 from ..ir.dtypes import DType
-from . import arrays
+from . import arrays, filling
 from .active import this_thread
 from .arrays import Array
 from .spec import Shape, Spec
@@ -21,7 +21,7 @@ class Tensor:
     """An array that ops compute on.
 
     `input_data` is copied. It may be a number, nested lists, an array or a Tensor. Without `dtype`, Python ints give
-    int64, Python floats give float32, and an array keeps its type.
+    int64, Python floats give float32, and an array keeps its type. In place of the data, `init` fills a `shape`.
     """
 
     __slots__ = ("_spec", "_storage", "__dict__", "__weakref__")
@@ -30,9 +30,20 @@ class Tensor:
     __array_priority__ = 1000  # so that `array + tensor` is ours to compute
     __hash__ = object.__hash__
 
-    def __init__(self, input_data: object = None, dtype: object = None, *, const_arg: bool = False) -> None:
+    def __init__(
+        self,
+        input_data: object = None,
+        dtype: object = None,
+        shape: object = None,
+        init: object = None,
+        const_arg: bool = False,
+    ) -> None:
         try:
             wanted = None if dtype is None else dtypes.as_dtype(dtype)
+            if shape is not None or init is not None:
+                if input_data is not None or init is None:
+                    raise ValueError("got a mix of `input_data`, `shape` and `init`. Pass the first, or the other two.")
+                input_data = filling.filled(init, shape, wanted or dtypes.float32)
             if isinstance(input_data, Tensor):
                 copy = input_data.astype(wanted or input_data.dtype)
                 self._spec, self._storage = copy._spec, copy._storage
@@ -91,6 +102,10 @@ class Tensor:
         return self.size
 
     ndimension, nelement = dim, numel
+
+    def init_data(self) -> Tensor:
+        """Tensors are filled when they are made, so there is nothing left to do."""
+        return self
 
     def is_floating_point(self) -> bool:
         return self.dtype.is_float

@@ -12,7 +12,7 @@ from .elementwise import cast, equal, select
 from .sources import constant, iota
 from .views import reshape, strided_slice
 
-__all__ = ["along_axis", "gather", "scatter"]
+__all__ = ["along_axis", "gather", "scatter", "scattered_sum"]
 
 Coordinates = Sequence[Node | int]
 Axes = tuple[int | None, ...]  # coordinates as a node keeps them: None stands for its next index operand
@@ -69,9 +69,13 @@ class _Gather(Prim):
         if operand:
             return None
         x, *indices = node.inputs
-        wide = dtypes.float32 if x.dtype.is_half else x.dtype
-        total = scatter(constant(0, wide, x.shape), _joined(node.attrs, indices), cast(cotangent, wide), "add")
-        return cast(total, x.dtype)
+        return scattered_sum(x.shape, _joined(node.attrs, indices), cotangent)
+
+
+def scattered_sum(shape: Shape, coordinates: Coordinates, updates: Node) -> Node:
+    """Zeros of `shape` with `updates` added. Halves are summed in float32."""
+    wide = dtypes.float32 if updates.dtype.is_half else updates.dtype
+    return cast(scatter(constant(0, wide, shape), coordinates, cast(updates, wide), "add"), updates.dtype)
 
 
 class _Scatter(Prim):

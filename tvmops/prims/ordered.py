@@ -7,7 +7,7 @@ from ..ir.expr import Expr, Operand, Position, index_value
 from ..ir.graph import Kind, Node, Prim
 from ..ir.index import flatten
 from .elementwise import cast, equal, select
-from .indexed import along_axis, gather
+from .indexed import along_axis, scattered_sum
 from .sources import constant, iota
 
 __all__ = ["argsort", "running_position", "scan"]
@@ -43,8 +43,7 @@ class _Scan(_AlongAxis):
         if combiner == "add":
             return self(cotangent, axis, "add", not reverse)
         if combiner != "mul":
-            picked = gather(x, along_axis(running_position(x, node, axis, reverse), axis), x.shape)
-            return gather.gradient(picked, cotangent, 0)
+            return scattered_sum(x.shape, along_axis(running_position(x, node, axis, reverse), axis), cotangent)
         # Only the first zero has a gradient, which comes from the products without it.
         zero = equal(x, 0)
         first_zero = zero & equal(self(cast(zero, dtypes.int64), axis, "add", reverse), 1)

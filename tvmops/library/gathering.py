@@ -1,0 +1,162 @@
+"""Reading by index. A negative index counts from the end, and one out of range raises IndexError."""
+
+from __future__ import annotations
+
+from .. import prims
+from ..ir import dtypes
+from ..ir.graph import Node, Shape
+from .checks import Ints, Value, as_tuple, axis_in, require_choice, require_shape
+from .promotion import converted, promoted
+
+
+def require_integer(name: str, x: Node) -> None:
+    if not x.dtype.is_integer:
+        raise TypeError(f"`{name}` is {x.dtype}. Cast it to an integer type.")
+
+
+def axis_of(x: Node, axis: int) -> int:
+    """`axis` counted from the front, for an op that needs `x` to have one."""
+    if not x.ndim:
+        raise ValueError("the tensor is 0-d, so it has no axis to work along. Reshape it to (1,).")
+    return axis_in(axis, x.ndim)
+
+
+def as_shape(sizes: Ints) -> Shape:
+    if min(as_tuple(sizes), default=0) < 0:
+        raise ValueError(f"`shape` is {sizes}. Pass no negative sizes.")
+    return as_tuple(sizes)
+
+
+def flat(x: Node) -> Node:
+    return prims.reshape(x, (x.size,))
+
+
+def padded(x: Node, after: int) -> Node:
+    """`x` with `after` more axes of size 1, so that it broadcasts against leading axes."""
+    return prims.reshape(x, x.shape + (1,) * after)
+
+
+def slices_at(shape: Shape, indices: Node, axis: int, batch_dims: int = 0) -> tuple[list[Node | int], Shape]:
+    """The coordinates and the shape of the slices that `indices` pick along `axis` of a tensor of `shape`."""
+    batch, picked, after = indices.shape[:batch_dims], indices.shape[batch_dims:], shape[axis + 1 :]
+    index = prims.reshape(indices, batch + (1,) * (axis - batch_dims) + picked + (1,) * len(after))
+    return [*range(axis), index, *range(index.ndim - len(after), index.ndim)], shape[:axis] + picked + after
+
+
+def slices_at_tuples(shape: Shape, indices: Node) -> tuple[list[Node | int], Shape]:
+    """The same for `indices` whose last axis holds coordinates along the leading axes of the tensor."""
+    if not indices.ndim or indices.shape[-1] > len(shape):
+        raise ValueError(
+            f"indices of shape {indices.shape} do not index shape {shape}. "
+            f"Their last axis holds coordinates, so its size must be at most {len(shape)}."
+        )
+    require_integer("indices", indices)
+    last, depth = indices.ndim - 1, indices.shape[-1]
+    columns = (prims.slice_axis(indices, last, range(at, at + 1)) for at in range(depth))
+    found = [prims.reshape(column, indices.shape[:-1] + (1,) * (len(shape) - depth)) for column in columns]
+    return [*found, *range(last, last + len(shape) - depth)], indices.shape[:-1] + shape[depth:]
+
+
+def elements_at(shape: Shape, index: Node, axis: int) -> list[Node | int]:
+    """The coordinates of the elements that `index` picks along `axis`, each from its own line."""
+    axis = axis_in(axis, len(shape))
+    if index.ndim != len(shape) or any(n > m for at, (n, m) in enumerate(zip(index.shape, shape)) if at != axis):
+        raise ValueError(
+            f"an index of shape {index.shape} does not fit shape {shape}. "
+            f"It must have as many axes, and be no larger except along axis {axis}."
+        )
+    return prims.along_axis(index, axis)
+
+
+def gather(input_params: Node, input_indices: Node, axis: int, batch_dims: int = 0) -> Node:
+    """The slices at `input_indices` along `axis`. The first `batch_dims` axes of the two tensors are shared."""
+    axis, batch = axis_of(input_params, axis), batch_dims + input_indices.ndim * (batch_dims < 0)
+    if not 0 <= batch <= min(axis, input_indices.ndim) or input_params.shape[:batch] != input_indices.shape[:batch]:
+        raise ValueError(
+            f"shapes {input_params.shape} and {input_indices.shape} do not share `batch_dims` = {batch_dims} axes "
+            f"before axis {axis}. Pass a smaller `batch_dims`."
+        )
+    return prims.gather(input_params, *slices_at(input_params.shape, input_indices, axis, batch))
+
+
+def gather_elements(input: Node, dim: int, index: Node) -> Node:
+    """For each element of `index`, the element of `input` in the same place but at that position along `dim`."""
+    return prims.gather(input, elements_at(input.shape, index, dim), index.shape)
+
+
+def gather_elements_grad(index: Node, grad: Node, dim: int, shape: Ints) -> Node:
+    """The gradient of GatherD for an input of `shape`."""
+    require_shape("grad", grad, index.shape)
+    return prims.scattered_sum(as_shape(shape), elements_at(as_shape(shape), index, dim), grad)
+
+
+def gather_elements_grad_v2(x: Node, dim: int, index: Node, dout: Node) -> Node:
+    """The gradient of GatherD with respect to `x`."""
+    return gather_elements_grad(index, dout, dim, x.shape)
+
+
+def gather_nd(input_x: Node, indices: Node) -> Node:
+    """The slices at the coordinates that lie along the last axis of `indices`."""
+    return prims.gather(input_x, *slices_at_tuples(input_x.shape, indices))
+
+
+def index_select(input: Node, axis: int, index: Node) -> Node:
+    """The slices at the 1-d `index` along `axis`."""
+    if index.ndim > 1:
+        raise ValueError(f"`index` has shape {index.shape}. Pass a tensor with one axis, or use gather.")
+    return gather(input, flat(index), axis)
+
+
+def take(input: Node, index: Node) -> Node:
+    """The elements at `index` of the flattened `input`."""
+    return gather(flat(input), index, 0)
+
+
+def take_method(x: Node, indices: Node, axis: int | None = None, mode: str = "clip") -> Node:
+    """The slices at `indices`, flattened if `axis` is None. `mode` says what an index out of range does."""
+    require_choice("mode", mode, ("raise", "wrap", "clip"))
+    require_integer("indices", indices)
+    x, axis = (flat(x), 0) if axis is None else (x, axis_of(x, axis))
+    indices, size = prims.cast(indices, dtypes.int64), x.shape[axis]
+    if mode == "wrap":
+        indices = prims.floor_mod(indices, size)
+    elif mode == "clip":
+        indices = prims.minimum(prims.maximum(indices, -size), size - 1)
+    return gather(x, indices, axis)
+
+
+def embedding_lookup(input_params: Node, input_indices: Node, offset: int) -> Node:
+    """The rows at `input_indices - offset`, with zeros for those out of range."""
+    require_integer("input_indices", input_indices)
+    rows = prims.cast(input_indices, dtypes.int64) - offset
+    inside = (rows >= 0) & (rows < input_params.shape[axis_of(input_params, 0)])
+    found = gather(input_params, prims.select(inside, rows, 0), 0)
+    return prims.select(padded(inside, input_params.ndim - 1), found, 0)
+
+
+def one_hot(indices: Node, depth: int, on_value: Value = 1, off_value: Value = 0, axis: int = -1) -> Node:
+    """Adds an axis of size `depth`, with `on_value` at each index. An index out of range gives only `off_value`."""
+    require_integer("indices", indices)
+    if depth < 0:
+        raise ValueError(f"`depth` is {depth}. Pass the number of classes.")
+    axis, (on, off) = axis_in(axis, indices.ndim + 1), promoted(on_value, off_value)
+    if on.size != 1 or off.size != 1:
+        raise ValueError(f"`on_value` and `off_value` have shapes {on.shape} and {off.shape}. Pass single values.")
+    before, after = indices.shape[:axis], indices.shape[axis:]
+    wanted = prims.reshape(converted(indices, dtypes.int64), (*before, 1, *after))
+    hot = prims.equal(wanted, prims.iota((*before, depth, *after), axis))
+    return prims.select(hot, prims.reshape(on, ()), prims.reshape(off, ()))
+
+
+def reverse_sequence(x: Node, seq_lengths: Node, seq_dim: int = 0, batch_dim: int = 0) -> Node:
+    """Reverses the first `seq_lengths[i]` elements along `seq_dim`, for each i along `batch_dim`."""
+    axis, batch = axis_of(x, seq_dim), axis_of(x, batch_dim)
+    if axis == batch:
+        raise ValueError(f"`seq_dim` and `batch_dim` are both axis {axis}. Pass two different axes.")
+    require_integer("seq_lengths", seq_lengths)
+    require_shape("seq_lengths", seq_lengths, (x.shape[batch],))
+    last = padded(prims.cast(seq_lengths, dtypes.int64), x.ndim - 1 - batch) - 1
+    place = padded(prims.iota((x.shape[axis],), 0), x.ndim - 1 - axis)
+    # A negative length must fail the range check too.
+    source = prims.select(place <= last, last - place, prims.select(last < -1, last - x.shape[axis], place))
+    return prims.gather(x, [source if at == axis else at for at in range(x.ndim)], x.shape)

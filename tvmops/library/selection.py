@@ -1,0 +1,191 @@
+"""Ops whose result has a size that depends on the data. Each reads one count, and kernels do the rest."""
+
+from __future__ import annotations
+
+import math
+
+from .. import prims
+from ..ir import dtypes
+from ..ir.graph import Node, Shape, building
+from .checks import Ints, as_tuple, require_rank, require_shape
+from .gathering import axis_of, flat, gather, require_integer
+
+
+def require_mask(mask: Node) -> None:
+    if mask.dtype is not dtypes.bool_:
+        raise TypeError(f"the mask is {mask.dtype}. Pass a Bool tensor, such as `mask != 0`.")
+
+
+def _counted(mask: Node) -> Node:
+    return prims.cast(flat(mask), dtypes.int32 if mask.size < 1 << 31 else dtypes.int64)
+
+
+def count_true(mask: Node) -> int:
+    return int(building.evaluate(prims.reduce_sum(_counted(mask), (0,))).item())
+
+
+def rank_among_true(mask: Node) -> Node:
+    """For each element of the flattened mask, the number of the last true one so far."""
+    return prims.scan(_counted(mask), 0, "add") - 1
+
+
+def true_positions(mask: Node) -> Node:
+    """Where the flattened mask is true, as int64."""
+    found, everywhere = prims.constant(0, dtypes.int64, (count_true(mask),)), prims.iota((mask.size,), 0)
+    return prims.scatter(found, [rank_among_true(mask)], everywhere, where=flat(mask))
+
+
+def unravelled(positions: Node, shape: Shape) -> tuple[Node, ...]:
+    """The coordinates of row-major positions."""
+    coordinates = []
+    for extent in reversed(shape[1:]):
+        outer = positions / extent
+        coordinates.append(positions - outer * extent)
+        positions = outer
+    return positions, *reversed(coordinates)
+
+
+def nonzero(input: Node, *, as_tuple: bool = False) -> Node | tuple[Node, ...]:
+    """The int64 coordinates of the elements that are not zero: one row for each, or one tensor for each axis."""
+    coordinates = unravelled(true_positions(prims.cast(input, dtypes.bool_)), input.shape)
+    if as_tuple:
+        return coordinates
+    table = prims.concat([prims.reshape(column, (column.size, 1)) for column in coordinates], 1)
+    return prims.slice_axis(table, 1, range(input.ndim))
+
+
+def masked_select(input: Node, mask: Node) -> Node:
+    """The elements where `mask` is true, along one axis. The two broadcast."""
+    require_mask(mask)
+    shape = prims.broadcast_shapes(input.shape, mask.shape)
+    return gather(flat(prims.broadcast(input, shape)), true_positions(prims.broadcast(mask, shape)), 0)
+
+
+def masked_scatter(input: Node, mask: Node, source: Node) -> Node:
+    """`input` with the elements where `mask` is true replaced by those of `source`, in order."""
+    require_mask(mask)
+    shape = prims.broadcast_shapes(input.shape, mask.shape)
+    mask = prims.broadcast(mask, shape)
+    wanted = count_true(mask) if source.size < mask.size else None
+    if wanted == 0:
+        return prims.broadcast(input, shape)
+    if wanted is not None and wanted > source.size:
+        raise ValueError(f"the mask is true in {wanted} places, and `source` has {source.size} elements. Pass more.")
+    taken = gather(flat(source), prims.maximum(rank_among_true(mask), 0), 0)
+    return prims.select(mask, prims.reshape(taken, shape), input)
+
+
+def _as_rows(x: Node, dim: int | None) -> Node:
+    """A row for each element, or for each slice along `dim`."""
+    if dim is None:
+        return prims.reshape(x, (x.size, 1))
+    axis = axis_of(x, dim)
+    moved = prims.transpose(x, [axis, *(other for other in range(x.ndim) if other != axis)])
+    return prims.reshape(moved, (moved.shape[0], math.prod(moved.shape[1:])))
+
+
+def _run_starts(rows: Node) -> Node:
+    """Whether each row differs from the one before."""
+    count = rows.shape[0]
+    if count < 2:
+        return prims.constant(True, dtypes.bool_, (count,))
+    differs = ~prims.equal(prims.slice_axis(rows, 0, range(1, count)), prims.slice_axis(rows, 0, range(count - 1)))
+    return prims.pad(flat(prims.reduce_sum(differs, (1,))), [(1, 0, 0)], True)
+
+
+def _sorted_runs(rows: Node) -> tuple[Node, Node]:
+    """The order that sorts the rows, and where in it each run of equal rows starts."""
+    order = prims.iota(rows.shape[:1], 0)
+    for column in reversed(range(rows.shape[1])):
+        keys = flat(prims.slice_axis(rows, 1, range(column, column + 1)))
+        is_first = column == rows.shape[1] - 1
+        order = prims.argsort(keys, 0) if is_first else gather(order, prims.argsort(gather(keys, order, 0), 0), 0)
+    building.evaluate(order)  # both the count and the results need it, and it should be found once
+    return order, _run_starts(gather(rows, order, 0))
+
+
+def _unsorted(values: Node, order: Node) -> Node:
+    return prims.scatter(prims.constant(0, values.dtype, values.shape), [order], values)
+
+
+def _reported(x: Node, dim: int | None, firsts: Node, inverse: Node, *wanted: bool) -> Node | tuple[Node, ...]:
+    """The values at `firsts`, followed by the inverse and the counts if they are `wanted`."""
+    inverse = prims.cast(inverse, dtypes.int64)
+    counts = prims.constant(0, dtypes.int64, firsts.shape)
+    counts = prims.scatter(counts, [inverse], prims.constant(1, dtypes.int64, inverse.shape), "add")
+    values = gather(flat(x), firsts, 0) if dim is None else gather(x, firsts, dim)
+    extras = prims.reshape(inverse, x.shape) if dim is None else inverse, counts
+    return (values, *(extra for extra, is_wanted in zip(extras, wanted) if is_wanted)) if any(wanted) else values
+
+
+def unique(input: Node) -> tuple[Node, Node]:
+    """The distinct values in the order in which they first occur, and for each element, its place among them."""
+    order, starts = _sorted_runs(_as_rows(input, None))
+    is_first = _unsorted(starts, order)
+    leaders = gather(order, prims.scan(prims.select(starts, prims.iota(order.shape, 0), 0), 0, "maximum"), 0)
+    inverse = _unsorted(gather(rank_among_true(is_first), leaders, 0), order)
+    inverse = prims.cast(inverse, dtypes.int64 if input.dtype is dtypes.int64 else inverse.dtype)
+    return masked_select(flat(input), is_first), prims.reshape(inverse, input.shape)
+
+
+def unique_method(
+    x: Node, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
+) -> Node | tuple[Node, ...]:
+    """The distinct values, or slices along `dim`, in ascending order; perhaps with the inverse and the counts."""
+    order, starts = _sorted_runs(_as_rows(x, dim))
+    inverse = _unsorted(rank_among_true(starts), order)
+    return _reported(x, dim, masked_select(order, starts), inverse, return_inverse, return_counts)
+
+
+def unique_consecutive(
+    input: Node, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
+) -> Node | tuple[Node, ...]:
+    """The first of each run of equal values, or slices along `dim`; perhaps with the inverse and the counts."""
+    starts = _run_starts(_as_rows(input, dim))
+    return _reported(input, dim, true_positions(starts), rank_among_true(starts), return_inverse, return_counts)
+
+
+def _summary(name: str, counts: Node, total: Node) -> int:
+    """The value of `total`, read together with the check that no count is negative."""
+    least, value = building.evaluate(prims.concat([prims.reduce_min(counts, (0,)), total], 0)).tolist()
+    if least < 0:
+        raise ValueError(f"`{name}` holds {least}. Pass no negative numbers.")
+    return int(value)
+
+
+def bincount(input: Node, weights: Node | None = None, minlength: int = 0) -> Node:
+    """How often each number from 0 up occurs in `input`, as float32, or the sum of its `weights`."""
+    require_integer("input", input)
+    require_rank("input", input, 1)
+    if minlength < 0:
+        raise ValueError(f"`minlength` is {minlength}. Pass 0 or more.")
+    terms = prims.constant(1, dtypes.int64, input.shape) if weights is None else prims.cast(weights, dtypes.float64)
+    require_shape("weights", terms, input.shape)
+    length = _summary("input", input, prims.reduce_max(input, (0,))) + 1 if input.size else 0
+    totals = prims.scatter(prims.constant(0, terms.dtype, (max(length, minlength),)), [input], terms, "add")
+    return prims.cast(totals, weights.dtype if weights is not None and weights.dtype.is_float else dtypes.float32)
+
+
+def repeat_interleave(input: Node, repeats: Node | Ints, axis: int | None = None) -> Node:
+    """Repeats each slice along `axis` in place, by one count or by its own. Without `axis`, `input` is flattened."""
+    x, axis = (flat(input), 0) if axis is None else (input, axis_of(input, axis))
+    before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    if not isinstance(repeats, Node):
+        given = as_tuple(repeats) if isinstance(repeats, int | tuple | list) else ()
+        if not given or any(type(count) is not int for count in given):
+            raise TypeError(f"`repeats` is {repeats!r}. Pass an int, a tuple of ints or a Tensor.")
+        if min(given) < 0:
+            raise ValueError(f"`repeats` holds {min(given)}. Pass no negative numbers.")
+        if len(given) == 1:
+            copies = prims.broadcast(prims.reshape(x, (*before, length, 1, *after)), (*before, length, *given, *after))
+            return prims.reshape(copies, (*before, length * given[0], *after))
+        counts, total = prims.concat([prims.constant(count, dtypes.int64, (1,)) for count in given], 0), sum(given)
+    else:
+        require_integer("repeats", repeats)
+        counts = prims.cast(prims.broadcast(flat(repeats), (length,)) if repeats.size == 1 else repeats, dtypes.int64)
+        total = _summary("repeats", flat(counts), prims.reduce_sum(flat(counts), (0,))) if counts.size else 0
+    require_shape("repeats", counts, (length,))
+    starts = prims.scan(counts, 0, "add") - counts
+    marks = prims.constant(0, dtypes.int64, (total,))
+    marks = prims.scatter(marks, [starts], prims.iota((length,), 0), where=counts > 0)
+    return gather(x, prims.scan(marks, 0, "maximum"), axis)

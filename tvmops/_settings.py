@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 from collections.abc import Callable
 from typing import NamedTuple
@@ -43,6 +44,18 @@ def flag(name: str) -> bool:
     if value not in ("", "0", "1", "false", "true", "no", "yes", "off", "on"):
         raise ValueError(f"{name} is {value!r}. Set it to 1 or 0, or leave it unset.")
     return value in ("1", "true", "yes", "on")
+
+
+def positive_number(name: str, default: float) -> float:
+    """An environment variable that may have a fraction."""
+    value = os.environ.get(name, "").strip()
+    try:
+        number = float(value or default)
+    except ValueError:
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise ValueError(f"{name} is {value!r}. Set it to a number above 0, or leave it unset.")
+    return number
 
 
 def positive_integer(name: str) -> int | None:

@@ -15,11 +15,14 @@ from typing import Any
 
 import numpy as np
 
+from .system import available_bytes
+
 Block = tuple[int, Any]  # the address, and the object that owns the memory
 ALIGNMENT = 64
 _LARGE = 1 << 18
 _SHELF_BYTES = 1 << 20
 _HUGE_PAGE = 1 << 21
+_WORTH_ASKING = 1 << 28
 _MIN_IDLE_LIMIT = 64 << 20
 _MAX_IDLE_LIMIT = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 8
 
@@ -189,6 +192,8 @@ _staggers = itertools.cycle(range(0, 16 * 1088, 1088))
 def _map_pages(size: int) -> Block:
     huge, stagger = size >= _HUGE_PAGE, next(_staggers)
     try:
+        if size >= _WORTH_ASKING and size > available_bytes():
+            raise OSError  # Linux would grant it, and kill the process when it is used
         pages = mmap.mmap(-1, size + stagger + huge * _HUGE_PAGE, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
     except (OSError, OverflowError) as error:
         raise MemoryError(f"cannot allocate {size / 2**30:,.2f} GiB. Use smaller tensors or free some.") from error

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import reprlib
 from typing import Any
 
@@ -26,7 +27,9 @@ def dtype_of(array: Array) -> DType:
 
 def parsed(data: object, dtype: DType | None) -> tuple[Array, DType]:
     """`data` as an array, and the dtype that its Tensor gets."""
-    if isinstance(data, np.ma.MaskedArray):
+    if type(data) is np.ndarray and data.dtype in _DTYPES:
+        return data, dtype or _DTYPES[data.dtype]
+    if isinstance(data, np.ndarray) and hasattr(data, "mask"):
         raise TypeError("a masked array would lose its mask. Pass `array.filled(value)`.")
     try:
         array = np.asarray(data)
@@ -54,8 +57,11 @@ def copied_in(array: Array, dtype: DType) -> tuple[Spec, Storage]:
     checked_size(array.shape)
     spec = spec_of(array.shape, dtype, HOST)
     storage = HOST.allocator(spec.nbytes)()
-    with np.errstate(all="ignore"):
-        np.copyto(viewed(spec, storage), array, casting="unsafe")
+    if array.flags.c_contiguous and _DTYPES.get(array.dtype) is dtype and array.dtype.isnative:
+        ctypes.memmove(storage.address, array.ctypes.data, spec.nbytes)
+    else:
+        with np.errstate(all="ignore"):
+            np.copyto(viewed(spec, storage), array, casting="unsafe")
     return spec, storage
 
 

@@ -16,12 +16,14 @@ from .active import recording
 from .entry import STALE, Entry, entry_for, guarded
 from .guards import Guard, Opaque, TooMuchState, guards_for
 from .signature import AsArgument, key_of
+from .spec import Spec
 from .tensor import Tensor
 from .trace import Recording, Trace, move_to
 
 _SIGNATURES_KEPT = 256
 _VARIANTS_KEPT = 8
 _RETRACES_BEFORE_WARNING = 8
+_KEYWORDS = object()  # in a key, it precedes the keyword arguments
 _TRACE_AGAIN = object()  # returned by the entry of a call that reads values
 
 
@@ -48,6 +50,7 @@ def traced(
         yield finished, arguments
     finally:
         trace.close()
+        arguments.clear()  # `stand_in` is a cycle, which would keep them until the next garbage collection
 
 
 def moved_to_device(tensors: Sequence[Tensor]) -> bool:
@@ -78,6 +81,7 @@ class Compiled(Opaque):
         self.function, self.name = function, name
         self._variants: dict[Hashable, tuple[_Variant, ...]] = {}
         self._retraces = 0
+        self._last_key: tuple[Hashable, ...] = ()
 
     def guarded(self) -> Iterable[object]:
         return (self.function,)
@@ -95,7 +99,7 @@ class Compiled(Opaque):
             else:
                 parts.append(key_of(value, tensors, call_argument))
         if kwargs:
-            parts += None, key_of(kwargs, tensors, call_argument), len(args)
+            parts += _KEYWORDS, key_of(kwargs, tensors, call_argument)
         key = tuple(parts)
         for variant in self._variants.get(key, ()):
             result = variant.entry(*tensors)
@@ -107,14 +111,13 @@ class Compiled(Opaque):
                 return result
         return self.call(args, kwargs) if moved_to_device(tensors) else self._first_call(key, args, kwargs)
 
-    def _first_call(self, key: Hashable, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _first_call(self, key: tuple[Hashable, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         earlier = self._variants.get(key, ())
-        if earlier:
-            self._note_retrace(earlier[0].guards)
+        self._note_retrace(key, earlier[0].guards if earlier else None)
         trace = Trace()
         try:
             # Taken before the call, so that a function that changes its own state is traced every time.
-            guards = guards_for({self.name: self.function, "an argument": tree.leaves((args, kwargs))})
+            guards = guards_for({self.name: self.function, "an argument": tuple(tree.leaves((args, kwargs)))})
         except TooMuchState:
             guards, trace.is_dynamic = [], True
         with traced(trace, self.function, args, kwargs, call_argument) as (finished, arguments):
@@ -128,11 +131,24 @@ class Compiled(Opaque):
             self._variants.pop(oldest, None)
         return result
 
-    def _note_retrace(self, guards: Sequence[Guard]) -> None:
+    def _note_retrace(self, key: tuple[Hashable, ...], failed: Sequence[Guard] | None) -> None:
+        """New shapes are expected. What else keeps changing is worth a warning."""
+        last, self._last_key = self._last_key, key
+        if failed is None and (len(last) != len(key) or last[0] is not key[0] or _specs(last) != _specs(key)):
+            return
         self._retraces += 1
-        if self._retraces == _RETRACES_BEFORE_WARNING:
-            changed = next((guard.subject for guard in guards if not guard.holds()), "a tensor that it captures")
-            warn(
-                f"{self.name} keeps being traced again, which is slow, because {changed} keeps changing. "
-                "Keep a value that changes in a Parameter, or pass it as a Tensor argument."
-            )
+        if self._retraces != _RETRACES_BEFORE_WARNING:
+            return
+        if failed is None:
+            position = next((at for at, (old, new) in enumerate(zip(last, key)) if old != new), 0)
+            changed = "a keyword argument" if _KEYWORDS in key[:position] else f"argument {position}"
+        else:
+            changed = next((guard.subject for guard in failed if not guard.holds()), "a tensor that it captures")
+        warn(
+            f"{self.name} keeps being traced again, which is slow, because {changed} keeps changing. "
+            "Keep a value that changes in a Parameter, or pass it as a Tensor argument."
+        )
+
+
+def _specs(key: tuple[Hashable, ...]) -> list[Spec]:
+    return tree.leaves(key, Spec)

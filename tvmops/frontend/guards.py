@@ -22,7 +22,7 @@ from ..ir.dtypes import DType
 from .tensor import Tensor
 
 _VALUES = (bool, int, float, complex, str, bytes, type(None), range, np.generic, np.dtype, DType)
-_IMPLICIT = {"__call__", "__init__", "__getitem__", "__getattr__", "__iter__", "__len__", "__wrapped__", "construct"}
+_IMPLICIT = {"__call__", "__getitem__", "__getattr__", "__iter__", "__len__", "__wrapped__", "construct"}
 _REFLECTION = {"getattr", "vars", "__dict__", "attrgetter", "asdict"}
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 _MAX_GUARDS = 100_000
@@ -136,11 +136,13 @@ class _Walk:
     def _guard(self, place: str, holders: tuple[Any, ...], value: object, path: str) -> None:
         """`place`, an expression over `holders`, must still give `value`."""
         if isinstance(value, _VALUES) and not isinstance(value, bool | None):
-            test = f"(new := {place}) is {{}} or {{}}(new, {{}})"
+            test = f"(now := {place}) is {{}} or {{}}(now, {{}})"
             self._guards.append(Guard(test, (*holders, value, _same_value, value), path))
         else:
             self._guards.append(Guard(f"{place} is {{}}", (*holders, value), path))
             self._pending.append((value, path))
+            if isinstance(value, type):  # code that names a class may call it
+                self._follow((vars(base).get("__init__") for base in value.__mro__), f"{path}.__init__")
 
     def _entry(self, attributes: Mapping[str, Any], name: str, path: str) -> None:
         if name in attributes and (id(attributes), name) not in self._guarded_entries:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Hashable
+from collections import deque
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,13 +23,21 @@ from .signature import key_of
 from .tensor import Tensor, made
 from .trace import Trace, Variable
 
-_SIGNATURES_KEPT = 512
-_memos: list[dict[Hashable, Entry]] = []
+_ENTRIES_KEPT = 4096  # for all ops together
+_remembered: deque[tuple[dict[Hashable, Entry], Hashable]] = deque()
 
 
-def _forget() -> None:
-    for memo in _memos:
-        memo.clear()
+def _remember(memo: dict[Hashable, Entry], key: Hashable, entry: Entry) -> None:
+    memo[key] = entry
+    _remembered.append((memo, key))
+    _forget(keep=_ENTRIES_KEPT)
+
+
+def _forget(keep: int = 0) -> None:
+    with contextlib.suppress(IndexError):  # another thread took the last one
+        while len(_remembered) > keep:
+            memo, key = _remembered.popleft()
+            memo.pop(key, None)
 
 
 cache.on_clear.append(_forget)
@@ -56,6 +66,7 @@ def apply(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwar
     try:
         building.origin = origin = Origin(name, user_line())
         building.evaluate = trace.evaluate
+        trace.count_op()
         args, kwargs = coerced(function, *tree.mapped(node_for, (args, kwargs)))
         result = function(*args, **kwargs)
         for target, value in origin.writes:
@@ -74,10 +85,12 @@ def _operand(leaf: Any) -> Tensor | None:
     return leaf if isinstance(leaf, Tensor) else None
 
 
-def op(function: Callable[..., Any], name: str) -> Callable[..., Any]:
-    """`function` gets a node for each Tensor or array in its arguments. It must depend on nothing but them."""
+def op(function: Callable[..., Any], name: str, attributes: Mapping[str, Any] = {}) -> Callable[..., Any]:
+    """`function` gets a node for each Tensor or array in its arguments. It must depend on nothing but them.
+
+    `attributes` are further keywords for every call. They hold no tensors.
+    """
     memo: dict[Hashable, Entry] = {}
-    _memos.append(memo)
     find = memo.get
 
     def general(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -91,27 +104,30 @@ def op(function: Callable[..., Any], name: str) -> Callable[..., Any]:
         if moved_to_device(tensors):
             return general(args, kwargs)
         trace = Trace(fuse=True)
-        record = lambda *args, **kwargs: apply(trace, function, name, args, kwargs)  # noqa: E731
+        record = lambda *args, **kwargs: apply(trace, function, name, args, {**attributes, **kwargs})  # noqa: E731
         with traced(trace, record, args, kwargs, _operand) as (finished, arguments):
             plan, result = trace.run(finished)
             if not trace.is_dynamic:
-                if len(memo) >= _SIGNATURES_KEPT:
-                    memo.clear()
-                memo[key] = entry_for(trace, finished, plan, arguments)
+                _remember(memo, key, entry_for(trace, finished, plan, arguments))
         return result
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if this_thread.trace is not None:
-            return apply(this_thread.trace, function, name, args, kwargs)
-        if not kwargs:  # the commonest calls, without a loop
-            count, entry = len(args), None
-            if count == 2:
-                first, second = args
-                if isinstance(first, Tensor) and isinstance(second, Tensor):
-                    entry = find((first._spec, second._spec))
-            elif count == 1 and isinstance(args[0], Tensor):
-                entry = find((args[0]._spec,))
-            if entry is not None and (result := entry(*args)) is not STALE:
+            return apply(this_thread.trace, function, name, args, {**attributes, **kwargs})
+        if args and not kwargs and isinstance(first := args[0], Tensor):  # the commonest calls, without a loop
+            key: Hashable = None
+            if len(args) == 1:
+                key = (first._spec,)
+            elif len(args) == 2:
+                if isinstance(args[1], Tensor):
+                    key = first._spec, args[1]._spec
+                else:
+                    tensors = [first]
+                    key = first._spec, key_of(args[1], tensors, _operand)
+                    if (entry := find(key)) is not None and (result := entry(*tensors)) is not STALE:
+                        return result
+                    key = None
+            if (entry := find(key)) is not None and (result := entry(*args)) is not STALE:
                 return result
         return general(args, kwargs)
 

@@ -168,7 +168,8 @@ class Tensor:
         return start + ("\n" if self.ndim > 1 else " ") + np.array2string(self.asnumpy(), separator=", ") + ")"
 
     def _has_escaped(self) -> bool:
-        return self._spec.memory is None and self._storage.trace is not this_thread.trace
+        trace = this_thread.trace
+        return self._spec.memory is None and (trace is None or self._storage.trace is not trace)
 
     def __format__(self, format_spec: str) -> str:
         return format(self.item(), format_spec) if format_spec and self.size == 1 else format(str(self), format_spec)

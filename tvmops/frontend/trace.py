@@ -18,6 +18,8 @@ from . import arrays, tree
 from .spec import spec_of
 from .tensor import Tensor, escaped, made
 
+MAX_OPS = 500_000
+
 
 class Variable:
     """A tensor within a trace. An assignment gives it another node."""
@@ -63,9 +65,18 @@ class Trace:
         self.is_dynamic = False  # whether the graph may depend on values, and so holds for this call only
         self.open_transforms = 0  # while `grad` or `vmap` will still walk the graph, reading a value must not cut it
         self.stretches: list[Graph] | None = None  # when a list, it collects the graphs that value reads run
+        self._ops = 0
         self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
         self._constants: weakref.WeakKeyDictionary[Node, weakref.ref[Tensor]] = weakref.WeakKeyDictionary()
         self._variables: weakref.WeakSet[Variable] = weakref.WeakSet()
+
+    def count_op(self) -> None:
+        self._ops += 1
+        if self._ops > MAX_OPS:
+            raise ValueError(
+                f"one graph may have {MAX_OPS:,} ops, and this call has more. Python loops are unrolled: "
+                "move the long loop out of `construct`, and call the Cell once for each step."
+            )
 
     def tensor_for(self, node: Node) -> Tensor:
         """A new traced tensor."""
@@ -137,6 +148,7 @@ class Trace:
                 self.stretches.append(graph)
             outputs = plan_for(graph, self.backend, self.fuse).run([self.storages[each] for each in graph.inputs])
             self.storages.update(zip(wanted, outputs))
+            self._ops = 0
             for variable in live:  # dropping the history keeps a long loop's memory flat
                 variable.node = self._input(variable.node, self.storages[variable.node])
         return arrays.viewed(spec, self.storages[node])

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from .._errors import explained
 from ..frontend.coercion import checked_argument
 from ..frontend.op import op
 from ..frontend.tensor import Tensor
+from ..ir.dtypes import DType
 
 F = TypeVar("F", bound=Callable[..., Any])
 REQUIRED: Any = inspect.Parameter.empty
@@ -18,6 +20,8 @@ REQUIRED: Any = inspect.Parameter.empty
 class Primitive:
     """An op as an object: its attributes are given when it is made, and its inputs when it is called."""
 
+    __slots__ = ("_run", "__dict__", "__weakref__")
+    _run: Callable[..., Any] | None  # the op for the present attributes, once it has been called
     _group = "operations"  # which module of `ops.operations` exports it
 
     def __init__(self, name: str | None = None) -> None:
@@ -33,8 +37,16 @@ class Primitive:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def add_prim_attr(self, name: str, value: object) -> Primitive:
-        vars(self)[name] = value
+        setattr(self, name, value)
         return self
+
+    def __setattr__(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+        if name != "_run":
+            object.__setattr__(self, "_run", None)
+
+    def __getstate__(self) -> tuple[dict[str, Any], dict[str, None]]:
+        return vars(self), {"_run": None}
 
     def _hint(self, *args: object, **kwargs: object) -> Primitive:
         """Placement, sharding and recomputation hints mean nothing here."""
@@ -73,13 +85,28 @@ def _primitive(name: str, function: Callable[..., Any], defaults: dict[str, Any]
         except TypeError as error:
             raise explained(error, name) from None
         vars(self).update(given)
+        self._run = None
+
+    @functools.lru_cache(maxsize=64)
+    def with_attributes(key: Hashable, *values: Any) -> Callable[..., Any]:
+        return op(function, name, dict(zip(defaults, values)))
 
     def call(self: Primitive, *inputs: Any, **kwargs: Any) -> Any:
-        attributes = self.__dict__
-        return run(*inputs, **kwargs, **{attribute: attributes[attribute] for attribute in defaults})
+        if self._run is None:
+            attributes = {attribute: getattr(self, attribute) for attribute in defaults}
+            if not all(map(_is_constant, attributes.values())):
+                return run(*inputs, **{**attributes, **kwargs})
+            self._run = with_attributes(repr(attributes), *attributes.values())  # 1 == 1.0, but their reprs differ
+        return self._run(*inputs, **kwargs)
 
     members = {"__init__": initialise, "__call__": call if defaults else staticmethod(run)}
     return type(name, (Primitive,), {**members, "_group": group, "__doc__": function.__doc__, "__module__": module})
+
+
+def _is_constant(value: object) -> bool:
+    if type(value) is tuple:
+        return all(map(_is_constant, value))
+    return isinstance(value, int | float | str | DType | None)
 
 
 def exported(function: F) -> F:

@@ -1,0 +1,255 @@
+import collections
+import copy
+import dataclasses
+import functools
+import gc
+import types
+import weakref
+
+import numpy as np
+import pytest
+
+import tvmops
+from tests.modes import Wrapped
+from tvmops import Parameter, Tensor, nn, ops
+from tvmops.frontend import compiled
+
+FACTOR = 2
+Pair = collections.namedtuple("Pair", "first second")
+
+
+@dataclasses.dataclass
+class Record:
+    value: object
+    label: str
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    """A list that grows by one whenever a Cell or a jitted function is traced."""
+    made, make = [], compiled.Trace
+    monkeypatch.setattr(compiled, "Trace", lambda: made.append(1) or make())
+    return made
+
+
+def vector(*values):
+    return Tensor(np.array(values, np.float32))
+
+
+class Scale(nn.Cell):
+    bias = 0
+
+    def __init__(self):
+        super().__init__()
+        self.k, self.log = 2, []
+
+    @property
+    def factor(self):
+        return self.k + self.training
+
+    def construct(self, x):
+        return x * self.factor + self.bias
+
+
+class Counter(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.total = Parameter(vector(0, 10))
+
+    def construct(self, x):
+        before = self.total * 1
+        self.total += x
+        self.total = self.total * 2
+        return before, self.total
+
+
+def test_keywords_and_nested_results(mode):
+    def function(x, *, pair, record):
+        return {"sum": [x + pair.first, None], "pair": Pair(x, 3), "record": Record(record.value * x, record.label)}
+
+    net = Wrapped(function)
+    for number in (1, 2):
+        result = net(vector(number, 0), pair=Pair(vector(5, 5), "a"), record=Record(vector(7, 7), "b"))
+        assert (result["sum"][0].tolist(), result["sum"][1]) == ([5 + number, 5], None)
+        assert (result["pair"].first.tolist(), result["pair"].second) == ([number, 0], 3)
+        assert (result["record"].value.tolist(), result["record"].label) == ([7 * number, 0], "b")
+
+
+def test_warm_calls_do_not_trace(graph_mode, traces):
+    net = Scale()
+    for number in range(6):
+        net.set_train(number % 2 == 1).log.append(number)
+        assert net(vector(1, number)).tolist()[0] == 2 + number % 2
+    assert len(traces) == 2
+
+
+def test_changed_attributes_take_effect(mode, monkeypatch):
+    net, x = Wrapped(Scale()), vector(1, 2)
+    assert net(x).tolist() == [2, 4]
+    net.function.k = 3
+    assert net(x).tolist() == [3, 6]
+    monkeypatch.setattr(Scale, "bias", 1)
+    assert net(x).tolist() == [4, 7]
+    net.function.bias = 2
+    assert net(x).tolist() == [5, 8]
+    net.set_train()
+    assert net(x).tolist() == [6, 10]
+
+
+def scaled_by_global(x):
+    return x * FACTOR
+
+
+def test_changed_globals_and_closures_take_effect(mode, monkeypatch):
+    offset, array, settings, tensor = 0, np.zeros(2, np.float32), {"inner": [types.SimpleNamespace(k=0)]}, vector(0, 0)
+    helpers = [functools.partial(scaled_by_global)]
+    net, x = Wrapped(lambda x: helpers[0](x) + offset + array + settings["inner"][0].k + tensor), vector(1, 2)
+    assert net(x).tolist() == [2, 4]
+    monkeypatch.setitem(globals(), "FACTOR", 3)
+    assert net(x).tolist() == [3, 6]
+    offset = 1
+    assert net(x).tolist() == [4, 7]
+    array[0] = 10
+    assert net(x).tolist() == [14, 7]
+    settings["inner"][0].k = 100
+    assert net(x).tolist() == [114, 107]
+    tensor.asnumpy()[1] = 1000
+    assert net(x).tolist() == [114, 1107]
+    helpers[0] = ops.neg
+    assert net(x).tolist() == [110, 1099]
+
+
+def test_cell_that_changes_itself_stays_right_and_warns_once(graph_mode):
+    class Stepper(nn.Cell):
+        step = 0
+
+        def construct(self, x):
+            self.step += 1
+            return x * self.step
+
+    net = Stepper()
+    with pytest.warns(RuntimeWarning, match="Stepper.step keeps changing") as warnings:
+        assert [net(vector(1, 1)).tolist()[0] for _ in range(20)] == list(range(1, 21))
+    assert len(warnings) == 1
+
+
+def test_branches_and_loops_on_values(mode):
+    calls, steps = [], Parameter(0.0)
+
+    def halve(x):
+        calls.append(1)
+        while x.sum() > 1:
+            x = x / 2
+            ops.assign_add(steps, 1)
+        return x if steps > 3 else -x
+
+    net = Wrapped(halve)
+    assert [net(vector(3, 1)).tolist() for _ in range(2)] == [[-0.75, -0.25], [0.75, 0.25]]
+    assert (len(calls), float(steps)) == (2, 4)
+
+
+def test_assignments_follow_program_order(mode):
+    net = Counter()
+    results = [net(vector(1, 1)) for _ in range(3)]
+    assert [before.tolist() for before, _ in results] == [[0, 10], [2, 22], [6, 46]]
+    assert net.total.tolist() == results[-1][1].tolist() == [14, 94]
+
+
+def test_swapping_two_parameters(mode):
+    first, second = Parameter(vector(1, 2)), Parameter(vector(3, 4))
+
+    def swap():
+        kept = first * 1
+        ops.assign(first, second)
+        ops.assign(second, kept)
+
+    Wrapped(swap)()
+    assert (first.tolist(), second.tolist()) == ([3, 4], [1, 2])
+
+
+def test_aliased_arguments(mode):
+    def function(target, other):
+        ops.assign_add(target, 1)
+        return other + captured
+
+    net = Wrapped(function)
+    for _ in range(2):
+        captured = x = vector(0, 0)
+        y = vector(10, 10)
+        calls = [(y, vector(5, 5)), (y, y), (x, y), (x, x), (y, vector(5, 5))]
+        assert [net(*arguments).tolist()[0] for arguments in calls] == [5, 12, 13, 4, 7]
+
+
+def test_argument_that_was_a_captured_tensor_when_traced(graph_mode):
+    captured = vector(1, 1)
+    net = Wrapped(lambda x: x - captured)
+    assert (net(captured).tolist(), net(vector(5, 6)).tolist()) == ([0, 0], [4, 5])
+
+
+def test_results_own_their_memory(graph_mode):
+    x = vector(1, 2)
+    net = Wrapped(lambda x: (x, x, Tensor([5.0, 6.0])))
+    for _ in range(2):
+        results = net(x)
+        assert [result.tolist() for result in results] == [[1, 2], [1, 2], [5, 6]]
+        for result in results:
+            result.asnumpy()[:] = 0
+
+
+def test_tensor_made_in_construct_starts_afresh(mode):
+    def function(x):
+        total = Tensor([1.0, 1.0])
+        ops.assign_add(total, x)
+        return total
+
+    net = Wrapped(function)
+    assert [net(vector(1, 2)).tolist() for _ in range(3)] == [[2, 3]] * 3
+
+
+def test_escaped_value_is_an_error_but_a_constant_is_not(graph_mode):
+    kept = []
+    Wrapped(lambda x: kept.extend([x + 1, Tensor([7.0])]))(vector(1, 2))
+    for use in (lambda t: t + 1, Tensor.asnumpy, Wrapped(lambda t: t), lambda t: Wrapped(lambda: t * 2)()):
+        with pytest.raises(RuntimeError, match=r"traced, at .*test_tracing.py.*Return it from the call"):
+            use(kept[0])
+    assert "<traced>" in repr(kept[0])
+    assert (kept[1] + 1).tolist() == [8]
+
+
+def test_failed_call_leaves_a_usable_cell(mode):
+    net = Wrapped(ops.add)
+    with pytest.raises(ValueError, match="do not broadcast"):
+        net(vector(1, 2), vector(1, 2, 3))
+    assert net(vector(1, 2), vector(1, 2)).tolist() == [2, 4]
+
+
+def test_jit_on_functions_and_methods(traces):
+    class Net(Scale):
+        @tvmops.ms_function
+        def construct(self, x):
+            return double(x) * self.k
+
+    double = tvmops.jit(jit_level="O1")(lambda x: x + x)
+    first = Net()
+    assert [first(vector(1, 2)).tolist() for _ in range(3)] == [[4, 8]] * 3
+    assert len(traces) == 1
+    for second in copy.copy(first), copy.deepcopy(first):
+        second.k = 3
+        assert (second(vector(1, 2)).tolist(), first(vector(1, 2)).tolist()) == ([6, 12], [4, 8])
+
+
+def test_plans_keep_no_argument_or_cell_alive(graph_mode):
+    net, x = Counter(), vector(1, 2)
+    net(x)
+    argument, cell = weakref.ref(x), weakref.ref(net)
+    del x
+    assert argument() is None
+    del net
+    gc.collect()
+    assert cell() is None
+
+
+def test_parameters_are_named_by_path():
+    net = Wrapped(Wrapped(Counter()))
+    assert [parameter.name for parameter in net.trainable_params()] == ["function.function.total"]
+    assert [name for name, _ in net.cells_and_names()] == ["", "function", "function.function"]

@@ -1,0 +1,83 @@
+import sys
+
+import numpy as np
+import pytest
+
+import tvmops
+from tvmops import Tensor, ops
+from tvmops.frontend import trace
+
+
+def chain(steps):
+    def function(x, y):
+        for step in range(steps // 4):
+            x = ops.maximum(x * 0.5 + y, y) - ops.reduce_max(y) if step % 10 == 0 else ops.maximum(x * 0.5 + y, x) - y
+        return x
+
+    return function
+
+
+def test_rank():
+    assert (Tensor(np.ones((1,) * 31 + (2,), np.float32)) + 1).shape == (1,) * 31 + (2,)
+    with pytest.raises(ValueError, match="32 axes, and this one has 33"):
+        Tensor(1.0).reshape((1,) * 33)
+
+
+def test_graph_size(monkeypatch):
+    monkeypatch.setattr(trace, "MAX_OPS", 100)
+
+    def endless(x):
+        while True:
+            x = x + 1
+
+    with pytest.raises(ValueError, match=r"may have 100 ops.*move the long loop"):
+        tvmops.jit(endless)(Tensor(1.0))
+
+
+def test_allocation_that_cannot_be_met(mode):
+    column = Tensor(np.ones((1 << 21, 1), np.float32))
+    with pytest.raises(MemoryError, match=r"cannot allocate 16,384.00 GiB"):
+        column + column.reshape(1, -1)
+    with pytest.raises(MemoryError, match=r"more than 2\*\*56 elements"):
+        tvmops.jit(lambda x: x + x.reshape(-1) + x.reshape(-1, 1, 1))(column)
+
+
+def test_ten_thousand_ops():
+    x, y = np.linspace(-1, 1, 50, dtype=np.float32), np.linspace(2, -3, 50, dtype=np.float32)
+    expected = x
+    for step in range(2500):
+        stepped = expected * np.float32(0.5) + y
+        expected = np.maximum(stepped, y) - y.max() if step % 10 == 0 else np.maximum(stepped, expected) - y
+    np.testing.assert_array_equal(tvmops.jit(chain(10_000))(Tensor(x), Tensor(y)).asnumpy(), expected)
+
+
+def test_compile_work_is_linear_in_the_ops():
+    def calls_to_plan(steps):
+        count = 0
+
+        def counter(frame, event, argument):
+            nonlocal count
+            count += 1
+
+        x = Tensor(np.ones(50, np.float32))
+        sys.setprofile(counter)
+        try:
+            tvmops.explain(chain(steps), x, Tensor(x))
+        finally:
+            sys.setprofile(None)
+        return count
+
+    assert calls_to_plan(2000) < 11 * calls_to_plan(200)
+
+
+@pytest.mark.slow
+def test_more_than_2_to_the_31_elements():
+    rows, columns = 65_537, 32_771
+    x = Tensor(np.arange(rows).astype(np.int8)[:, None]) + Tensor(np.ones(columns, np.int8))
+    assert x.size > 2**31
+    np.testing.assert_array_equal(x.asnumpy()[-3:, -1], np.arange(rows - 2, rows + 1).astype(np.int8))
+    per_column = int(np.arange(1, rows + 1).astype(np.int8).sum())
+    assert int(x.sum()) == per_column * columns
+    assert (x.sum(0).asnumpy() == per_column).all()
+    assert x.sum(1).asnumpy()[-1] == columns
+    assert x.transpose().asnumpy()[-1, -2] == 0

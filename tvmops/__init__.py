@@ -6,6 +6,7 @@ from .common import Parameter, ParameterTuple, Tensor, dtype, get_seed, jit, ms_
 from .common.dtype import *  # noqa: F403
 from .context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
 from .frontend.explain import explain
+from .tuning import tune
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "ops",
     "set_context",
     "set_seed",
+    "tune",
 ]
 __all__ += dtype.__all__
 __getattr__ = _export(globals())

@@ -26,7 +26,8 @@ def _seconds(device: Any, write: Callable[[Any, Any], None], buffers: list[Any])
     with cpu_kernel(b, Kernel((), (float32, float32), (), ()), 0, ()) as code, code.parallel() as task:
         write(code, task)
     pointers = [(FIRST_BUFFER, 0), (FIRST_BUFFER + 1, 0), (WORKSPACE, 0)]
-    plan = Plan(device, [], [], (), 0, [Step(device.load(b.object_code()), threads, threads, pointers, [], [], 0)])
+    step = Step(device.load(b.object_code()), threads, threads, pointers, sizes=[], words=[], checks=[], kernel=0)
+    plan = Plan(device, [], [], (), 0, [step])
     return seconds_per_call(lambda: plan.run(buffers), 0.2)
 
 

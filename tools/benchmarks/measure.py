@@ -73,7 +73,11 @@ def measure(case: Case, engine: str, seconds: float) -> dict[str, Any]:
     results = as_arrays(call())
     found: dict[str, Any] = {"first_call": time.perf_counter() - start, "peak_bytes": peak_memory()}
     found["bytes"] = sum(array.nbytes for array in (*inputs, *results))
-    if problem := disagreement(case, case.inputs() if engine in case.setups else inputs, results):
+    if engine in case.setups:
+        inputs = case.inputs()  # the call may have changed them
+    else:
+        results = as_arrays(call())  # a formula has no state, so check the warm path, which is the one timed
+    if problem := disagreement(case, inputs, results):
         return {"wrong": problem}
     del results
     gc.collect()

@@ -44,13 +44,18 @@ class Scheduled:
         return records.key_for(self.kernel, self.schedule.name, self.backend.machine_name)
 
     def steps(
-        self, function: Any, pointers: Sequence[tuple[int, int]], checks: Sequence[tuple[str, int]], number: int
+        self,
+        function: Any,
+        pointers: Sequence[tuple[int, int]],
+        buffer_bytes: Sequence[int],
+        checks: Sequence[tuple[str, int]],
+        number: int,
     ) -> list[Step]:
         """The launches of the loaded binary, as the program's kernel `number`."""
-        steps = []
+        steps, sizes = [], [*buffer_bytes, self.launch.scratch_bytes]
         for phase in self.launch.phases:
             words = self.words + [phase.settings[name] for name in self.setting_names]
-            steps.append(Step(function, phase.tasks, phase.threads, pointers, words, checks, number))
+            steps.append(Step(function, phase.tasks, phase.threads, pointers, sizes, words, checks, number))
         return steps
 
 

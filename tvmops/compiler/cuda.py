@@ -45,6 +45,8 @@ class CudaBackend(Backend):
 class SimulatedCudaBackend(CudaBackend):
     """The same source and the same runtime, with the host in place of the compiler's and the driver's card."""
 
+    is_simulated = True
+
     @property
     def identity(self) -> str:
         return f"simulated {simulator.identity()} {super().identity}"

@@ -114,18 +114,12 @@ def link(program: Program, backend: Backend) -> Plan:
         functions = cache.current().kernels(
             list(scheduled), lambda key: backend.build(scheduled[key]), backend.device.load
         )
-        steps = []
+        steps: list[Step] = []
         for number, (_, lowered, each) in enumerate(units):
             pointers = [homes.get(node) or (WORKSPACE, offsets[node]) for node in lowered.buffers]
             pointers.append((WORKSPACE, offsets.get(number, 0)))
-            sizes = [*(node.nbytes for node in lowered.buffers), each.launch.scratch_bytes]
-            for phase in each.launch.phases:
-                words = each.words + [phase.settings[name] for name in each.setting_names]
-                steps.append(
-                    Step(
-                        functions[each.key], phase.tasks, phase.threads, pointers, sizes, words, lowered.checks, number
-                    )
-                )
+            sizes = [node.nbytes for node in lowered.buffers]
+            steps += each.steps(functions[each.key], pointers, sizes, lowered.checks, number)
         written = tuple(homes[target][0] - FIRST_BUFFER for target, _ in graph.writes)
         inputs, outputs = ([TensorType(node.shape, node.dtype) for node in nodes] for nodes in graph[:2])
         return Plan(backend.device, inputs, outputs, written, workspace_bytes, steps)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from .. import _settings
 from .._errors import explained, warn
 from ..compiler.targets import current_backend
+from ..runtime import cache
 from . import tree
 from .active import recording
 from .entry import STALE, Entry, entry_for, guarded
@@ -82,6 +84,7 @@ class Compiled(Opaque):
         self._variants: dict[Hashable, tuple[_Variant, ...]] = {}
         self._retraces = 0
         self._last_key: tuple[Hashable, ...] = ()
+        _everyone.add(self)
 
     def guarded(self) -> Iterable[object]:
         return (self.function,)
@@ -152,3 +155,12 @@ class Compiled(Opaque):
 
 def _specs(key: tuple[Hashable, ...]) -> list[Spec]:
     return tree.leaves(key, Spec)
+
+
+def _forget() -> None:
+    for compiled in list(_everyone):
+        compiled._variants, compiled._retraces = {}, 0
+
+
+_everyone: weakref.WeakSet[Compiled] = weakref.WeakSet()
+cache.on_clear.append(_forget)

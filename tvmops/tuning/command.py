@@ -1,0 +1,133 @@
+"""The tuner's command line."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import importlib.machinery
+import importlib.util
+import json
+import math
+import re
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..context import GRAPH_MODE, set_context
+from ..frontend.tensor import Tensor
+from ..ir import dtypes
+from ..runtime.plan import TensorType
+from . import tune
+
+_INTERRUPTED = 130
+_EXAMPLE = "such as 32x128:float32"
+
+
+class UsageError(Exception):
+    """The command line names something that is not there."""
+
+
+def _input_type(text: str) -> TensorType:
+    extents, _, name = text.partition(":")
+    if not re.fullmatch(r"([0-9]+(x[0-9]+)*)?", extents) or not text:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a shape and a dtype, {_EXAMPLE}")
+    if name and name not in dtypes.BY_NAME:
+        raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(dtypes.BY_NAME)}")
+    return TensorType(tuple(int(extent) for extent in extents.split("x") if extent), dtypes.BY_NAME[name or "float32"])
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    """What `load_model` needs."""
+    parser.add_argument(
+        "model",
+        metavar="FILE.py:NAME",
+        help="a Cell, its class, or a function of Tensors; NAME() calls a function that makes one",
+    )
+    parser.add_argument(
+        "--input",
+        action="extend",
+        nargs="+",
+        type=_input_type,
+        default=[],
+        metavar="SHAPE[:DTYPE]",
+        help=f"one for each argument, {_EXAMPLE}; :int32 is a scalar",
+    )
+    parser.add_argument("--device", choices=["CPU", "GPU"], help="default: the CPU, or what the model's file sets")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """What `run` needs."""
+    add_model_arguments(parser)
+    parser.add_argument("--budget", type=_seconds, default=60, metavar="SECONDS", help="how long to search (60)")
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
+
+
+def _named_in_file(text: str) -> Callable[..., Any]:
+    file, _, name = text.rpartition(":")
+    if not file or not name:
+        raise UsageError(f"{text!r} names no model. Write FILE.py:NAME, such as model.py:Net.")
+    if not Path(file).is_file():
+        raise UsageError(f"there is no file {file}.")
+    loader = importlib.machinery.SourceFileLoader("_tvmops_model", file)
+    spec = importlib.machinery.ModuleSpec(loader.name, loader, origin=file)
+    spec.has_location = True
+    module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(Path(file).resolve().parent))  # as when the file is run, it may import its neighbours
+    loader.exec_module(module)
+    found = getattr(module, name.removesuffix("()"), None)
+    if not callable(found):
+        raise UsageError(f"{file} defines no Cell or function called {name.removesuffix('()')}.")
+    if not isinstance(found, type) and not name.endswith("()"):
+        return found
+    try:
+        return found()
+    except TypeError as error:
+        cure = f"Make the model in the file, as in `net = {found.__name__}(...)`, and name that."
+        raise UsageError(f"{found.__name__}() failed: {error}. {cure}") from error
+
+
+def load_model(options: argparse.Namespace) -> tuple[Callable[..., Any], list[Tensor]]:
+    """The model, and seeded inputs for it: normal floats, and zeros otherwise, since zero is always a valid index."""
+    set_context(mode=GRAPH_MODE)
+    net = _named_in_file(options.model)
+    if options.device:
+        set_context(device_target=options.device)
+    generator = np.random.default_rng(0)
+    return net, [
+        Tensor(generator.standard_normal(shape, np.float32) if dtype.is_float else np.zeros(shape, np.uint8), dtype)
+        for shape, dtype in options.input
+    ]
+
+
+def run(options: argparse.Namespace) -> int:
+    """The exit status: 0; 1 if the model cannot be tuned; 2 for a wrong command line; 130 after Ctrl-C."""
+    try:
+        with redirect_stdout(sys.stderr):  # what the model prints must not spoil the JSON
+            net, inputs = load_model(options)
+            report = tune(net, *inputs, budget=options.budget)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except (UsageError, RuntimeError, OSError, ValueError, TypeError, MemoryError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    print(json.dumps(dataclasses.asdict(report), indent=1, default=str) if options.json else report)
+    return _INTERRUPTED if report.interrupted else 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description="Find the fastest schedule parameters for a model on this machine.")
+    add_arguments(parser)
+    return run(parser.parse_args(argv))

@@ -15,7 +15,7 @@ from tvm import ir, tirx
 from ..ir.machine import Isa
 from . import halves
 from .builder import Array, Builder, Int, Operand, Val, bits_of, pointer_to, type_name
-from .deferred import T
+from .deferred import Deferred, T
 
 _FLOAT_TYPES = {"float16": "half", "float32": "float", "float64": "double"}
 _OPAQUE_TO_LOOP_PASSES = (
@@ -78,6 +78,11 @@ class LlvmBuilder(Builder):
         dtype, lanes = values[0].dtype, values[0].lanes
         call = T.call_llvm_pure_intrin(type_name(dtype, lanes), f"llvm.{name}", *(value.expr for value in values))
         return self.bind(call, dtype, lanes)
+
+    def reinterpret(self, value: Val, dtype: str) -> Val:
+        if isinstance(value.expr, Deferred):  # TVM takes a literal zero here for a null pointer
+            value = self.bind(value.expr, value.dtype, value.lanes, pure=False)
+        return super().reinterpret(value, dtype)
 
     def rounded_product(self, left: Val, right: Val) -> Val:
         product = Val(self, T.Mul(left.expr, right.expr), left.dtype, left.lanes)

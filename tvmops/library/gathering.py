@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node, Shape
-from .checks import Ints, Value, as_tuple, axis_in, require_choice, require_shape
+from .checks import Ints, Value, as_tuple, axis_in, require_choice, require_rank, require_shape
 from .promotion import converted, promoted
 
 
@@ -132,6 +132,19 @@ def embedding_lookup(input_params: Node, input_indices: Node, offset: int) -> No
     inside = (rows >= 0) & (rows < input_params.shape[axis_of(input_params, 0)])
     found = gather(input_params, prims.select(inside, rows, 0), 0)
     return prims.select(padded(inside, input_params.ndim - 1), found, 0)
+
+
+def embedding(input: Node, weight: Node, padding_idx: int | None = None) -> Node:
+    """The rows of `weight` at `input`. The row `padding_idx` gets no gradient."""
+    require_rank("weight", weight, 2)
+    found, rows = gather(weight, input, 0), weight.shape[0]
+    if padding_idx is None:
+        return found
+    if not -rows <= padding_idx < rows:
+        raise ValueError(f"`padding_idx` is {padding_idx}. Pass one from {-rows} to {rows - 1}.")
+    index = padded(prims.cast(input, dtypes.int64), 1)
+    is_padding = prims.equal(index, padding_idx % rows) | prims.equal(index, padding_idx % rows - rows)
+    return prims.select(is_padding, prims.stop_gradient(found), found)
 
 
 def one_hot(indices: Node, depth: int, on_value: Value = 1, off_value: Value = 0, axis: int = -1) -> Node:

@@ -1,0 +1,53 @@
+"""Tensor methods that MindSpore accepts in an older and a newer spelling."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from ..frontend.op import op
+from ..frontend.tensor import Tensor
+from ..library.state import write
+
+Method = Callable[..., Any]
+
+
+def respelled(function: Method, **names: str | None) -> Method:
+    """`function`, also with other keywords for its own. A keyword given as None is accepted and means nothing."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        renamed = ((names.get(name, name), value) for name, value in kwargs.items())
+        return function(*args, **{name: value for name, value in renamed if name is not None})
+
+    return call
+
+
+def by_dim(with_dim: Method, without: Method) -> Method:
+    """A method whose newer form starts with an int `dim`, and whose older one with a tensor."""
+
+    @functools.wraps(without)
+    def call(self: Tensor, *args: Any, **kwargs: Any) -> Any:
+        has_dim = "dim" in kwargs or (bool(args) and hasattr(args[0], "__index__") and not hasattr(args[0], "__len__"))
+        return (with_dim if has_dim else without)(self, *args, **kwargs)
+
+    call.__doc__ = f"{without.__doc__} Or, starting with `dim`: {with_dim.__doc__}"
+    return call
+
+
+def in_place(library_function: Method, name: str) -> Method:
+    """The method that assigns a library function's result to its first argument, and returns that tensor."""
+
+    @functools.wraps(library_function)
+    def assigning(x: Any, *args: Any, **kwargs: Any) -> None:
+        write(x, library_function(x, *args, **kwargs))
+
+    run = op(assigning, name)
+
+    def call(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        run(self, *args, **kwargs)
+        return self
+
+    call.__name__, call.__doc__ = name, f"`{name[:-1]}` in place."
+    return call

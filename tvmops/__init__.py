@@ -6,6 +6,7 @@ from .common import Parameter, ParameterTuple, Tensor, dtype, get_seed, jit, ms_
 from .common.dtype import *  # noqa: F403
 from .context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
 from .frontend.explain import explain
+from .frontend.gradient import get_grad, grad, value_and_grad
 from .tuning import tune
 
 __version__ = "0.1.0"
@@ -21,13 +22,16 @@ __all__ = [
     "dtype",
     "explain",
     "get_context",
+    "get_grad",
     "get_seed",
+    "grad",
     "jit",
     "ms_function",
     "nn",
     "ops",
     "set_context",
     "set_seed",
+    "value_and_grad",
     "tune",
 ]
 __all__ += dtype.__all__

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from .. import _settings
 from .._errors import explained
 from .active import this_thread
+from .bprop import OwnGradient
 from .compiled import Compiled
 from .parameter import UNNAMED, Parameter, assign
 from .tensor import Tensor
@@ -45,6 +46,9 @@ class Cell:
         return compiled.call(args, kwargs)
 
     def _run(self, *args: Any, **kwargs: Any) -> Any:
+        trace = this_thread.trace
+        if trace is not None and trace.open_transforms and hasattr(self, "bprop"):
+            return OwnGradient(self, (*args, *kwargs.values())).attached(self.construct(*args, **kwargs))
         return self.construct(*args, **kwargs)
 
     def __getstate__(self) -> dict[str, Any]:

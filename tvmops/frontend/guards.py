@@ -13,7 +13,7 @@ import sys
 import sysconfig
 import types
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,9 +55,24 @@ class TooMuchState(Exception):
     """Checking it all would cost more than tracing again."""
 
 
+class Reach(NamedTuple):
+    """All that a walk met."""
+
+    guards: list[Guard]
+    objects: Collection[object]
+    names: set[str]  # that the user's code may use for attributes
+    loaded: set[str]  # the globals and built-ins that it reads
+    imported: set[str]  # the modules that it imports as it runs
+    is_users: Callable[[str], bool]  # whether the walk goes into a package
+
+
+def reach_of(roots: Mapping[str, object]) -> Reach:
+    return _Walk().run(roots)
+
+
 def guards_for(roots: Mapping[str, object]) -> list[Guard]:
     """Guards on the present state of all that can be reached from `roots`, which are given by name."""
-    return _Walk().run(roots)
+    return reach_of(roots).guards
 
 
 def _same_value(new: object, old: object) -> bool:
@@ -73,15 +88,17 @@ def _same_array(new: np.ndarray[Any, Any], old: tuple[Any, ...]) -> bool:
 
 
 @functools.lru_cache(maxsize=4096)
-def _names_in(code: types.CodeType) -> tuple[frozenset[str], frozenset[str]]:
-    """The globals that code reads, and every name that it may use for an attribute."""
-    loaded = {step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+def _names_in(code: types.CodeType) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
+    """The globals that code reads, every name that it may use for an attribute, and the modules that it imports."""
+    steps = list(dis.get_instructions(code))
+    loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    imported = {step.argval for step in steps if step.opname == "IMPORT_NAME"}
     names = {*code.co_names, *(constant for constant in code.co_consts if isinstance(constant, str))}
     for inner in code.co_consts:
         if isinstance(inner, types.CodeType):
-            loaded |= _names_in(inner)[0]
-            names |= _names_in(inner)[1]
-    return frozenset(loaded), frozenset(names)
+            for found, more in zip((loaded, names, imported), _names_in(inner)):
+                found |= more
+    return frozenset(loaded), frozenset(names), frozenset(imported)
 
 
 def _package_of(value: Any) -> str:
@@ -102,11 +119,13 @@ class _Walk:
         self._seen: dict[int, object] = {}
         self._pending: deque[tuple[object, str]] = deque()
         self._names = set(_IMPLICIT)
+        self._loaded: set[str] = set()
+        self._imported: set[str] = set()
         self._unnamed: list[tuple[Mapping[str, Any], str, str]] = []  # attributes that no code has named yet
         self._guarded_entries: set[tuple[int, str]] = set()
         self._packages: set[str] = set()  # installed, but they hold the model itself
 
-    def run(self, roots: Mapping[str, object]) -> list[Guard]:
+    def run(self, roots: Mapping[str, object]) -> Reach:
         for name, root in roots.items():
             function = getattr(root, "__func__", root)
             if isinstance(function, types.FunctionType):
@@ -127,10 +146,12 @@ class _Walk:
                     self._entry(attributes, name, path)
                 else:
                     self._unnamed.append((attributes, name, path))
-        return self._guards
+        return Reach(self._guards, self._seen.values(), self._names, self._loaded, self._imported, self._enters)
 
     def _is_users(self, value: Any) -> bool:
-        package = _package_of(value)
+        return self._enters(_package_of(value))
+
+    def _enters(self, package: str) -> bool:
         return package != "tvmops" and (package in self._packages or not _is_installed(package))
 
     def _guard(self, place: str, holders: tuple[Any, ...], value: object, path: str) -> None:
@@ -188,11 +209,13 @@ class _Walk:
         self._guards.append(Guard("{}.__code__ is {}", (function, function.__code__), f"the code of {path}"))
         self._follow((function.__defaults__, function.__kwdefaults__), f"the defaults of {path}")
         self._unnamed += ((vars(function), name, f"{path}.{name}") for name in vars(function))
-        loaded, names = _names_in(function.__code__)
+        loaded, names, imported = _names_in(function.__code__)
         self._names |= names
+        self._loaded |= loaded
+        self._imported |= imported
         for name in sorted(loaded):
             self._entry(function.__globals__, name, name)
-        self._follow((sys.modules[name] for name in function.__code__.co_names if name in sys.modules), path)
+        self._follow((sys.modules[name] for name in sorted(imported) if name in sys.modules), path)
 
     def _items(self, container: Any, path: str) -> None:
         views = (container.keys(), container.values()) if isinstance(container, dict) else ()

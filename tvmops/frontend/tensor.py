@@ -47,6 +47,8 @@ class Tensor:
             if isinstance(input_data, Tensor):
                 copy = input_data.astype(wanted or input_data.dtype)
                 self._spec, self._storage = copy._spec, copy._storage
+                if this_thread.trace is not None:
+                    this_thread.trace.note(self)
                 return
             self._spec, self._storage = arrays.copied_in(*arrays.parsed(input_data, wanted))
         except (TypeError, ValueError, MemoryError) as error:

@@ -64,6 +64,7 @@ class Trace:
         self.homes: dict[int, Home] = {}  # by the tensor's id
         self.is_dynamic = False  # whether the graph may depend on values, and so holds for this call only
         self.open_transforms = 0  # while `grad` or `vmap` will still walk the graph, reading a value must not cut it
+        self.open_maps = 0  # those of them that are `vmap`, under which some variables have no value of their own
         self.stretches: list[Graph] | None = None  # when a list, it collects the graphs that value reads run
         self._ops = 0
         self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
@@ -80,7 +81,11 @@ class Trace:
 
     def tensor_for(self, node: Node) -> Tensor:
         """A new traced tensor."""
-        return made(spec_of(node.shape, node.dtype, None), self._variable(node))
+        return self.note(made(spec_of(node.shape, node.dtype, None), self._variable(node)))
+
+    def note(self, tensor: Tensor) -> Tensor:
+        """Told of each tensor that the function makes."""
+        return tensor
 
     def _variable(self, node: Node) -> Variable:
         variable = Variable(self, node)
@@ -129,6 +134,7 @@ class Trace:
         node = self._input(tensor, tensor._storage)
         self._constants[node] = weakref.ref(tensor)
         tensor._spec, tensor._storage = spec_of(node.shape, node.dtype, None), self._variable(node)
+        self.note(tensor)
 
     def read(self, tensor: Tensor) -> arrays.Array:
         return self.evaluate(self.node_of(tensor))
@@ -139,19 +145,27 @@ class Trace:
         if node in self._constants:
             return arrays.viewed(spec, self.storages[node]).copy()
         self.is_dynamic = True
+        node = self._unmarked(node)
         if node not in self.storages:
-            # Under a transform, some variables have no value of their own; it is enough to keep what is computed.
-            live = [] if self.open_transforms else [each for each in self._variables if each.node not in self.storages]
-            wanted = sorted({node, *(variable.node for variable in live)}, key=lambda node: node.serial)
+            held = [] if self.open_maps else [(each, self._unmarked(each.node)) for each in self._variables]
+            live = [(variable, value) for variable, value in held if value not in self.storages]
+            wanted = sorted({node, *(value for _, value in live)}, key=lambda node: node.serial)
             graph = Graph(self._inputs_of(wanted), tuple(wanted))
             if self.stretches is not None:
                 self.stretches.append(graph)
             outputs = plan_for(graph, self.backend, self.fuse).run([self.storages[each] for each in graph.inputs])
             self.storages.update(zip(wanted, outputs))
             self._ops = 0
-            for variable in live:  # dropping the history keeps a long loop's memory flat
-                variable.node = self._input(variable.node, self.storages[variable.node])
+            if not self.open_transforms:  # dropping the history keeps a long loop's memory flat
+                for variable, value in live:
+                    variable.node = self._input(value, self.storages[value])
         return arrays.viewed(spec, self.storages[node])
+
+    def _unmarked(self, node: Node) -> Node:
+        """A marker needs no memory of its own, and `grad` puts one on every weight."""
+        while self.open_transforms and node.prim.kind is Kind.MARKER and node not in self.storages:
+            node = node.inputs[0]
+        return node
 
     def _inputs_of(self, roots: Iterable[Node]) -> tuple[Node, ...]:
         nodes = ancestors(roots, self.storages)

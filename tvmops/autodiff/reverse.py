@@ -1,0 +1,68 @@
+"""Reverse mode: one sweep from the results back to the sources, which asks each primitive for its gradient."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .. import prims
+from .._errors import explained
+from ..ir.graph import Node, Origin, building
+from .walk import as_origin, between
+
+
+def cotangents(results: Sequence[Node], seeds: Sequence[Node], sources: Sequence[Node]) -> list[Node]:
+    """The gradient of the sum of each result times its seed, for each source."""
+    nodes = between(sources, results)
+    active = set(sources)
+    for node in nodes:
+        if any(_differentiable(node, active)):
+            active.add(node)
+    totals: dict[Node, Node] = {}
+    for result, seed in zip(results, seeds, strict=True):
+        if result in active:
+            _accumulate(totals, result, seed)
+    backward: dict[Origin, Origin] = {}
+    for node in reversed(nodes):
+        if node not in totals or not any(wanted := _differentiable(node, active)):
+            continue
+        if node.origin not in backward:
+            backward[node.origin] = Origin(f"{node.origin.op}Grad", node.origin.line)
+        with as_origin(backward[node.origin]):
+            try:
+                found = node.prim.gradients(node, totals[node], wanted)
+            except (TypeError, ValueError) as error:
+                raise explained(error, building.origin.op, node.origin.line) from None
+            for operand, is_wanted, part in zip(node.inputs, wanted, found):
+                if is_wanted and part is not None:
+                    _accumulate(totals, operand, _fitted(part, operand))
+    return [totals[source] if source in totals else prims.constant(0, source.dtype, source.shape) for source in sources]
+
+
+def _differentiable(node: Node, active: set[Node]) -> list[bool]:
+    """For each operand, whether a gradient passes from `node` to it. Integers carry one only from integer sources."""
+    if node.prim is prims.stop_gradient or node.dtype.kind == "b":
+        return [False] * len(node.inputs)
+    passes = [x in active and (x.dtype.is_integer or not node.dtype.is_integer) for x in node.inputs]
+    return [False, *passes[1:]] if node.prim is prims.custom_gradient else passes
+
+
+def _fitted(part: Node, operand: Node) -> Node:
+    """A rule may leave its result with the broadcast shape, or smaller than the operand where it does not vary."""
+    if part.shape == operand.shape:
+        return part
+    return prims.sum_to_shape(prims.broadcast(part, prims.broadcast_shapes(part.shape, operand.shape)), operand.shape)
+
+
+def _accumulate(totals: dict[Node, Node], node: Node, part: Node) -> None:
+    """Adds at once rather than at the end, so that the parts of a much-used tensor need not be kept."""
+    if node in totals:
+        origin = building.origin
+        with as_origin(origin if totals[node].origin is origin else Origin("AddN", origin.line)):
+            part = totals[node] + part
+    totals[node] = part
+
+
+def tangents(results: Sequence[Node], sources: Sequence[Node], directions: Sequence[Node]) -> list[Node]:
+    """Forward mode. The reverse sweep is linear in its seeds, so a sweep over it gives its transpose."""
+    seeds = [prims.alias(prims.constant(0, result.dtype, result.shape)) for result in results]
+    return cotangents(cotangents(results, seeds, sources), directions, seeds)

@@ -1,0 +1,115 @@
+"""Runs a function as one graph even in PyNative mode, where it must behave as if it ran op by op.
+
+There the function's Python runs on every call, and its plan is found by the graph's structure. The Python is skipped
+only once a call has shown that nobody could tell: it reached nothing that guards do not cover, changed nothing that
+they do, read no value, and left no tensor behind.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _settings
+from . import tree
+from .active import recording, this_thread
+from .compiled import Compiled
+from .guards import Guard, TooMuchState, reach_of
+from .purity import is_self_contained
+from .tensor import Tensor
+from .trace import Trace
+
+_SIGNATURES_KEPT = 256
+_EXAMINATIONS = 8  # of one signature; after that its state is taken to change all the time
+
+
+class _KeepingTrace(Trace):
+    """Gives their values to the tensors that the function stored somewhere."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._tensors: list[weakref.ref[Tensor]] = []
+
+    def note(self, tensor: Tensor) -> Tensor:
+        self._tensors.append(weakref.ref(tensor))
+        return tensor
+
+    def call(self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        try:
+            with recording(self):
+                result = function(*args, **kwargs)
+                result = tree.mapped(lambda leaf: self.node_of(leaf) if isinstance(leaf, Tensor) else leaf, result)
+                kept = [tensor for reference in self._tensors if (tensor := reference()) is not None]
+                finished = self.finish((result, kept))
+            result, values = self.run(finished)[1]
+        finally:
+            self.close()
+        for tensor, value in zip(kept, values):
+            tensor._spec, tensor._storage = value._spec, value._storage
+        self.is_dynamic |= bool(kept)
+        return result
+
+
+class _History(NamedTuple):
+    examinations: int = 0
+    clean_under: Sequence[Guard] | None = None  # the state in which a call was found to have no effect of its own
+
+
+class Whole(Compiled):
+    """A callable. Within a trace it is just its function."""
+
+    def __init__(self, function: Callable[..., Any], name: str) -> None:
+        super().__init__(function, name)
+        self._histories: dict[Hashable, _History] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Whole, (self.function, self.name)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if this_thread.trace is not None:
+            return self.function(*args, **kwargs)
+        if _settings.current.mode and _holds_arrays((*args, *kwargs.values())):
+            return _KeepingTrace().call(self.function, args, kwargs)
+        return self.call(args, kwargs)
+
+    def _first_call(self, key: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if not _settings.current.mode:  # GRAPH_MODE is 0
+            return super()._first_call(key, args, kwargs)
+        history, trace = self._histories.get(key), _KeepingTrace()
+        if history is None:  # many gradients are called only once, so the first call spends nothing on guards
+            if len(self._histories) >= _SIGNATURES_KEPT:
+                self._histories.clear()
+            self._histories[key] = _History()
+        elif history.clean_under is not None and _hold(history.clean_under):
+            self._histories[key] = history._replace(clean_under=None)
+            return super()._first_call(key, args, kwargs)
+        elif history.examinations < _EXAMINATIONS:
+            guards = self._complete_guards(args, kwargs)
+            result = trace.call(self.function, args, kwargs)
+            is_clean = guards is not None and not trace.is_dynamic and _hold(guards)
+            self._histories[key] = _History(history.examinations + 1, guards if is_clean else None)
+            return result
+        return trace.call(self.function, args, kwargs)
+
+    def _complete_guards(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Sequence[Guard] | None:
+        """None if the function can reach anything that guards do not cover."""
+        try:
+            reach = reach_of({self.name: self.function, "an argument": tree.leaves((args, kwargs))})
+        except TooMuchState:
+            return None
+        return reach.guards if is_self_contained(reach) else None
+
+    def _note_retrace(self, *what: Any) -> None:
+        if not _settings.current.mode:
+            super()._note_retrace(*what)
+
+
+def _hold(guards: Iterable[Guard]) -> bool:
+    return all(guard.holds() for guard in guards)
+
+
+def _holds_arrays(values: Iterable[object]) -> bool:
+    return any(type(value) is not Tensor and tree.leaves(value, np.ndarray) for value in values)

@@ -1,0 +1,20 @@
+"""Differentiation."""
+
+from typing import Any
+
+from ... import prims
+from ...frontend import gradient, tree
+from ...ir.graph import Node
+from .._bind import exported, function, primitive
+
+
+def _stop_gradient(value: Any) -> Any:
+    """The same values, through which no gradient passes."""
+    return tree.mapped(lambda leaf: prims.stop_gradient(leaf) if isinstance(leaf, Node) else leaf, value)
+
+
+StopGradient = primitive("StopGradient", _stop_gradient)
+stop_gradient = function(_stop_gradient, "stop_gradient")
+
+GradOperation = exported(gradient.GradOperation)
+grad, value_and_grad, get_grad = map(exported, (gradient.grad, gradient.value_and_grad, gradient.get_grad))

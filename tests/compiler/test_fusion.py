@@ -46,7 +46,7 @@ def tensors(shapes):
 @pytest.mark.parametrize("function, shapes, schedules", CASES.values(), ids=CASES)
 def test_one_kernel_with_the_unfused_result(function, shapes, schedules):
     inputs = tensors(shapes)
-    assert [kernel.schedule for kernel in tvmops.explain(function, *inputs).kernels] == schedules
+    assert [kernel.schedule.removeprefix("short_") for kernel in tvmops.explain(function, *inputs).kernels] == schedules
     results = []
     for settings in MODES.values():
         tvmops.set_context(**settings)

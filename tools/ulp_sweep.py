@@ -32,6 +32,8 @@ NUMPY_NAMES = {
 }
 MPMATH: dict[str, Callable[..., Any]] = {
     "exp_nonpositive": mp.exp,
+    "exp2": lambda x: mp.power(2, max(-2000, min(x, 2000))),
+    "log2": lambda x: mp.log(x, 2),
     "pow": mp.power,
     "fmod": lambda x, y: mp.sign(x) * mp.fmod(abs(x), abs(y)),
     "erfc": lambda x: mp.erfc(max(-30, min(x, 30))),
@@ -101,6 +103,7 @@ def samples(name: str, dtype: str, count: int, seed: int = 0) -> list[np.ndarray
         hard = {
             **dict.fromkeys(("sin", "cos", "tan"), np.rint(spread(0, 42)) * (np.pi / 2)),
             **dict.fromkeys(("exp", "exp_nonpositive", "expm1"), random.uniform(-1.2, 1.01, part) * largest_log),
+            "exp2": random.uniform(-1.2, 1.01, part) * info.maxexp,
             "erfc": random.uniform(0, 1.1 * np.sqrt(largest_log), part),
         }.get(name, random.choice([-1, 1], part) + spread(-info.nmant, 0))
         anywhere = spread(info.minexp - info.nmant, info.maxexp - 0.001)
@@ -114,7 +117,7 @@ def samples(name: str, dtype: str, count: int, seed: int = 0) -> list[np.ndarray
         y = np.where(x < 0, np.rint(y), y).astype(dtype)
     if name in BINARY:
         return [x[(x != 0) & (y != 0)], y[(x != 0) & (y != 0)]]
-    return [{"exp_nonpositive": -abs(x), "log": abs(x)}.get(name, x)]
+    return [-abs(x) if name == "exp_nonpositive" else abs(x) if name in ("log", "log2", "log10") else x]
 
 
 def _exact_error(name: str, got: np.floating, operands: Sequence[np.floating]) -> float:

@@ -87,6 +87,16 @@ def test_powers_that_are_floats_are_exact(dtype, isa):
     np.testing.assert_array_equal(sweep.vectorised("pow", dtype, isa)(x, y), expected)
 
 
+@every_dtype
+@every_isa
+def test_whole_powers_of_two_and_ten_are_exact(dtype, isa):
+    info = np.finfo(dtype)
+    twos, tens = np.arange(info.minexp - info.nmant, info.maxexp), np.arange(11 if dtype == "float32" else 23)
+    np.testing.assert_array_equal(sweep.vectorised("exp2", dtype, isa)(twos), np.ldexp(1.0, twos))
+    np.testing.assert_array_equal(sweep.vectorised("log2", dtype, isa)(np.ldexp(1.0, twos)), twos)
+    np.testing.assert_array_equal(sweep.vectorised("log10", dtype, isa)([float(10 ** int(n)) for n in tens]), tens)
+
+
 @pytest.mark.parametrize(
     "measure", [sweep.swept_error, lambda name, isa, count: sweep.sampled_error(name, "float32", isa, count)]
 )

@@ -145,6 +145,16 @@ def _power(base: Val, exponent: Val) -> Val:
     return b.select((exponent < 0) & ~_absolute(base).equals(1), 0, result.get())
 
 
+def _greatest_common_divisor(left: Val, right: Val) -> Val:
+    b = left.builder
+    larger, smaller = map(b.variable, b.matched(left, right))
+    with b.while_(lambda: b.any(~smaller.get().equals(0))):
+        dividend, divisor = larger.get(), smaller.get()
+        larger.set(b.select(divisor.equals(0), dividend, divisor))
+        smaller.set(b.select(divisor.equals(0), 0, _divide_integers(dividend, divisor)[1]))
+    return _absolute(larger.get())
+
+
 def _absolute(value: Val) -> Val:
     if value.is_float:
         return abs(value)
@@ -194,6 +204,7 @@ _ROUND: dict[str, Callable[..., Val]] = {
     "floor_div": lambda left, right: _floor_divmod(left, right)[0],
     "floor_mod": lambda left, right: _floor_divmod(left, right)[1],
     "pow": _power,
+    "gcd": _greatest_common_divisor,
     "sqrt": _exact("sqrt"),
     "fma": lambda left, right, addend: left.builder.fma(left, right, addend),
 }

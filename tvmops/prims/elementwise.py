@@ -117,6 +117,7 @@ power = Elementwise(
     lambda g, _, x, y: g * y * power(x, select(equal(y, 0), 1, y - 1)),
     lambda g, z, x, y: g * z * log(select(x <= 0, 1, x)),
 )
+gcd = Elementwise("gcd", _INTEGER)
 fma = Elementwise("fma", _FLOAT, lambda g, _, x, y, z: g * y, lambda g, _, x, y, z: g * x, lambda g, *_: g)
 neg = Elementwise("neg", _NUMBER, lambda g, *_: -g)
 absolute = Elementwise("abs", _ANY, lambda g, _, x: select(x > 0, g, select(x < 0, -g, 0)))
@@ -127,8 +128,11 @@ floor, ceil, trunc, rint = (Elementwise(name, _FLOAT) for name in ("floor", "cei
 sqrt = Elementwise("sqrt", _FLOAT, lambda g, y, x: g * 0.5 / y)
 exp = Elementwise("exp", _FLOAT, lambda g, y, x: g * y)
 exp_nonpositive = Elementwise("exp_nonpositive", _FLOAT, lambda g, y, x: g * y)  # cheaper; for x <= 0 or NaN only
+exp2 = Elementwise("exp2", _FLOAT, lambda g, y, x: g * y * math.log(2))
 expm1 = Elementwise("expm1", _FLOAT, lambda g, y, x: g * exp(x))
 log = Elementwise("log", _FLOAT, lambda g, y, x: g / x)
+log2 = Elementwise("log2", _FLOAT, lambda g, y, x: g / x * math.log2(math.e))
+log10 = Elementwise("log10", _FLOAT, lambda g, y, x: g / x * math.log10(math.e))
 log1p = Elementwise("log1p", _FLOAT, lambda g, y, x: g / (1 + x))
 tanh = Elementwise("tanh", _FLOAT, lambda g, y, x: g * (1 - y * y))
 erf = Elementwise("erf", _FLOAT, lambda g, y, x: g * _ERF_SLOPE * exp_nonpositive(-(x * x)))

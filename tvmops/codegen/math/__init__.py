@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 from ..builder import Val
 from .error_function import erf, erfc
-from .exponentials import exp, exp_nonpositive, expm1, tanh
+from .exponentials import exp, exp2, exp_nonpositive, expm1, tanh
 from .inverse_trigonometry import acos, asin, atan, atan2
-from .logarithms import log, log1p
+from .logarithms import log, log1p, log2, log10
 from .powers import fmod, power
 from .trigonometry import cos, sin, tan
 
-_UNARY = exp, exp_nonpositive, expm1, log, log1p, tanh, erf, erfc, sin, cos, tan, asin, acos, atan
+_UNARY = exp, exp2, exp_nonpositive, expm1, log, log1p, log2, log10, tanh, erf, erfc, sin, cos, tan, asin, acos, atan
 FUNCTIONS: dict[str, Callable[..., Val]] = {
     **{function.__name__: function for function in _UNARY},
     "atan2": atan2,

@@ -1,4 +1,4 @@
-"""exp, expm1 and tanh. Each writes its argument as n * ln 2 + r, with an integer n and a small r."""
+"""exp, exp2, expm1 and tanh. Each writes its argument as n * ln 2 + r, with an integer n and a small r."""
 
 from __future__ import annotations
 
@@ -66,6 +66,12 @@ def times_power_of_two(value: Val, shifted: Val, x: Val) -> Val:
 def exp(x: Val) -> Val:
     shifted, r = reduce_by_ln2(x)
     return times_power_of_two(exp_near_zero(r), shifted, x)
+
+
+def exp2(x: Val) -> Val:
+    rounder = format_of(x).rounder
+    shifted = x + rounder
+    return times_power_of_two(expm1_near_zero((x - (shifted - rounder)) * _LN2) + 1, shifted, x * _LN2)
 
 
 def exp_nonpositive(x: Val) -> Val:

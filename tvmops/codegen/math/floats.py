@@ -23,6 +23,7 @@ def _arctangent_of_reciprocal(n: int, hyperbolic: bool = False) -> Fraction:
 
 
 LN2 = 2 * _arctangent_of_reciprocal(3, hyperbolic=True)
+LN10 = 3 * LN2 + 2 * _arctangent_of_reciprocal(9, hyperbolic=True)
 PI = 16 * _arctangent_of_reciprocal(5) - 4 * _arctangent_of_reciprocal(239)
 
 

@@ -1,12 +1,13 @@
-"""log and log1p. Each writes its argument as 2**n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2)."""
+"""The logarithms. Each writes its argument as 2**n * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2)."""
 
 from __future__ import annotations
 
 import math
+from fractions import Fraction
 
 from ..builder import Val
 from . import coefficients
-from .floats import FLOAT32, LN2, copysign, format_of, horner, polynomial
+from .floats import FLOAT32, LN2, LN10, copysign, exact_product, format_of, horner, polynomial, split_constant
 
 
 def decompose(x: Val) -> tuple[Val, Val]:
@@ -32,16 +33,14 @@ def is_not_positive_normal(x: Val) -> Val:
     return moved > bottom + (form.bits(math.inf) - 1 - first)
 
 
-def _log1p_near_zero(f: Val, addend: Val | None = None) -> Val:
-    """log(1 + f), plus an `addend` that is far smaller."""
-    b = f.builder
+def _curve(f: Val) -> tuple[Val, Val]:
+    """Two factors whose product is log(1 + f) - f."""
     if f.dtype == "float32":
-        left, right = f * f, polynomial(f, coefficients.LOG)
-    else:  # log(1 + f) = 2 * atanh(s) needs a third of the terms, and 2 * s = f - s * f hides the error of s
-        left = f / (-2 - f)
-        square = left * left
-        right = b.fma(square, horner(square, [-term for term in coefficients.LOG[f.dtype]]), f)
-    return b.fma(left, right, f) if addend is None else b.fma(left, right, addend) + f
+        return f * f, polynomial(f, coefficients.LOG)
+    # log(1 + f) = 2 * atanh(s) needs a third of the terms, and 2 * s = f - s * f hides the error of s.
+    minus_s = f / (-2 - f)
+    square = minus_s * minus_s
+    return minus_s, f.builder.fma(square, horner(square, [-term for term in coefficients.LOG[f.dtype]]), f)
 
 
 def _log_of_special(x: Val) -> Val:
@@ -50,20 +49,44 @@ def _log_of_special(x: Val) -> Val:
     return b.select(x.equals(0), -math.inf, b.select(x < 0, math.nan, x))
 
 
-def log(x: Val) -> Val:
+def _with_special_cases(name: str, x: Val, usual: Val) -> Val:
     b = x.builder
 
     def unusual() -> Val:
         subnormal = (x > 0) & (x < format_of(x).smallest_normal)
-        return b.rarely(subnormal, _log_of_special(x), lambda: b.libm("log", x))
+        return b.rarely(subnormal, _log_of_special(x), lambda: b.libm(name, x))
 
-    n, f = decompose(x)
-    return b.rarely(is_not_positive_normal(x), b.fma(n, float(LN2), _log1p_near_zero(f)), unusual)
+    return b.rarely(is_not_positive_normal(x), usual, unusual)
+
+
+def log(x: Val) -> Val:
+    b, (n, f) = x.builder, decompose(x)
+    return _with_special_cases("log", x, b.fma(n, float(LN2), b.fma(*_curve(f), f)))
+
+
+def _log_to_base(name: str, x: Val, log_of_base: Fraction) -> Val:
+    """Exact for whole powers of the base."""
+    b, form, (n, f) = x.builder, format_of(x), decompose(x)
+    scale, scale_low = split_constant(1 / log_of_base, form.precision, form.precision)
+    step, step_low = split_constant(LN2 / log_of_base, form.precision - form.exponent_bits, form.precision)
+    left, right = _curve(f)
+    small = b.fma(left * right, scale, b.fma(f, scale_low, n * step_low))
+    product, lost = exact_product(f, b.const(scale, x.dtype))
+    fraction = b.fma(f, scale, small) if b.has_fma else product + (lost + small)
+    return _with_special_cases(name, x, b.fma(n, step, fraction))
+
+
+def log2(x: Val) -> Val:
+    return _log_to_base("log2", x, LN2)
+
+
+def log10(x: Val) -> Val:
+    return _log_to_base("log10", x, LN10)
 
 
 def log1p(x: Val) -> Val:
     b, total = x.builder, x + 1
     n, f = decompose(total)
     lost = (x - (total - 1)) / total  # what rounding the sum took from its logarithm
-    usual = copysign(b.fma(n, float(LN2), _log1p_near_zero(f, lost)), x)
+    usual = copysign(b.fma(n, float(LN2), b.fma(*_curve(f), lost) + f), x)
     return b.rarely(is_not_positive_normal(total), usual, lambda: _log_of_special(total))

@@ -1,0 +1,241 @@
+"""Powers, logarithms, and trigonometric and hyperbolic functions. Integers give float32, except in `pow`."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .. import prims
+from ..ir import dtypes
+from ..ir.graph import Node
+from .checks import Value
+from .classify import isinf
+from .promotion import converted, floats, in_float, promoted
+
+_LARGEST_MULTIPLIED_POWER = 3  # beyond, the products would lose more than pow does
+_SQUARE_HIDES_ONE = 2.0**28  # x * x + 1 == x * x from here on
+
+
+def _largest_exponent(x: Node) -> int:
+    return int(np.finfo(dtypes.to_numpy(x.dtype)).maxexp)
+
+
+def whole_power(x: Node, exponent: int) -> Node:
+    """By repeated squaring, for a positive exponent."""
+    if exponent == 1:
+        return x
+    half = whole_power(x, exponent // 2)
+    return half * half * x if exponent % 2 else half * half
+
+
+def pow(input: Value, exponent: Value) -> Node:
+    """`input ** exponent`. Integers stay integers, so a negative exponent gives 0 unless the base is 1 or -1."""
+    base, power = promoted(input, exponent)
+    if base.dtype.is_float and not isinstance(exponent, Node):
+        if exponent in range(1, _LARGEST_MULTIPLIED_POWER + 1):
+            return in_float(whole_power)(base, int(exponent))
+        if exponent in (0.5, -0.5, -1):  # roots as in NumPy: that of -inf is NaN
+            return prims.sqrt(base) if exponent > 0 else reciprocal(base) if exponent == -1 else rsqrt(base)
+    return prims.power(base, power)
+
+
+def float_power(input: Value, exponent: Value) -> Node:
+    """`input ** exponent` in float64."""
+    return pow(converted(input, dtypes.float64), exponent)
+
+
+def reciprocal(input: Value) -> Node:
+    """`1 / input`."""
+    return 1 / floats(input)[0]
+
+
+def inv(x: Node) -> Node:
+    """`1 / x` in the dtype of `x`: integers truncate."""
+    return 1 / x
+
+
+def rsqrt(input: Value) -> Node:
+    """`1 / sqrt(input)`."""
+    return _rsqrt(*floats(input))
+
+
+@in_float
+def _rsqrt(x: Node) -> Node:
+    return prims.custom_gradient(1 / prims.sqrt(x), [x], lambda dy, y: [-0.5 * dy * y * y * y])
+
+
+def hypot(input: Value, other: Value) -> Node:
+    """`sqrt(input**2 + other**2)`, without overflow or underflow on the way."""
+    return _hypot(*floats(input, other))
+
+
+@in_float
+def _hypot(x: Node, y: Node) -> Node:
+    size = prims.maximum(prims.absolute(x), prims.absolute(y))
+    edge, step = (2.0 ** int(share * _largest_exponent(x)) for share in (0.4, 0.7))
+    scale = prims.select(size > edge, 1 / step, prims.select(size < 1 / edge, step, prims.constant(1, x.dtype)))
+    u, v = x * scale, y * scale
+    result = prims.select(isinf(x) | isinf(y), math.inf, prims.sqrt(prims.fma(u, u, v * v)) / scale)
+    return prims.custom_gradient(result, [x, y], lambda dz, z: [dz * (x / z), dz * (y / z)])
+
+
+def exp2(input: Value) -> Node:
+    """`2 ** input`."""
+    return prims.exp2(*floats(input))
+
+
+def expm1(input: Value) -> Node:
+    """`exp(input) - 1`, accurate near zero."""
+    return prims.expm1(*floats(input))
+
+
+def ldexp(x: Value, other: Value) -> Node:
+    """`x * 2 ** other`."""
+    return _ldexp(*floats(x, other))
+
+
+@in_float
+def _ldexp(x: Node, exponent: Node) -> Node:
+    """In three steps, since the power of two alone may not fit the dtype."""
+    limit = _largest_exponent(x) - 4
+    exponent = prims.maximum(prims.minimum(exponent, 3 * limit), -3 * limit)
+    step = prims.trunc(exponent / 3)
+    return x * prims.exp2(step) * prims.exp2(step) * prims.exp2(exponent - 2 * step)
+
+
+def log2(input: Value) -> Node:
+    """The logarithm to base 2."""
+    return prims.log2(*floats(input))
+
+
+def log10(input: Value) -> Node:
+    """The logarithm to base 10."""
+    return prims.log10(*floats(input))
+
+
+def log1p(input: Value) -> Node:
+    """`log(1 + input)`, accurate near zero."""
+    return prims.log1p(*floats(input))
+
+
+def logaddexp(input: Value, other: Value) -> Node:
+    """`log(exp(input) + exp(other))`, without overflow."""
+    return _log_of_sum(*floats(input, other), 1.0)
+
+
+def logaddexp2(input: Value, other: Value) -> Node:
+    """`log2(2 ** input + 2 ** other)`, without overflow."""
+    return _log_of_sum(*floats(input, other), math.log(2))
+
+
+@in_float
+def _log_of_sum(x: Node, y: Node, log_of_base: float) -> Node:
+    larger = prims.maximum(x, y)
+    gap = prims.minimum(x, y) - prims.select(isinf(larger), 0, larger)  # two equal infinities have no difference
+    gap = prims.minimum(gap, 0) * log_of_base
+    return prims.fma(prims.log1p(prims.exp_nonpositive(gap)), 1 / log_of_base, larger)
+
+
+def sin(input: Value) -> Node:
+    """The sine."""
+    return prims.sin(*floats(input))
+
+
+def cos(input: Value) -> Node:
+    """The cosine."""
+    return prims.cos(*floats(input))
+
+
+def tan(input: Value) -> Node:
+    """The tangent."""
+    return prims.tan(*floats(input))
+
+
+def asin(input: Value) -> Node:
+    """The inverse sine."""
+    return prims.asin(*floats(input))
+
+
+def acos(input: Value) -> Node:
+    """The inverse cosine."""
+    return prims.acos(*floats(input))
+
+
+def atan(input: Value) -> Node:
+    """The inverse tangent."""
+    return prims.atan(*floats(input))
+
+
+def atan2(input: Value, other: Value) -> Node:
+    """The angle of the point (`other`, `input`), from -pi to pi."""
+    return prims.atan2(*floats(input, other))
+
+
+@in_float
+def deg2rad(x: Node) -> Node:
+    """Degrees as radians."""
+    return x * (math.pi / 180)
+
+
+@in_float
+def rad2deg(x: Node) -> Node:
+    """Radians as degrees."""
+    return x * (180 / math.pi)
+
+
+def _halved_near_overflow(x: Node) -> tuple[Node, Node]:
+    """Where exp(|x|) is about to overflow although half of it may not; and |x|, halved there."""
+    size = prims.absolute(x)
+    large = size > (_largest_exponent(x) - 1) * math.log(2)
+    return large, prims.select(large, size * 0.5, size)
+
+
+@in_float
+def sinh(input: Node) -> Node:
+    """The hyperbolic sine."""
+    large, size = _halved_near_overflow(input)
+    rest = prims.expm1(size)
+    result = prims.select(large, rest * 0.5 * rest, (rest + rest / (rest + 1)) * 0.5)
+    return prims.custom_gradient(prims.copysign(result, input), [input], lambda dy, _: [dy * cosh(input)])
+
+
+@in_float
+def cosh(input: Node) -> Node:
+    """The hyperbolic cosine."""
+    large, size = _halved_near_overflow(input)
+    grown = prims.exp(size)
+    result = prims.select(large, grown * 0.5 * grown, prims.fma(grown, 0.5, 0.5 / grown))
+    return prims.custom_gradient(result, [input], lambda dy, _: [dy * sinh(input)])
+
+
+def _log_of_about_twice(size: Node, less_one: Node) -> Node:
+    """log(1 + less_one), which for a large size is log(2 * size): `less_one` may have overflowed there."""
+    large = size > _SQUARE_HIDES_ONE
+    logarithm = prims.log1p(prims.select(large, size - 1, less_one))
+    return prims.select(large, logarithm + math.log(2), logarithm)
+
+
+@in_float
+def asinh(input: Node) -> Node:
+    """The inverse hyperbolic sine."""
+    size, square = prims.absolute(input), input * input
+    result = prims.copysign(_log_of_about_twice(size, size + square / (1 + prims.sqrt(square + 1))), input)
+    return prims.custom_gradient(result, [input], lambda dy, _: [dy / hypot(input, 1)])
+
+
+@in_float
+def acosh(input: Node) -> Node:
+    """The inverse hyperbolic cosine."""
+    excess = prims.select(input < 1, math.nan, input - 1)
+    result = _log_of_about_twice(input, excess + prims.sqrt(excess * (input + 1)))
+    return prims.custom_gradient(result, [input], lambda dy, _: [dy / (prims.sqrt(excess) * prims.sqrt(input + 1))])
+
+
+@in_float
+def atanh(input: Node) -> Node:
+    """The inverse hyperbolic tangent."""
+    size = prims.absolute(input)
+    ratio = prims.select(size > 1, math.nan, (size + size) / (1 - size))
+    result = prims.copysign(prims.log1p(ratio) * 0.5, input)
+    return prims.custom_gradient(result, [input], lambda dy, _: [dy / ((1 - input) * (1 + input))])

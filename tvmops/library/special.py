@@ -1,0 +1,175 @@
+"""Special functions: the error function's relatives, the gamma function's, logit and sinc."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .. import prims
+from ..ir import dtypes
+from ..ir.graph import Node
+from .checks import Value, require_float
+from .classify import isinf
+from .elementary import whole_power
+from .promotion import floats, in_float
+
+_BERNOULLI = 1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798  # B2, B4, ...
+_EULER_GAMMA = 0.5772156649015329
+_ASYMPTOTIC_FROM = 10  # where the series in those numbers reach the precision of float64
+_LARGEST_POLYGAMMA_ORDER = 100
+_HALF_ROOT_PI = math.sqrt(math.pi) / 2
+
+
+def _polynomial(x: Node, coefficients: Sequence[float]) -> Node:
+    """Lowest power first."""
+    highest = prims.constant(coefficients[-1], x.dtype)
+    return functools.reduce(lambda total, term: prims.fma(total, x, term), reversed(coefficients[:-1]), highest)
+
+
+def _in_float64(function: Callable[[Node], Node], x: Node) -> Node:
+    """For functions whose steps cancel."""
+    return prims.cast(function(prims.cast(x, dtypes.float64)), x.dtype)
+
+
+def _angle_from_whole(x: Node) -> Node:
+    """pi times the distance to the nearest whole number, which unlike pi * x keeps its precision there."""
+    return (x - prims.rint(x)) * math.pi
+
+
+def erfc(input: Value) -> Node:
+    """`1 - erf(input)`, accurate where that is tiny."""
+    return prims.erfc(*floats(input))
+
+
+@in_float
+def erfinv(input: Node) -> Node:
+    """The inverse of the error function."""
+    size = prims.absolute(input)
+    # Winitzki's approximation has three digits right, and each step of fourth order multiplies them by about three.
+    depth = prims.log((1 - size) * (1 + size)) / -0.147
+    middle = prims.fma(depth, -0.147 / 2, 2 / (math.pi * 0.147))
+    y = prims.sqrt(prims.absolute(depth) / (prims.sqrt(prims.fma(middle, middle, depth)) + middle))
+    y = prims.select(size < 0.01, size * _HALF_ROOT_PI, y)
+    for _ in range(2 if input.dtype is dtypes.float64 else 1):
+        shortfall = prims.select(size < 0.75, size - prims.erf(y), prims.erfc(y) - (1 - size))
+        step = shortfall * _HALF_ROOT_PI / prims.exp_nonpositive(-(y * y))
+        y = prims.fma(step, 1 + step * prims.fma(step, prims.fma(y * y, 4 / 3, 1 / 3), y), y)
+    result = prims.copysign(prims.select(prims.equal(size, 1), math.inf, y), input)
+    return prims.custom_gradient(result, [input], lambda dy, y: [dy * _HALF_ROOT_PI * prims.exp(y * y)])
+
+
+def _hurwitz_zeta(order: int, x: Any, power: Callable[[Any, int], Any] = whole_power) -> Any:
+    """The sum of (x + k) ** -order over all k >= 0, by Euler and Maclaurin; for order 1, -digamma(x) instead."""
+    far = x + _ASYMPTOTIC_FROM
+    inverse, series = 1 / far, 0.0
+    for k, bernoulli in reversed(list(enumerate(_BERNOULLI, 1))):
+        series = series * (inverse * inverse) + bernoulli * math.comb(order + 2 * k - 2, 2 * k - 1) / (2 * k)
+    total = power(inverse, order) * (series * inverse + 0.5)
+    total = total - prims.log(far) if order == 1 else total + power(inverse, order - 1) / (order - 1)
+    for k in reversed(range(_ASYMPTOTIC_FROM)):
+        total = total + power(1 / (x + k if k else x), order)  # -0.0 + 0 would lose its sign
+    return total
+
+
+def _cotangent_derivative(order: int) -> list[float]:
+    """The `order`-th derivative of pi * cot(pi * x), as a polynomial in that cotangent."""
+    terms = [0.0, math.pi]
+    for _ in range(order):
+        slope = [-math.pi * power * term for power, term in enumerate(terms)][1:]
+        terms = [plain + raised for plain, raised in zip([*slope, 0, 0], [0, 0, *slope])]
+    return terms
+
+
+def _polygamma(order: int, x: Node) -> Node:
+    negative, sign = x < 0, (-1) ** order
+    direct = _hurwitz_zeta(order + 1, prims.select(negative, 1 - x, x)) * float(-sign * math.factorial(order))
+    angle = _angle_from_whole(x)
+    reflected = direct * sign - _polynomial(1 / prims.tan(angle), _cotangent_derivative(order))
+    reflected = prims.select(prims.equal(angle, 0), -sign * math.inf if order else math.nan, reflected)
+    result = prims.select(negative, reflected, direct)
+    return prims.custom_gradient(result, [x], lambda dy, _: [dy * _polygamma(order + 1, x)])
+
+
+def polygamma(n: int, input: Node) -> Node:
+    """The `n`-th derivative of digamma."""
+    if not 0 <= n <= _LARGEST_POLYGAMMA_ORDER:
+        raise ValueError(f"`n` is {n}. Pass an order from 0 to {_LARGEST_POLYGAMMA_ORDER}.")
+    return _in_float64(functools.partial(_polygamma, n), *floats(input))
+
+
+def digamma(input: Node) -> Node:
+    """The derivative of lgamma."""
+    return polygamma(0, input)
+
+
+def _lgamma_of_positive(x: Node) -> Node:
+    """Stirling's series for a large x. A small one steps down or up to the Taylor series around 2."""
+    is_double = x.dtype is dtypes.float64
+    threshold, taylor_terms, stirling_terms = (_ASYMPTOTIC_FROM, 27, 8) if is_double else (5, 12, 3)
+    whole = prims.rint(x)
+    t = x - whole
+    taylor = [(-1) ** k * _hurwitz_zeta(k, 2.0, pow) / k for k in range(2, taylor_terms + 1)]
+    steps = prims.select(whole < 1, x * (x + 1), prims.select(whole < 2, x, 1))
+    for k in range(2, threshold):
+        steps = prims.select(whole > k, steps * (t + k), steps)
+    large = x > threshold
+    logarithm = prims.log(prims.select(large, x, steps))
+    near = prims.fma(t, _polynomial(t, [1 - _EULER_GAMMA, *taylor]), prims.select(whole < 2, -logarithm, logarithm))
+    stirling = [term / (2 * k * (2 * k - 1)) for k, term in enumerate(_BERNOULLI[:stirling_terms], 1)]
+    inverse = 1 / x
+    rest = prims.fma(inverse, _polynomial(inverse * inverse, stirling), (math.log(2 * math.pi) - 1) / 2)
+    return prims.select(large, prims.fma(x - 0.5, logarithm - 1, rest), near)
+
+
+@in_float
+def lgamma(input: Node) -> Node:
+    """The logarithm of the gamma function's absolute value."""
+    size = prims.absolute(input)
+    direct = _lgamma_of_positive(size)
+    sine = prims.absolute(prims.sin(_angle_from_whole(input)))
+    # Two logarithms, since for a tiny input the product would underflow.
+    reflected = -prims.log(sine / math.pi) - (prims.log(size) + direct)
+    result = prims.select(input < 0, prims.select(prims.equal(sine, 0) | isinf(input), math.inf, reflected), direct)
+    return prims.custom_gradient(result, [input], lambda dy, _: [dy * digamma(input)])
+
+
+@in_float
+def mvlgamma(input: Node, p: int) -> Node:
+    """The logarithm of the multivariate gamma function of dimension `p`. NaN unless `input > (p - 1) / 2`."""
+    if p < 1:
+        raise ValueError(f"`p` is {p}. Pass a dimension of 1 or more.")
+    total = functools.reduce(prims.add, (lgamma(input - k / 2) for k in range(p)))
+    return prims.select(input > (p - 1) / 2, total + p * (p - 1) / 4 * math.log(math.pi), math.nan)
+
+
+def logit(input: Node, eps: float | None = None) -> Node:
+    """`log(input / (1 - input))`. With an `eps` that is not negative, `input` is first clamped to [eps, 1 - eps]."""
+    require_float(input)
+    return _logit(input, -1.0 if eps is None else eps)
+
+
+@in_float
+def _logit(x: Node, eps: float) -> Node:
+    p = x if eps < 0 else prims.select(x < eps, eps, prims.select(x > 1 - eps, 1 - eps, x))
+    result = prims.select(p < 0.25, prims.log(p / (1 - p)), prims.log1p((2 * p - 1) / (1 - p)))  # nothing cancels
+    return prims.custom_gradient(result, [x], lambda dy, _: [logit_grad(dy, x, eps)])
+
+
+@in_float
+def logit_grad(grad: Node, input: Node, eps: float = -1.0) -> Node:
+    """The gradient of `logit`: 0 where `eps` clamps, and without it, NaN outside [0, 1]."""
+    outside = (input < max(eps, 0)) | (input > 1 - max(eps, 0))
+    return prims.select(outside, math.nan if eps < 0 else 0, grad / (input * (1 - input)))
+
+
+@in_float
+def sinc(input: Node) -> Node:
+    """`sin(pi * input) / (pi * input)`, which is 1 at 0."""
+    small = prims.absolute(input) < 0.01  # there the quotient's gradient would cancel
+    x, angle = prims.select(small, 1, input), prims.select(small, input, 0) * math.pi
+    sine = prims.sin(_angle_from_whole(x))
+    even = prims.equal(prims.rint(prims.rint(x) * 0.5) * 2, prims.rint(x))
+    series = _polynomial(angle * angle, [(-1) ** k / math.factorial(2 * k + 1) for k in range(5)])
+    return prims.select(small, series, prims.select(even, sine, -sine) / math.pi / x)

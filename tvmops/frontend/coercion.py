@@ -8,8 +8,9 @@
 | `DType` | is converted from any spelling of a dtype |
 | `int`, `float`, `bool`, `str` | must be one; a tensor is read |
 | `Ints` | must be an int or a sequence of ints; a tensor is read, and a list becomes a tuple |
+| `Pairs` | must be a sequence of pairs of ints; a tensor is read |
 
-Each may be followed by `| None`. Other annotations are not checked.
+Each may be followed by `| None`. Other annotations are not checked. A keyword may be any of its `_SYNONYMS`.
 """
 
 from __future__ import annotations
@@ -17,13 +18,20 @@ from __future__ import annotations
 import functools
 import inspect
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from ..ir import dtypes
 from ..ir.graph import Node, building
 
 _Rule = Callable[[str, Any], Any]
+# MindSpore spells these differently from op to op and from release to release.
+_SYNONYMS = (
+    ("axis", "dim", "dims"),
+    ("keep_dims", "keepdims", "keepdim"),
+    ("input", "x", "input_x"),
+    ("shape", "size"),
+)
 
 
 def _read(value: Any) -> Any:
@@ -38,6 +46,10 @@ def _is_int(value: object) -> bool:
 
 def _all(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, tuple | list) and all(map(test, value))
+
+
+def _is_pair(value: Any) -> bool:
+    return _all(_is_int)(value) and len(value) == 2
 
 
 def _rule(wanted: str, test: Callable[[Any], bool], prepare: Callable[[Any], Any] = lambda value: value) -> _Rule:
@@ -65,6 +77,7 @@ RULES: dict[str, _Rule] = {
     "bool": _rule("True or False", lambda value: isinstance(value, bool), _read_one),
     "str": _rule("a string", lambda value: isinstance(value, str)),
     "Ints": _rule("an int or a tuple of ints", lambda value: _is_int(value) or _all(_is_int)(value), _read),
+    "Pairs": _rule("pairs of ints, such as ((1, 1), (0, 2))", _all(_is_pair), _read),
 }
 
 
@@ -87,10 +100,19 @@ def checked_argument(function: Callable[..., Any], name: str, value: Any) -> Any
     return value if parameter is None else _checked(parameter, value)
 
 
+def _respelled(kwargs: dict[str, Any], known: Container[str]) -> dict[str, Any]:
+    found = dict(kwargs)
+    for name in [name for name in kwargs if name not in known]:
+        options = (other for group in _SYNONYMS if name in group for other in group)
+        ours = next((other for other in options if other in known and other not in found), name)
+        found[ours] = found.pop(name)
+    return found
+
+
 def coerced(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
     signature = _signature(function)
     try:
-        bound = signature.bind(*args, **kwargs)
+        bound = signature.bind(*args, **_respelled(kwargs, signature.parameters))
     except TypeError as error:
         raise TypeError(f"{error}. Its arguments are ({', '.join(signature.parameters)}).") from None
     for name, value in bound.arguments.items():

@@ -9,6 +9,7 @@ from ..ir.graph import Node
 
 Value = Node | Scalar
 Ints = int | Sequence[int]
+Pairs = Sequence[Sequence[int]]
 
 
 def as_tuple(values: Ints) -> tuple[int, ...]:
@@ -46,6 +47,16 @@ def require_shape(name: str, x: Node, shape: Sequence[int]) -> None:
 def require_rank(name: str, x: Node, *ranks: int) -> None:
     if x.ndim not in ranks:
         raise ValueError(f"`{name}` has shape {x.shape}. Pass a tensor with {' or '.join(map(str, ranks))} axes.")
+
+
+def require_least_rank(name: str, x: Node, rank: int) -> None:
+    if x.ndim < rank:
+        raise ValueError(f"`{name}` has shape {x.shape}. Pass a tensor with {rank} or more axes.")
+
+
+def require_at_least(name: str, values: Ints, least: int) -> None:
+    if min(as_tuple(values), default=least) < least:
+        raise ValueError(f"`{name}` is {values}. Pass nothing below {least}.")
 
 
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -9,7 +9,8 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node
-from .checks import Ints, as_tuple, axes_in
+from .checks import Ints, Value, as_tuple, axes_in, require_float, require_shape
+from .promotion import converted, in_float
 
 Reducer = Callable[[Node, Sequence[int]], Node]
 _OVERFLOW_SCALE = 2.0**-64  # below one over the size of any tensor
@@ -60,12 +61,100 @@ def reduce_min(x: Node, axis: Ints | None = (), keep_dims: bool = False) -> Node
     return reduced(prims.reduce_min, x, axis, keep_dims)
 
 
+def reduce_prod(x: Node, axis: Ints | None = (), keep_dims: bool = False) -> Node:
+    """The product in the dtype of `x`. No axes means all of them."""
+    return reduced(prims.reduce_prod, x, axis, keep_dims)
+
+
+def reduce_any(input: Node, axis: Ints | None = None, keep_dims: bool = False) -> Node:
+    """Whether any element is true or non-zero."""
+    truth = prims.cast(input, dtypes.bool_)
+    return reduced(prims.reduce_max if input.size else prims.reduce_sum, truth, axis, keep_dims)
+
+
+def reduce_all(input: Node, axis: Ints | None = None, keep_dims: bool = False) -> Node:
+    """Whether every element is true or non-zero."""
+    return ~reduce_any(~prims.cast(input, dtypes.bool_), axis, keep_dims)
+
+
+def _accumulable(x: Node, dtype: DType | None) -> Node:
+    return prims.cast(x, dtype or (x.dtype if x.dtype.is_float else dtypes.int64))
+
+
 def sum(input: Node, dim: Ints | None = None, keepdim: bool = False, *, dtype: DType | None = None) -> Node:
     """The sum along `dim`, in `dtype`. By default integers and bools are summed as int64."""
-    dtype = dtype or (input.dtype if input.dtype.is_float else dtypes.int64)
-    return reduce_sum(prims.cast(input, dtype), dim, keepdim)
+    return reduce_sum(_accumulable(input, dtype), dim, keepdim)
 
 
-def sum_method(x: Node, axis: Ints | None = None, dtype: DType | None = None, keepdims: bool = False) -> Node:
-    """The sum along `axis`, in `dtype`. By default integers and bools are summed as int64."""
-    return sum(x, axis, keepdims, dtype=dtype)
+def sum_method(
+    x: Node,
+    axis: Ints | None = None,
+    dtype: DType | bool | None = None,
+    keepdims: bool = False,
+    initial: Value | None = None,
+) -> Node:
+    """`initial` plus the sum along `axis`, in `dtype`. By default integers and bools are summed as int64."""
+    if isinstance(dtype, bool):  # the newer spelling is (dim, keepdim)
+        dtype, keepdims = None, dtype
+    total = sum(x, axis, keepdims, dtype=None if dtype is None else dtypes.as_dtype(dtype))
+    return total if initial is None else total + converted(initial, total.dtype)
+
+
+def mean(x: Node, axis: Ints | None = None, keep_dims: bool = False, *, dtype: DType | None = None) -> Node:
+    """The mean along `axis`, in `dtype` or that of `x`."""
+    return reduce_mean(prims.cast(x, dtype or x.dtype), axis, keep_dims)
+
+
+def prod(input: Node, axis: Ints | None = None, keep_dims: bool = False, dtype: DType | None = None) -> Node:
+    """The product along `axis`, in `dtype`. By default integers and bools are multiplied as int64."""
+    return reduce_prod(_accumulable(input, dtype), axis, keep_dims)
+
+
+def nansum(input: Node, axis: Ints | None = None, keepdims: bool = False, *, dtype: DType | None = None) -> Node:
+    """The sum of the elements that are not NaN, in `dtype` or that of `input`."""
+    numbers = prims.select(prims.equal(input, input), input, 0)
+    return reduce_sum(prims.cast(numbers, dtype or input.dtype), axis, keepdims)
+
+
+def nanmean(input: Node, axis: Ints | None = None, keepdims: bool = False, *, dtype: DType | None = None) -> Node:
+    """The mean of the elements that are not NaN, in `dtype` or that of `input`."""
+    require_float(input)
+    present = prims.equal(input, input)
+    share = reduced(wide_mean, present, axis, keepdims)
+    return prims.cast(reduced(wide_mean, prims.select(present, input, 0), axis, keepdims) / share, dtype or input.dtype)
+
+
+def count_nonzero(x: Node, axis: Ints | None = (), keep_dims: bool = False, dtype: DType | None = None) -> Node:
+    """How many elements are not 0, as `dtype` or int32."""
+    count = sum(prims.cast(x, dtypes.bool_), axis, keep_dims)
+    return prims.cast(count, dtype or dtypes.int32)
+
+
+def equal_count(x: Node, y: Node) -> Node:
+    """How many elements are equal, with shape (1,) and in the operands' dtype."""
+    require_shape("y", y, x.shape)
+    return prims.reshape(count_nonzero(prims.equal(x, y), dtype=x.dtype), (1,))
+
+
+def square_sum_all(x: Node, y: Node) -> tuple[Node, ...]:
+    """The sum of the squares of `x`, and that of `y`."""
+    require_float(x, y)
+    require_shape("y", y, x.shape)
+    return tuple(_square_sum(each) for each in (x, y))
+
+
+@in_float
+def _square_sum(x: Node) -> Node:
+    return reduce_sum(x * x)
+
+
+@in_float
+def logsumexp(input: Node, dim: Ints | None, keepdim: bool = False) -> Node:
+    """`log(sum(exp(input)))` along `dim`, without overflow."""
+    return reduced(_logsumexp, input, dim, keepdim)
+
+
+def _logsumexp(x: Node, axes: Sequence[int]) -> Node:
+    peak = prims.stop_gradient((prims.reduce_max if x.size else prims.reduce_sum)(x, axes))
+    shift = prims.select(prims.absolute(peak) < math.inf, peak, 0)
+    return prims.log(prims.reduce_sum(prims.exp(x - shift), axes)) + shift

@@ -71,6 +71,12 @@ def grad_primitive(name: str, function: Callable[..., Any], /, **defaults: Any) 
     return _primitive(name, function, defaults, "grad", "tvmops.ops.operations._grad_ops")
 
 
+def python_primitive(name: str, function: Callable[..., Any]) -> Any:
+    """A primitive without attributes, from a Python function on Tensors."""
+    members = {"__call__": staticmethod(function), "__doc__": function.__doc__, "__module__": "tvmops.ops.operations"}
+    return type(name, (Primitive,), members)
+
+
 def _primitive(name: str, function: Callable[..., Any], defaults: dict[str, Any], group: str, module: str) -> Any:
     run = op(function, name)
 

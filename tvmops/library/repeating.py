@@ -1,0 +1,112 @@
+"""Broadcasting and repeating. With static counts each is a view, so it costs nothing in a fused kernel."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from .. import prims
+from ..ir.graph import Node
+from .checks import Ints, as_tuple, axis_in, require_at_least, require_choice, require_rank
+from .shape import expand_dims, ravel, replace_axes, spread
+
+
+def broadcast_to(input: Node, shape: Ints) -> Node:
+    """Repeats `input` along new leading axes and those of size 1. A size of -1 keeps the axis as it is."""
+    wanted = as_tuple(shape)
+    added = len(wanted) - input.ndim
+    kept = [have if size == -1 else size for have, size in zip(input.shape, wanted[max(added, 0) :])]
+    sizes = (*wanted[:added], *kept)
+    if added < 0 or min(sizes, default=0) < 0 or any(have not in (1, size) for have, size in zip(input.shape, kept)):
+        raise ValueError(
+            f"shape {input.shape} does not broadcast to {wanted}. "
+            "Counting from the last axis, keep each size or pass -1 for it; only a size of 1 can grow."
+        )
+    return prims.broadcast(input, sizes)
+
+
+def expand_method(x: Node, *size: Ints) -> Node:
+    """Broadcasts to a shape, given as a tuple or size by size. A size of -1 keeps the axis as it is."""
+    return broadcast_to(x, spread(size))
+
+
+def expand_as(input: Node, other: Node) -> Node:
+    """Broadcasts to the shape of `other`."""
+    return broadcast_to(input, other.shape)
+
+
+def tile(input: Node, dims: Ints) -> Node:
+    """Repeats the whole tensor `dims[i]` times along axis i. The shorter of `dims` and the shape gets leading ones."""
+    require_at_least("dims", dims, 0)
+    rank = max(input.ndim, len(as_tuple(dims)))
+    counts, sizes = ((1,) * (rank - len(each)) + each for each in (as_tuple(dims), input.shape))
+    # Only repeated axes get a partner, which keeps the rank within its limit.
+    pairs = [(count, size) if count != 1 else (size,) for count, size in zip(counts, sizes)]
+    apart = prims.reshape(input, [size for pair in pairs for size in (1, pair[-1])[-len(pair) :]])
+    copies = prims.broadcast(apart, list(itertools.chain(*pairs)))
+    return prims.reshape(copies, [count * size for count, size in zip(counts, sizes)])
+
+
+def tile_method(x: Node, *dims: Ints, reps: Ints = ()) -> Node:
+    """Repeats the whole tensor along each axis. The counts come as a tuple or one by one."""
+    return tile(x, spread((*dims, reps)))
+
+
+def repeat_elements(x: Node, rep: int, axis: int = 0) -> Node:
+    """Repeats each element `rep` times along `axis`."""
+    require_at_least("rep", rep, 0)
+    x, axis = x if x.ndim else ravel(x), axis_in(axis, x.ndim)
+    copies = prims.broadcast(expand_dims(x, axis + 1), (*x.shape[: axis + 1], rep, *x.shape[axis + 1 :]))
+    return replace_axes(copies, axis, axis + 2, [x.shape[axis] * rep])
+
+
+def repeat_interleave(input: Node, repeats: Ints, axis: int | None = None, *, output_size: int | None = None) -> Node:
+    """Repeats element i along `axis` `repeats[i]` times, or all equally often. With no axis, `input` is flattened."""
+    require_at_least("repeats", repeats, 0)
+    x = ravel(input) if axis is None or not input.ndim else input
+    counts, axis = as_tuple(repeats), axis_in(axis or 0, x.ndim)
+    if len(counts) not in (1, x.shape[axis]):
+        raise ValueError(f"got {len(counts)} counts for an axis of size {x.shape[axis]}. Pass one, or one for each.")
+    result = repeat_elements(x, counts[0], axis) if len(set(counts)) == 1 else _repeated_unevenly(x, counts, axis)
+    if output_size not in (None, result.shape[axis]):
+        raise ValueError(f"`output_size` is {output_size}. Pass {result.shape[axis]}, or leave it out.")
+    return result
+
+
+def _repeated_unevenly(x: Node, counts: Sequence[int], axis: int) -> Node:
+    runs, start = [], 0
+    for count, members in itertools.groupby(counts):
+        stop = start + len(list(members))
+        runs.append(repeat_elements(prims.slice_axis(x, axis, range(start, stop)), count, axis))
+        start = stop
+    return prims.concat(runs or [x], axis)
+
+
+def repeat_method(x: Node, *repeats: Ints, axis: int | None = None) -> Node:
+    """Tiles, with a count for every axis. With `axis`, or one count for several axes, it repeats each element."""
+    counts = spread(repeats)
+    if axis is not None or len(counts) == 1 < x.ndim:  # the older meaning, which is NumPy's
+        return repeat_interleave(x, counts, axis)
+    if len(counts) < x.ndim:
+        raise ValueError(f"got counts {counts} for shape {x.shape}. Pass at least one count for each axis.")
+    return tile(x, counts)
+
+
+def meshgrid(inputs: Sequence[Node], indexing: str = "xy") -> tuple[Node, ...]:
+    """Spreads each vector along its own axis of a common grid. With "xy" the first two axes are exchanged."""
+    require_choice("indexing", indexing, ("xy", "ij"))
+    for vector in inputs:
+        require_rank("inputs", vector, 0, 1)
+    axes = list(range(len(inputs)))
+    if indexing == "xy":
+        axes[:2] = axes[1::-1]
+    grid = [inputs[axis].size for axis in axes]
+    return tuple(
+        prims.broadcast(prims.reshape(vector, [vector.size if axis == own else 1 for axis in axes]), grid)
+        for own, vector in enumerate(inputs)
+    )
+
+
+def meshgrid_of(*inputs: Node, indexing: str = "xy") -> tuple[Node, ...]:
+    """Spreads each vector along its own axis of a common grid. With "xy" the first two axes are exchanged."""
+    return meshgrid(inputs, indexing)

@@ -1,0 +1,27 @@
+"""Joining tensors, and cutting them into pieces."""
+
+from ...library import joining as library
+from .._bind import function, method, methods, primitive
+
+Concat = primitive("Concat", library.concat, axis=0)
+ParallelConcat = primitive("ParallelConcat", library.parallel_concat)
+Stack = Pack = primitive("Stack", library.stack, axis=0)
+Split = primitive("Split", library.split_evenly, axis=0, output_num=1)
+Unstack = Unpack = primitive("Unstack", library.unstack, axis=0, num=None)
+
+concat = cat = function(library.concat)
+stack = function(library.stack)
+vstack = row_stack = function(library.vstack)
+hstack = function(library.hstack)
+dstack = function(library.dstack)
+column_stack = function(library.column_stack)
+split = function(library.split)
+chunk = function(library.chunk)
+tensor_split = function(library.tensor_split)
+vsplit = function(library.vsplit)
+hsplit = function(library.hsplit)
+dsplit = function(library.dsplit)
+unstack = unbind = function(library.unstack)
+
+methods(chunk, tensor_split, vsplit, hsplit, dsplit, unbind=unbind)
+method(library.split_method, "split")

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..ir import dtypes
 from ..ir.costs import cost_of
 from ..ir.kernel import MEMORY_READS, Kernel, Store
 
@@ -65,6 +66,13 @@ def cost_per_point(kernel: Kernel) -> int:
     inner = len(kernel.loops) - 1
     varying = (instr for instr, axes in zip(kernel.body, kernel.axes_of) if inner in axes or instr.op == "reduce")
     return sum(cost_of(instr.op) for instr in varying) + sum(len(store.values) for store in kernel.stores)
+
+
+def may_regroup_scan(kernel: Kernel) -> bool:
+    """Regrouping must not show: sums of positive numbers have to ascend, and products must not overflow early."""
+    instr = kernel.body[kernel.stores[0].values[0]]
+    rounds = instr.dtype.is_float and instr.attr in ("add", "mul")
+    return not rounds or (instr.attr == "add" and instr.dtype is not dtypes.float64)
 
 
 class Sweep(NamedTuple):

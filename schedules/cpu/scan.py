@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ...ir import dtypes
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
-from ..analysis import count
+from ..analysis import count, may_regroup_scan
 from ..base import Launch, Params, Phase, ceil_divide, round_up
 from .accumulate import Reducer
 from .common import LINE_BYTES, lanes_for, next_block
@@ -24,13 +24,6 @@ _TILE = 1024
 _MIN_CHUNK = 1 << 15
 _TOTAL_BYTES = 8
 _POINTS_PER_TASK = 2048
-
-
-def _may_regroup(kernel: Kernel) -> bool:
-    """Regrouping must not show: sums of positive numbers have to ascend, and products must not overflow early."""
-    instr = kernel.body[kernel.stores[0].values[0]]
-    rounds = instr.dtype.is_float and instr.attr in ("add", "mul")
-    return not rounds or (instr.attr == "add" and instr.dtype is not dtypes.float64)
 
 
 class Scan(OrderedSchedule):
@@ -47,7 +40,7 @@ class Scan(OrderedSchedule):
             width = min(round_up(ceil_divide(last, ceil_divide(threads, planes)), LINE_BYTES), _TILE)
             return Launch(variant, [Phase(planes * ceil_divide(last, width), threads, {"width": width})])
         chunk = length
-        if lines < threads and variant["lanes"] > 1 and _may_regroup(kernel):
+        if lines < threads and variant["lanes"] > 1 and may_regroup_scan(kernel):
             chunk = max(ceil_divide(length, threads), _MIN_CHUNK)
         chunks, rows = ceil_divide(length, chunk), ceil_divide(_POINTS_PER_TASK, length)
         tasks, variant["chunked"] = ceil_divide(lines, rows) * chunks, int(chunks > 1)
@@ -144,7 +137,7 @@ class _Running:
 
         def body(vector: SimdFrame, _: Val) -> None:
             values = self._operand(vector)
-            if not _may_regroup(self._kernel):
+            if not may_regroup_scan(self._kernel):
                 return self._store(vector, b.join([step(b.lane(values, lane)) for lane in range(values.lanes)]))
             values = self._scanned(values)
             self._store(vector, self._combine(b.spread(carry.get(), values.lanes), values))

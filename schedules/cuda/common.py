@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from ...ir.kernel import Kernel
-from ..analysis import accesses, contiguous_axis, cost_per_point, points
-from ..base import Launch, Params, Phase
+from ...ir.machine import Gpu
+from ..analysis import accesses, cost_per_point, count, points
+from ..base import Launch, Params, Phase, Schedule
 
 WARP = 32
 VECTOR_BYTES = 16
+THREADS_TO_FILL = 1024  # per multiprocessor
 _MAX_32_BIT_INDEX = (1 << 31) - (1 << 24)  # leaves room for the threads past the end
 _UNROLLED_COST = 1000  # instructions in a thread's unrolled code; more only slows the compile and takes registers
 
 
-def arranged(kernel: Kernel) -> Kernel:
-    """An equivalent kernel whose last axis is the one that neighbouring threads should run along."""
-    return kernel.with_last(contiguous_axis(kernel)) if kernel.find("reduce") else kernel
+class OrderedSchedule(Schedule):
+    """Runs the kernels whose ordered instruction has the schedule's name."""
+
+    def accepts(self, kernel: Kernel, machine: Gpu) -> bool:
+        return bool(kernel.find(self.name))
+
+    def defaults(self, kernel: Kernel, machine: Gpu) -> Params:
+        return {}
+
+    def space(self, kernel: Kernel, machine: Gpu) -> Mapping[str, Sequence[int]]:
+        return {}
 
 
 def power_of_two_above(count: int) -> int:
@@ -73,6 +83,12 @@ def max_unroll(kernel: Kernel) -> int:
     return power_of_two_below(_UNROLLED_COST // max(1, cost_per_point(kernel)))
 
 
+def chunks_to_fill(kernel: Kernel, gpu: Gpu, team: int, least_points: int) -> int:
+    """How many teams to put on each row, if each thread should have at least `least_points`."""
+    wanted = gpu.multiprocessors * THREADS_TO_FILL // (count(kernel, kernel.kept) * team)
+    return max(1, min(wanted, count(kernel, kernel.reduced) // (team * least_points)))
+
+
 def registers_per_point(kernel: Kernel, refs: Iterable[int]) -> int:
     return max(1, sum(max(1, kernel.body[ref].dtype.itemsize // 4) for ref in refs))
 
@@ -90,7 +106,8 @@ def index_bits(kernel: Kernel) -> int:
             bounds.append(instr.attr[1] if instr.attr[0] < _MAX_32_BIT_INDEX else instr.attr[0])
         else:
             bounds.append(instr.attr[0] if instr.op == "checked" else instr.attr if instr.op == "within" else 0)
-    return 32 if max(points(kernel), *bounds) < _MAX_32_BIT_INDEX else 64
+    counts = [count(kernel, kernel.kept), count(kernel, kernel.reduced)] if kernel.find("dot") else [points(kernel)]
+    return 32 if max(*counts, *bounds) < _MAX_32_BIT_INDEX else 64
 
 
 def divisors(**named: int) -> dict[str, int]:
@@ -103,12 +120,16 @@ def divisors(**named: int) -> dict[str, int]:
 
 
 def launch_of(
-    kernel: Kernel, variant: Params, phases: Iterable[tuple[int, Mapping[str, int]]], scratch_bytes: int = 0
+    kernel: Kernel,
+    variant: Params,
+    phases: Iterable[tuple[int, Mapping[str, int]]],
+    scratch_bytes: int = 0,
+    **common: int,
 ) -> Launch:
-    """A launch with what every kernel needs added. A phase is its number of blocks and its settings."""
-    extents = divisors(**{f"extent{axis}": loop.extent for axis, loop in enumerate(kernel.loops) if axis})
+    """Adds what every kernel needs. A phase is its number of blocks, and its settings beside the `common` ones."""
+    extents = divisors(**{f"extent{axis}": loop.extent for axis, loop in enumerate(kernel.loops)})
     return Launch(
         {"index_bits": index_bits(kernel), **variant},
-        [Phase(blocks, variant["threads"], {**extents, **settings}) for blocks, settings in phases],
+        [Phase(blocks, variant["threads"], {**extents, **common, **settings}) for blocks, settings in phases],
         scratch_bytes,
     )

@@ -18,6 +18,7 @@ from ..reducer import Reducer
 from .common import (
     WARP,
     aligned_indices,
+    chunks_to_fill,
     divisors,
     launch_of,
     max_unroll,
@@ -35,10 +36,9 @@ if TYPE_CHECKING:
 
 _THREADS = 256
 _MAX_TEAM = 512  # a block this large still leaves each thread 128 registers
-_REGISTERS_FOR_ROW = 64
+_REGISTERS_FOR_ROW = 72
 _MAX_POINTS_HELD = 32
 _POINTS_IN_FLIGHT = 16
-_THREADS_TO_FILL = 1024  # per multiprocessor
 _PARTIAL_BYTES = 8
 
 
@@ -47,13 +47,7 @@ def _points_held(kernel: Kernel) -> int:
     loads = early_loads(kernel, range(len(kernel.body)), kernel.reduced)
     registers = registers_per_point(kernel, [*loads, *worth_keeping(kernel)])
     room = _REGISTERS_FOR_ROW - 4 * len(kernel.find("reduce"))
-    return power_of_two_below(min(_MAX_POINTS_HELD, max_unroll(kernel), (room + 8) // registers))
-
-
-def _chunks_to_fill(kernel: Kernel, gpu: Gpu, team: int, least_points: int) -> int:
-    """How many teams to put on each row, if each thread should have at least `least_points`."""
-    wanted = gpu.multiprocessors * _THREADS_TO_FILL // (count(kernel, kernel.kept) * team)
-    return max(1, min(wanted, count(kernel, kernel.reduced) // (team * least_points)))
+    return power_of_two_below(min(_MAX_POINTS_HELD, max_unroll(kernel), room // registers))
 
 
 class _Reduction(Schedule):
@@ -126,7 +120,7 @@ class FullReduction(RowReduction):
         return super().accepts(kernel, machine) and is_long and self.defaults(kernel, machine)["chunks"] > 1
 
     def defaults(self, kernel: Kernel, machine: Gpu) -> Params:
-        chunks = _chunks_to_fill(kernel, machine, _THREADS, _POINTS_IN_FLIGHT)
+        chunks = chunks_to_fill(kernel, machine, _THREADS, _POINTS_IN_FLIGHT)
         return {"team": _THREADS, "lanes": widest_vector(kernel), "chunks": chunks}
 
     def space(self, kernel: Kernel, machine: Gpu) -> Mapping[str, Sequence[int]]:
@@ -146,7 +140,7 @@ class ColumnReduction(_Reduction):
         columns, length = count(kernel, kernel.kept), count(kernel, kernel.reduced)
         team = power_of_two_above(ceil_divide(length, min(8, _points_held(kernel))))
         team = min(team, _MAX_TEAM // min(WARP, power_of_two_above(columns)))
-        return {"team": team, "lanes": 1, "chunks": _chunks_to_fill(kernel, machine, team, _POINTS_IN_FLIGHT)}
+        return {"team": team, "lanes": 1, "chunks": chunks_to_fill(kernel, machine, team, _POINTS_IN_FLIGHT)}
 
     def space(self, kernel: Kernel, machine: Gpu) -> Mapping[str, Sequence[int]]:
         chunks = self.defaults(kernel, machine)["chunks"]
@@ -180,12 +174,12 @@ class _Rows:
     def __init__(self, code: GpuKernel, variant: Params) -> None:
         b, root, kernel = code.b, code.frame, code.kernel
         self._b, self._code, self._kernel, self._variant = b, code, kernel, variant
-        self._team = Team(code, variant["threads"], variant["team"], variant["spacing"])
         self._reducers = {ref: Reducer(root, ref) for ref in kernel.find("reduce")}
+        layout = variant["threads"], variant["team"], variant["spacing"]
+        self._team = Team(code, *layout, list(self._reducers.values()), wide=not variant["resident"])
         self._chunk, block = root.divmod(code.block, "blocks") if variant["split"] else (root.index(0), code.block)
-        self._rows, wanted = root.count(kernel.kept), block * self._team.per_block + self._team.number
-        # Teams past the last row must still reach the barriers. They repeat that row, with no points and no stores.
-        self._number, is_real = b.minimum(wanted, self._rows - 1), wanted < self._rows
+        self._rows = root.count(kernel.kept)
+        self._number, is_real = self._team.row_in(block, self._rows)
         self._length = b.select(is_real, root.count(kernel.reduced), 0)
         self._leads = is_real & self._team.member.equals(0)
         self._row = root.child(root.coordinates(kernel.kept, self._number))
@@ -234,12 +228,12 @@ class _Rows:
             return combined
 
         for number, sweep in enumerate(passes):
-            with b.when(root.setting("stage").equals(2 * number)):
+            with self._code.stage(2 * number):
                 row, start = after(number), self._chunk * root.setting("chunk")
                 row.hoist(sweep.roots(kernel))
                 stop = start + b.minimum(root.setting("chunk"), self._length - start)
                 save(sweep, self._chunk, self._stream(row, sweep, start, stop))
-            with b.when(root.setting("stage").equals(2 * number + 1)):
+            with self._code.stage(2 * number + 1):
                 totals = [reducer.start(wide=True) for reducer in self._active(sweep)]
                 with b.loop(self._team.member, chunks, self._team.size, name="chunk") as chunk:
                     for reducer, total in zip(self._active(sweep), totals):
@@ -294,6 +288,8 @@ class _Rows:
     def _store_results(self, row: ThreadFrame) -> None:
         kernel, stores = self._kernel, row_stores(self._kernel)
         read = {kernel.buffer_of(ref) for ref in kernel.find("load")}
+        if not stores:
+            return
         if kernel.reduced and any(store.buffer in read for store in stores):
             self._b.barrier()  # other threads may not yet have read what is updated in place
         with self._b.when(self._leads):

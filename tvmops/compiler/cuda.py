@@ -43,7 +43,9 @@ class CudaBackend(Backend):
 
 
 class SimulatedCudaBackend(CudaBackend):
-    """The same source and the same runtime, with the host in place of the compiler's and the driver's card."""
+    """The same source and the same runtime, on a simulated card."""
+
+    is_simulated = True
 
     is_simulated = True
 

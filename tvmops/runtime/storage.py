@@ -118,11 +118,13 @@ def _small_allocator(size: int) -> Callable[[], Storage]:
 class BlockPool:
     """Keeps freed blocks for reuse, at most as many bytes as were ever in use at once, within fixed limits.
 
-    `obtain(size)` makes a block, or raises MemoryError; a block's owner frees it when dropped.
+    `obtain(size)` makes a block, or raises MemoryError. A block that leaves the pool goes to `free`, and is dropped.
     """
 
-    def __init__(self, obtain: Callable[[int], Block], max_idle_bytes: int) -> None:
-        self._obtain, self._max_idle = obtain, max_idle_bytes
+    def __init__(
+        self, obtain: Callable[[int], Block], max_idle_bytes: int, free: Callable[[Block], object] = id
+    ) -> None:
+        self._obtain, self._max_idle, self._free = obtain, max_idle_bytes, free
         self._returned: deque[tuple[int, Block]] = deque()
         self._idle: dict[int, list[Block]] = {}  # by size, least recently used first
         self.idle_bytes = self.live_bytes = self._peak_bytes = 0
@@ -182,7 +184,7 @@ class BlockPool:
 
     def _trim(self, limit: int) -> None:
         while self._idle and self.idle_bytes > limit:
-            self._pop(next(iter(self._idle)))
+            self._free(self._pop(next(iter(self._idle))))
 
 
 # Blocks that all start on a page would compete for the same cache sets.

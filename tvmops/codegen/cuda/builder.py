@@ -125,6 +125,14 @@ class CudaBuilder(Builder):
             with self.loop(0, self.const(count, "int32"), name=name, kind=tirx.ForKind.UNROLLED) as counter:
                 yield counter
 
+    @contextmanager
+    def rolled(self, count: int, name: str = "i") -> Iterator[Val]:
+        """A loop that stays one, however few its turns."""
+        counter, annotations = tirx.Var(self.fresh_name(name), "int32"), {"disable_unroll": True}
+        bounds = tirx.IntImm("int32", 0), tirx.IntImm("int32", count)
+        with self.block(lambda body: T.For(counter, *bounds, tirx.ForKind.SERIAL, body, None, annotations)):
+            yield Val(self, counter, "int32")
+
     # The kernel
 
     @contextmanager

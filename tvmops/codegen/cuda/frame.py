@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 from ...ir.kernel import Instr, Kernel
@@ -89,6 +89,18 @@ class GpuKernel(NamedTuple):
     block: Val  # of the frame's index type
     thread: Val  # an int32
     scratch: Array
+    threads: int  # in a block
+
+    def stage(self, number: int) -> AbstractContextManager[None]:
+        """Code that only the launches with this "stage" setting run."""
+        return self.b.when(self.frame.settings["stage"].equals(number))
+
+    @contextmanager
+    def each_of(self, count: Val) -> Iterator[Val]:
+        """Code for the first `count` threads of the grid, given each one's number."""
+        number = self.block * self.threads + self.frame.index(self.thread)
+        with self.b.when(number < count):
+            yield number
 
     def scratch_array(self, offset: Int, dtype: str) -> Array:
         """The scratch space from a byte `offset` on."""
@@ -112,4 +124,4 @@ def gpu_kernel(
         arrays = [given[name] for name in buffers]
         frame = ThreadFrame(b, kernel, arrays, [given[name] for name in words], given["faults"])
         frame.index_type, frame.settings = f"int{index_bits}", {name: given[name] for name in settings}
-        yield GpuKernel(b, frame, kernel, frame.index(given["block"]), given["thread"], given["scratch"])
+        yield GpuKernel(b, frame, kernel, frame.index(given["block"]), given["thread"], given["scratch"], threads)

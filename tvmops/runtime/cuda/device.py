@@ -49,14 +49,6 @@ def _launcher_binary() -> bytes:
         return cache.current().support(cache.key_of("cuda launcher", isa.name, cache.generator_identity("cuda")), build)
 
 
-class _Resource:
-    """Something of the driver's, which is given back when this object is dropped."""
-
-    def __init__(self, context: Context, release: str, handle: int) -> None:
-        self.handle = handle
-        weakref.finalize(self, context.release, release, handle).atexit = False
-
-
 class Context:
     """A card's primary context, which other libraries in the process share, and the order of our work in it."""
 
@@ -103,7 +95,10 @@ class GpuMemory(Memory):
     def __init__(self, context: Context) -> None:
         self._context = context
         self.total_bytes: int = context.driver.ask(c_size_t, "cuDeviceTotalMem_v2", context.card)
-        self.pool = BlockPool(self._obtain, self.total_bytes // 2)
+        # No finalizer may free a block: the garbage collector would run it even as the block returns to the pool.
+        self.pool = BlockPool(
+            self._obtain, self.total_bytes // 2, lambda block: context.release("cuMemFree_v2", block[0])
+        )
 
     def _obtain(self, size: int) -> Block:
         try:
@@ -117,7 +112,7 @@ class GpuMemory(Memory):
                 f"cannot allocate {size / 2**30:,.2f} GiB on the GPU, which has {self.total_bytes / 2**30:,.2f} GiB, "
                 f"{self.pool.live_bytes / 2**30:,.2f} of them in tensors. Use smaller tensors or free some."
             ) from None
-        return address, _Resource(self._context, "cuMemFree_v2", address)
+        return address, None
 
     def allocator(self, nbytes: int) -> Callable[[], Storage]:
         return self.pool.allocator(size_class(nbytes))
@@ -133,11 +128,12 @@ class GpuMemory(Memory):
         self._context.transfer("cuMemcpyDtoDAsync_v2", target, source, nbytes, wait=False)
 
 
-class _Function(_Resource):
+class _Function:
     def __init__(self, context: Context, binary: bytes) -> None:
         with context.current() as driver:
-            super().__init__(context, "cuModuleUnload", driver.ask(c_void_p, "cuModuleLoadData", binary))
-            self.address: int = driver.ask(c_void_p, "cuModuleGetFunction", self.handle, b"kernel")
+            module = driver.ask(c_void_p, "cuModuleLoadData", binary)
+            weakref.finalize(self, context.release, "cuModuleUnload", module).atexit = False
+            self.address: int = driver.ask(c_void_p, "cuModuleGetFunction", module, b"kernel")
 
 
 class _Queue:
@@ -175,7 +171,8 @@ class _CheckedQueue:
         self._host = borrowed(self._words.ctypes.data, self._words)
         self._faults = memory.allocator(self._words.nbytes)()
         self._is_clean = False
-        ends = sorted({number + 1 for number, step in enumerate(steps) if step.checks} | {len(steps)})
+        end_of_kernel = {step.kernel: number + 1 for number, step in enumerate(steps) if step.checks}
+        ends = sorted({*end_of_kernel.values(), len(steps)})
         self._parts = [
             (_Queue(context, steps[start:end], self._faults.address), end - 1, bool(steps[end - 1].checks))
             for start, end in zip([0, *ends], ends)
@@ -213,8 +210,7 @@ class CudaDevice(Device):
         self.machine = _describe(driver, self.context.card)
         if self.machine.sm < _OLDEST_SM:
             raise RuntimeError(
-                f"{self.machine.model} is sm_{self.machine.sm}, and tvmops needs sm_{_OLDEST_SM} (Volta) or later. "
-                'Use another card, or device_target="CPU".'
+                f"{self.machine.model} is sm_{self.machine.sm}, and tvmops needs sm_{_OLDEST_SM} (Volta) or later."
             )
         self.memory = GpuMemory(self.context)
 

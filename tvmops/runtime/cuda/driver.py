@@ -11,7 +11,7 @@ LIBRARY = "libcuda.so.1"
 # Device attributes, numbered as in cuda.h.
 L2_CACHE_SIZE, MULTIPROCESSOR_COUNT, COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR = 38, 16, 75, 76
 OUT_OF_MEMORY, NOT_INITIALIZED, NO_DEVICE = 2, 3, 100
-_INVALID_IMAGE, _NO_BINARY_FOR_GPU = 200, 209
+INVALID_IMAGE, NO_BINARY_FOR_GPU = 200, 209
 
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cuInit": (c_uint,),
@@ -41,8 +41,8 @@ _OLD_DRIVER = "The driver may be older than the compiler. Update the driver, or 
 _CURES = {
     NOT_INITIALIZED: "CUDA does not survive a fork. Start child processes with multiprocessing's 'spawn' method.",
     NO_DEVICE: "Check that nvidia-smi lists a card, and that CUDA_VISIBLE_DEVICES does not hide it.",
-    _INVALID_IMAGE: _OLD_DRIVER,
-    _NO_BINARY_FOR_GPU: _OLD_DRIVER,
+    INVALID_IMAGE: _OLD_DRIVER,
+    NO_BINARY_FOR_GPU: _OLD_DRIVER,
 }
 
 
@@ -91,7 +91,7 @@ def installed_driver() -> Driver:
         library = ctypes.CDLL(LIBRARY)
     except OSError as error:
         raise RuntimeError(
-            f'device_target="GPU" needs NVIDIA\'s driver, and it did not load ({error}). Install the driver, or use '
-            'device_target="CPU". To check GPU kernels without a card, set TVMOPS_CUDASIM=1.'
+            f"NVIDIA's driver did not load ({error}). Install it, or set TVMOPS_CUDASIM=1 to check GPU kernels "
+            "without a card."
         ) from None
     return Driver(library)

@@ -80,6 +80,11 @@ def roles_of(kernel: Kernel, swapped: bool) -> Roles | None:
     return Roles(left, right, batch, rows, columns) if columns else None
 
 
+def is_tileable(kernel: Kernel) -> bool:
+    """Whether the elements of both operands are each used for several sums."""
+    return not any(kernel.axes_of[operand].issuperset(kernel.kept) for operand in kernel.body[dot_of(kernel)].args)
+
+
 def as_reduction(kernel: Kernel) -> Kernel:
     """The same kernel with a product and a sum in the place of its dot."""
     body, renamed = Body(), list[int]()

@@ -6,6 +6,8 @@ import contextlib
 import linecache
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import NamedTuple
 
@@ -47,6 +49,15 @@ def explained(error: Exception, op: str, line: SourceLine | None = None) -> Exce
         error.args = (f"{op}: {error.args[0]}\n  at {line or user_line()}",)
         setattr(error, _EXPLAINED, True)
     return error
+
+
+@contextmanager
+def explaining(op: str) -> Iterator[None]:
+    """Explain the errors that bad arguments raise within the block."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise explained(error, op) from None
 
 
 def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:

@@ -6,9 +6,10 @@ from ...ir.costs import cost_of
 from ...ir.kernel import ORDERED, Kernel
 from ...ir.machine import Cpu
 from ..analysis import accesses, contiguous_axis, count, footprint, points
-from ..contraction import as_reduction, roles_of
+from ..contraction import as_reduction
 from ..unroll import unrolled
 from .common import SHORT_STRIDE
+from .matmul_layout import is_better_as_reduction
 
 _SHORT_AXIS = 8  # a shorter axis leaves most of a vector empty
 _SMALL_WINDOW = 9
@@ -19,7 +20,7 @@ _MAX_UNROLLED_COST = 600
 def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     """An equivalent kernel whose last axis is long and contiguous, as far as there is such an axis."""
     if kernel.find("dot"):
-        if roles_of(kernel, swapped=False) or roles_of(kernel, swapped=True):
+        if not is_better_as_reduction(kernel, cpu):
             return kernel
         kernel = as_reduction(kernel)
     if len(kernel.loops) < 2 or kernel.find(*ORDERED):

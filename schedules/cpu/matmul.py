@@ -12,12 +12,13 @@ from ..analysis import count
 from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
 from ..contraction import dot_of, epilogue
 from .common import LINE_BYTES, SHORT_STRIDE, threads_for
-from .matmul_layout import ALONG_ROWS, IN_PLACE, Estimate, default_tile, estimates, tile_lanes
+from .matmul_layout import ALONG_ROWS, IN_PLACE, Choice, Estimate, estimates, reach, tile_lanes
 
 if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel
 
 _DEPTH_BLOCK = 512
+_STREAMS = 16  # rows of an operand in place that are read side by side; the prefetchers follow no more
 _MAX_ROW_BLOCK = 1056  # bounds a thread's partial sums
 _STRIP_ROWS = 48  # a multiple of every tile's height and of every vector's lanes
 _TASK_CYCLES = 300
@@ -28,7 +29,7 @@ _MAX_PARTS = 16
 
 
 class Matmul(Schedule):
-    """The order of a sum depends only on the sizes, never on the threads, the layout or the epilogue."""
+    """The order of a sum does not depend on the number of threads."""
 
     name = "matmul"
 
@@ -36,23 +37,27 @@ class Matmul(Schedule):
         return bool(kernel.find("dot"))
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
-        swapped, estimate = min(estimates(kernel, machine).items(), key=lambda item: item[1].total)
-        tile_rows, tile_vectors = default_tile(machine)
+        choice, estimate = min(estimates(kernel, machine).items(), key=lambda item: item[1].total)
+        is_streamed = (
+            not choice.packed and reach(kernel, estimate.layout.roles.right, kernel.reduced) > machine.l1_bytes
+        )
         return {
-            "swapped": swapped,
-            "tile_rows": tile_rows,
-            "tile_vectors": tile_vectors,
-            "depth_block": _DEPTH_BLOCK,
+            **choice._asdict(),
+            "tile_rows": estimate.tile[0],
+            "tile_vectors": estimate.tile[1],
+            "depth_block": _STREAMS if is_streamed else _DEPTH_BLOCK,
             "panel_kib": machine.l2_bytes // 2048,
             "threads": threads_for(estimate.total, machine),
         }
 
     def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:
+        choices = estimates(kernel, machine)
         return {
-            "swapped": tuple(estimates(kernel, machine)),
-            "tile_rows": (4, 6, 8),
+            "swapped": sorted({choice.swapped for choice in choices}),
+            "packed": sorted({choice.packed for choice in choices}),
+            "tile_rows": (2, 4, 6, 8),
             "tile_vectors": (1, 2, 3, 4) if machine.isa.vector_registers >= 32 else (1, 2, 3),
-            "depth_block": (128, 256, 384, 512, 768, 1024),
+            "depth_block": (8, 16, 32) * any(not choice.packed for choice in choices) + (128, 256, 384, 512, 768, 1024),
             "panel_kib": tuple(machine.l2_bytes * eighths // 8192 for eighths in (1, 2, 4, 6, 8)),
             "threads": sorted({1, max(1, machine.threads // 2), machine.threads}),
         }
@@ -61,26 +66,34 @@ class Matmul(Schedule):
         return axis in (kernel.kept[-1], kernel.reduced[-1]) and abs(weight) <= SHORT_STRIDE // 2
 
     def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
-        estimate = estimates(kernel, machine)[params["swapped"]]
+        found = estimates(kernel, machine)
+        estimate = found.get(Choice(params["swapped"], params["packed"])) or found[Choice(params["swapped"], 1)]
         layout, threads, lanes = estimate.layout, params["threads"], tile_lanes(kernel, machine)
         batch, rows, columns, depth = sizes = layout.roles.sizes(kernel)
         itemsize, width = kernel.body[dot_of(kernel)].dtype.itemsize, lanes * params["tile_vectors"]
 
         parts = _depth_parts(count(kernel, kernel.kept), depth)
         part_depth = ceil_divide(depth, parts)
-        depth_block = _even_block(part_depth, params["depth_block"], 16)
-        widest = max(width, params["panel_kib"] * 1024 // (max(depth_block, 256) * itemsize) // width * width)
+        depth_block = _even_block(part_depth, params["depth_block"], 8)
+        # Per column, a packed block has its panel in the cache, and one in place only its sums.
+        cached = round_up(rows, 32) if layout.right.along == IN_PLACE else max(depth_block, 256)
+        widest = max(width, params["panel_kib"] * 1024 // (cached * itemsize) // width * width)
         row_block, column_block = _task_blocks(estimate, sizes, parts, (params["tile_rows"], width), widest, threads)
         blocks = batch * ceil_divide(rows, row_block) * ceil_divide(columns, column_block)
 
         line = LINE_BYTES // itemsize
-        pitch = (ceil_divide(column_block, line) | 1) * line  # an odd number of lines spreads rows over the cache
+        pitch = (
+            ceil_divide(column_block + lanes, line) | 1
+        ) * line  # an odd number of lines spreads rows over the cache
         keeps_sums = depth > depth_block
-        sums_bytes = round_up(row_block if keeps_sums else 1, _STRIP_ROWS) * pitch * itemsize
+        sums_bytes = (
+            (round_up(row_block if keeps_sums else min(row_block, _STRIP_ROWS), params["tile_rows"]) + lanes)
+            * pitch
+            * itemsize
+        )
         regions = {
-            "panels": (depth_block + lanes) * column_block * itemsize,
-            "strip": (layout.left.along != IN_PLACE) * (depth_block + lanes) * (_STRIP_ROWS + lanes) * itemsize,
-            "offsets": (depth_block + lanes) * 8,
+            "left": (depth_block + lanes) * (8 if layout.left.along == IN_PLACE else (_STRIP_ROWS + lanes) * itemsize),
+            "right": (depth_block + lanes) * (8 if layout.right.along == IN_PLACE else column_block * itemsize),
             "turned": (layout.sums.along == ALONG_ROWS) * (column_block + 1) * _STRIP_ROWS * itemsize,
             "sums": (parts == 1) * sums_bytes,
         }

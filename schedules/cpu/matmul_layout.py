@@ -1,8 +1,8 @@
 """Decides how a contraction's operands reach the register tile, and how its sums reach the epilogue.
 
-The tile holds vectors along the columns. So the right operand is always packed, while the left one is read a number
-at a time, if possible from where it lies. Either operand may play either part, and a rough count of cycles decides.
-That is why a large weight is not packed for a few rows of input, and why a convolution copies no windows.
+The tile holds vectors along the columns. So the right operand is packed, unless few rows use it, while the left one
+is read a number at a time, if possible from where it lies. Either operand may play either part, and a rough count of
+cycles decides. That is why a large weight is not packed for a few rows of input, and a convolution copies no windows.
 """
 
 from __future__ import annotations
@@ -13,15 +13,17 @@ from typing import NamedTuple
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
 from ..analysis import count
-from ..base import Params, ceil_divide, round_up
-from ..contraction import Roles, Span, dot_of, epilogue, roles_of, span_for
+from ..base import Params, ceil_divide
+from ..contraction import Roles, Span, dot_of, epilogue, is_tileable, roles_of, span_for
 from .common import LINE_BYTES, SHORT_STRIDE
 
 IN_PLACE, ALONG_DEPTH, ALONG_ROWS, ALONG_COLUMNS = range(4)
 _TRANSPOSE_CYCLES = 3  # per vector
 _RUN_CYCLES = 6
 _PRODUCT_CYCLES = 200
+_ROW_CYCLES = 30  # to end one row of a reduction
 _COLUMNS_PER_BLOCK = 256
+_FEW_ROWS = 24
 
 
 class Route(NamedTuple):
@@ -55,10 +57,16 @@ class Layout(NamedTuple):
         return cls(Roles(variant["left"], variant["right"], *groups), *routes)
 
 
+class Choice(NamedTuple):
+    swapped: int  # whether the dot's second operand is the left one
+    packed: int  # whether the right operand is
+
+
 class Estimate(NamedTuple):
-    """Cycles for all the products, if each operand is packed once."""
+    """Cycles for all the products, if each operand is fetched once."""
 
     layout: Layout
+    tile: tuple[int, int]  # rows, and vectors in each
     multiply: float
     left: float
     right: float
@@ -73,54 +81,124 @@ def tile_lanes(kernel: Kernel, cpu: Cpu) -> int:
     return cpu.isa.vector_bytes // max(4, kernel.body[dot_of(kernel)].dtype.itemsize)
 
 
-def default_tile(cpu: Cpu) -> tuple[int, int]:
-    """Rows, and vectors per row: the sums, one row of the right operand and one left number fill the registers."""
-    if cpu.isa.vector_registers >= 32:
-        return 6, 4
-    return (6, 2) if cpu.isa.has_fma else (4, 2)
+def source_of(kernel: Kernel, ref: int) -> int:
+    """The instruction under an operand's casts."""
+    while kernel.body[ref].op == "cast":
+        (ref,) = kernel.body[ref].args
+    return ref
 
 
-def estimates(kernel: Kernel, cpu: Cpu) -> dict[int, Estimate]:
-    """For each order of the operands that works (1 is swapped), its best layout."""
-    found = {swapped: roles_of(kernel, bool(swapped)) for swapped in (0, 1)}
-    return {swapped: _Estimator(kernel, cpu, roles).run() for swapped, roles in found.items() if roles}
+def reach(kernel: Kernel, ref: int, axes: Iterable[int]) -> int:
+    """How many bytes a plain load ranges over along `axes`."""
+    load = kernel.body[source_of(kernel, ref)]
+    steps = (abs(kernel.stride(load.args[0], axis)) * (kernel.loops[axis].extent - 1) for axis in axes)
+    return int(sum(steps) + 1) * load.dtype.itemsize
+
+
+def estimates(kernel: Kernel, cpu: Cpu) -> dict[Choice, Estimate]:
+    """The best layout for each choice that works."""
+    found = {}
+    for swapped in (0, 1):
+        if roles := roles_of(kernel, bool(swapped)):
+            estimator = _Estimator(kernel, cpu, roles)
+            found[Choice(swapped, 1)] = estimator.run(packed=True)
+            if estimator.may_leave_right():
+                found[Choice(swapped, 0)] = estimator.run(packed=False)
+    return found
+
+
+def is_better_as_reduction(kernel: Kernel, cpu: Cpu) -> bool:
+    """Whether vectors should run along the depth, as for a matrix times a vector, or nothing else works."""
+    found = estimates(kernel, cpu).values()
+    if not found or is_tileable(kernel):
+        return not found
+    operands = kernel.needed(kernel.body[dot_of(kernel)].args)
+    span = span_for(kernel, operands, kernel.reduced)
+    per_step = _cycles(kernel, _indices(kernel, operands), span, tile_lanes(kernel, cpu), -1)
+    cycles = count(kernel, kernel.kept) * (count(kernel, kernel.reduced) * per_step + _ROW_CYCLES)
+    return cycles < min(estimate.total for estimate in found)
+
+
+def _indices(kernel: Kernel, refs: Iterable[int]) -> list[int]:
+    return [kernel.body[ref].args[0] for ref in refs if kernel.body[ref].op == "load"]
+
+
+def _cycles(kernel: Kernel, indices: Iterable[int], span: Span, lanes: int, surcharge: int) -> float:
+    """Per element, for moving vectors along `span`."""
+    per_vector = 1 + surcharge
+    for index in indices:
+        stride = kernel.stride(index, span.axes[-1])
+        per_vector += 3 * lanes if stride is None or abs(stride) > SHORT_STRIDE else abs(stride) ** 2
+    run = count(kernel, span.run)
+    return (ceil_divide(run, lanes) * per_vector + _RUN_CYCLES) / run
 
 
 class _Estimator:
     def __init__(self, kernel: Kernel, cpu: Cpu, roles: Roles) -> None:
         self.kernel, self.cpu, self.roles, self.lanes = kernel, cpu, roles, tile_lanes(kernel, cpu)
+        self.batch, self.rows, self.columns, self.depth = roles.sizes(kernel)
 
-    def run(self) -> Estimate:
-        kernel, roles = self.kernel, self.roles
-        batch, rows, columns, depth = roles.sizes(kernel)
-        stores = [store.at for store in kernel.stores]
+    def run(self, packed: bool) -> Estimate:
+        kernel, roles, rows, columns, depth = self.kernel, self.roles, self.rows, self.columns, self.depth
         left, left_cycles = self._route(kernel.needed([roles.left]), [], {ALONG_DEPTH: 0, ALONG_ROWS: 0})
-        if self._is_usable_in_place():
-            left, left_cycles = left._replace(along=IN_PLACE), 0
+        left_cycles *= rows * depth
+        if self._may_leave_left():
+            touched = reach(kernel, roles.left, (*roles.rows, *kernel.reduced)) / kernel.body[roles.left].dtype.itemsize
+            left, left_cycles = left._replace(along=IN_PLACE), min(touched, rows * depth) * 2 / self.lanes
         right, right_cycles = self._route(
             kernel.needed([roles.right]), [], {ALONG_COLUMNS: 0, ALONG_DEPTH: _TRANSPOSE_CYCLES}
         )
-        sums, sum_cycles = self._route(epilogue(kernel), stores, {ALONG_COLUMNS: 0, ALONG_ROWS: _TRANSPOSE_CYCLES})
-        vectors = max(ceil_divide(columns, self.lanes), 1.4)  # a lone vector waits for its own last sum
-        multiply = round_up(rows, default_tile(self.cpu)[0]) * vectors * (depth + 4) / 2 + _PRODUCT_CYCLES
+        sums, sum_cycles = self._route(
+            epilogue(kernel), [store.at for store in kernel.stores], {ALONG_COLUMNS: 0, ALONG_ROWS: _TRANSPOSE_CYCLES}
+        )
+        height, breadth = tile = self._tile(packed)
+        if packed:
+            # A lone vector waits for its own last sum.
+            step_cycles = height * max(ceil_divide(columns, self.lanes), 1.4) / 2
+        else:
+            right, right_cycles = right._replace(along=IN_PLACE), 0
+            loads = breadth * (2 if abs(self._right_stride()) == 1 else 4) + height
+            step_cycles = max(height * breadth, loads) / 2 * ceil_divide(columns, breadth * self.lanes)
         return Estimate(
             Layout(roles, left, right, sums),
-            batch * multiply,
-            batch * rows * depth * left_cycles * ceil_divide(columns, _COLUMNS_PER_BLOCK),
-            batch * depth * columns * right_cycles,
-            batch * rows * columns * sum_cycles,
+            tile,
+            self.batch * (ceil_divide(rows, height) * step_cycles * (depth + 4) + _PRODUCT_CYCLES),
+            self.batch * left_cycles * ceil_divide(columns, _COLUMNS_PER_BLOCK),
+            self.batch * depth * columns * (right_cycles + 2 / self.lanes * packed),
+            self.batch * rows * columns * sum_cycles,
         )
 
-    def _is_usable_in_place(self) -> bool:
-        """Whether the left operand is a plain load, whose cache lines each serve several steps of the depth."""
-        kernel, load = self.kernel, self.kernel.body[self.roles.left]
+    def _tile(self, packed: bool) -> tuple[int, int]:
+        """The sums, a row of the right operand and one left number fill the registers."""
+        isa = self.cpu.isa
+        if not packed and self.rows <= 4:
+            return (1, 6) if self.rows == 1 else (4, 4 if isa.vector_registers >= 32 else 2)
+        return (6, 4) if isa.vector_registers >= 32 else (6, 2) if isa.has_fma else (4, 2)
+
+    def _is_plain(self, ref: int) -> bool:
+        load = self.kernel.body[ref]
         if load.op != "load" or len(load.args) > 1:
             return False
-        if any(kernel.body[term].op != "axis" for term in kernel.body[load.args[0]].args):
+        return all(self.kernel.body[term].op == "axis" for term in self.kernel.body[load.args[0]].args)
+
+    def _may_leave_left(self) -> bool:
+        """Whether it is a plain load whose cache lines each serve several steps, or all stay in the cache."""
+        kernel, ref = self.kernel, self.roles.left
+        if not self._is_plain(ref):
             return False
-        steps = {axis: abs(kernel.stride(load.args[0], axis)) * load.dtype.itemsize for axis in kernel.reduced}
-        reach = sum(step * kernel.loops[axis].extent for axis, step in steps.items())
-        return min(steps.values()) <= LINE_BYTES or reach <= self.cpu.l1_bytes
+        step = min(abs(kernel.stride(kernel.body[ref].args[0], axis)) for axis in kernel.reduced)
+        is_near = step * kernel.body[ref].dtype.itemsize <= LINE_BYTES
+        return is_near or reach(kernel, ref, kernel.reduced) <= self.cpu.l1_bytes
+
+    def _right_stride(self) -> int:
+        load = self.kernel.body[source_of(self.kernel, self.roles.right)]
+        return int(self.kernel.stride(load.args[0], self.roles.columns[-1]))
+
+    def may_leave_right(self) -> bool:
+        """Whether it has whole vectors in memory, which so few rows use that packing may not pay."""
+        if self.rows > _FEW_ROWS or self.columns < self.lanes:
+            return False
+        return self._is_plain(source_of(self.kernel, self.roles.right)) and abs(self._right_stride()) in (1, 2)
 
     def _route(self, refs: Sequence[int], stores: Sequence[int], surcharges: dict[int, int]) -> tuple[Route, float]:
         """The cheapest of the directions in `surcharges`, and its cycles per element."""
@@ -130,20 +208,10 @@ class _Estimator:
             ALONG_DEPTH: span_for(kernel, refs, kernel.reduced),
             ALONG_COLUMNS: Span(roles.columns, len(roles.columns)),
         }
-        indices = [*stores, *(kernel.body[ref].args[0] for ref in refs if kernel.body[ref].op == "load")]
         cycles = {
-            along: self._cycles(indices, spans[along], surcharge)
+            along: _cycles(kernel, [*stores, *_indices(kernel, refs)], spans[along], self.lanes, surcharge)
             for along, surcharge in surcharges.items()
             if spans[along].axes
         }
         along = min(cycles, key=cycles.__getitem__)
         return Route(along, spans[ALONG_ROWS].merged, spans[ALONG_DEPTH].merged), cycles[along]
-
-    def _cycles(self, indices: Iterable[int], span: Span, surcharge: int) -> float:
-        per_vector = 1 + surcharge
-        for index in indices:
-            stride = self.kernel.stride(index, span.axes[-1])
-            scattered = stride is None or abs(stride) > SHORT_STRIDE
-            per_vector += 3 * self.lanes if scattered else abs(stride) ** 2
-        run = count(self.kernel, span.run)
-        return (ceil_divide(run, self.lanes) * per_vector + _RUN_CYCLES) / run

@@ -20,10 +20,6 @@ class Stretch(NamedTuple):
     start: Val
     stop: Val
 
-    @property
-    def length(self) -> Val:
-        return self.stop - self.start
-
 
 class Run(NamedTuple):
     """A piece of a stretch along which only `axis` moves. Adding `shift` to it gives the place in the stretch."""

@@ -31,9 +31,9 @@ class _Contract(Prim):
         shape = with_units(points, axes)
         if not (a.size and b.size):
             return constant(0, a.dtype, shape)
-        if axes and all(any(mine < extent for mine, extent in zip(x.shape, shape)) for x in (a, b)):
+        if axes and any(any(mine < extent for mine, extent in zip(x.shape, shape)) for x in (a, b)):
             return Node(self, (a, b), axes, shape, a.dtype)
-        # Each element of one operand is used once, so there is nothing to tile for, and a reduction fuses with more.
+        # No element is used for several sums, so there is nothing to tile for, and a reduction fuses with more.
         wide = dtypes.float32 if a.dtype.is_half else a.dtype
         return cast(reduce_sum(cast(a, wide) * cast(b, wide), axes), a.dtype)
 

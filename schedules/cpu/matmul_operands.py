@@ -1,0 +1,194 @@
+"""The code that brings a contraction's operands to the register tile.
+
+Packing stores whole vectors. What they spill past the end of a run is overwritten by the next one, or never read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ...codegen import scalars
+from ...codegen.builder import Array, Int, Val
+from ...codegen.simd import CpuKernel, Ramp, SimdFrame, transposed
+from ..base import Params
+from ..contraction import Span, dot_of
+from .matmul_layout import ALONG_COLUMNS, ALONG_DEPTH, IN_PLACE, Layout, Route, source_of
+from .spans import Stretch, at_origin, points, runs
+
+Reader = Callable[[Val], Sequence[Val]]  # from a step of the depth block to one side's values for a tile
+
+
+class Range(NamedTuple):
+    start: Val
+    stop: Val
+
+    @property
+    def length(self) -> Val:
+        return self.stop - self.start
+
+
+class Part:
+    """What every part of the loop nest knows."""
+
+    def __init__(self, code: CpuKernel, variant: Params) -> None:
+        self.code, self.b, self.kernel, self.settings, self.variant = code, code.b, code.kernel, code.settings, variant
+        self.layout = Layout.decoded(variant)
+        self.roles, self.dot = self.layout.roles, dot_of(code.kernel)
+        self.lanes, self.strip_rows = variant["lanes"], variant["strip_rows"]
+        self.width = self.lanes * variant["tile_vectors"]
+        self.dtype = scalars.register_type(self.kernel.body[self.dot].dtype)
+
+    def scratch(self, region: str, dtype: str) -> Array:
+        """One of this thread's own regions."""
+        start = self.code.scratch + self.code.worker * self.settings["worker_bytes"]
+        return self.b.array(start + self.settings[f"{region}_at"], dtype, region)
+
+    def along_rows(self, route: Route, rows: Range) -> Stretch:
+        return Stretch(Span(self.roles.rows, route.rows_merged), *rows)
+
+    def along_depth(self, route: Route, depth: Range) -> Stretch:
+        return Stretch(Span(self.kernel.reduced, route.depth_merged), *depth)
+
+
+class _Operand(Part):
+    def __init__(self, code: CpuKernel, variant: Params, side: str) -> None:
+        super().__init__(code, variant)
+        self.ref: int = getattr(self.roles, side)
+        self.route: Route = getattr(self.layout, side)
+        self.padded_depth = self.settings["depth_block"] + self.lanes
+        # The packed elements, or for an operand in place, how far into it each step of the depth lies.
+        self.memory = self.scratch(side, "int64" if self.route.along == IN_PLACE else self.dtype)
+        self.has_table = self.route.along == IN_PLACE and self.route.depth_merged < len(self.kernel.reduced)
+
+    @property
+    def index(self) -> int:
+        return self.kernel.body[source_of(self.kernel, self.ref)].args[0]
+
+    def tabulate(self, frame: SimdFrame, stretch: Stretch, table: Array, origin: Int = 0) -> None:
+        """Note the index at each point of a stretch."""
+        lanes = self.b.isa.vector_bytes // 8
+        with runs(frame, stretch) as run, self.b.loop(run.start, run.stop, lanes) as first:
+            table.store(first + run.shift, run.frame.vector(run.axis, first, lanes).full(self.index) - origin)
+
+    def tabulate_depth(self, frame: SimdFrame, depth: Range) -> None:
+        if self.has_table:
+            line = at_origin(frame, (*self.roles.batch, *self.roles.rows, *self.roles.columns))
+            origin = at_origin(line, self.kernel.reduced).value(self.index)
+            self.tabulate(line, self.along_depth(self.route, depth), self.memory, origin)
+
+    def front(self, frame: SimdFrame, depth: Range) -> SimdFrame:
+        """The frame from which `offset` counts."""
+        frame = at_origin(frame, self.kernel.reduced)
+        return frame if self.has_table else frame.child({self.kernel.reduced[-1]: depth.start})
+
+    def offset(self, step: Val) -> Val:
+        if self.has_table:
+            return self.memory.load(step)
+        return step * self.code.frame.number(self.kernel.stride(self.index, self.kernel.reduced[-1]))
+
+
+class Left(_Operand):
+    def __init__(self, code: CpuKernel, variant: Params) -> None:
+        super().__init__(code, variant, "left")
+
+    def prepare_strip(self, frame: SimdFrame, strip: Range, depth: Range) -> Callable[[Sequence[Val]], Reader]:
+        """Make a strip readable. The result takes a tile's rows, counted within the strip."""
+        b, rows, steps = self.b, self.along_rows(self.route, strip), self.along_depth(self.route, depth)
+        if self.route.along == ALONG_DEPTH:
+            with points(frame, rows) as (line, row):
+                self._pack(line, steps, row * self.padded_depth)
+            return lambda tile: lambda step: [self.memory.load(row * self.padded_depth + step) for row in tile]
+        if self.route.along != IN_PLACE:
+            with points(frame, steps) as (line, step):
+                self._pack(line, rows, step * self.strip_rows)
+            return lambda tile: lambda step: [self.memory.load(step * self.strip_rows + row) for row in tile]
+        starts = b.local_array(self.strip_rows + self.lanes, "int64")
+        self.tabulate(self.front(frame, depth), rows, starts)
+        source = frame.arrays[self.kernel.buffer_of(self.ref)]
+
+        def reader(tile: Sequence[Val]) -> Reader:
+            lines = [b.array(source.pointer(starts.load(row)), self.dtype) for row in tile]
+            return lambda step: [line.load(offset) for offset in [self.offset(step)] for line in lines]
+
+        return reader
+
+    def _pack(self, frame: SimdFrame, stretch: Stretch, at: Val) -> None:
+        with runs(frame, stretch) as run:
+
+            def store(vector: SimdFrame, first: Val) -> None:
+                self.memory.store(at + run.shift + first, vector.full(self.ref))
+
+            run.frame.sweep(run.axis, run.start, run.stop, self.lanes, 1, store)
+
+
+class Right(_Operand):
+    def __init__(self, code: CpuKernel, variant: Params) -> None:
+        super().__init__(code, variant, "right")
+        self.axis = self.roles.columns[-1]
+
+    def prepare_block(self, frame: SimdFrame, depth: Range, columns: Range) -> None:
+        if self.route.along == IN_PLACE:
+            self.tabulate_depth(frame, depth)
+        elif self.route.along == ALONG_COLUMNS:
+            self._pack(frame, self.along_depth(self.route, depth), columns)
+        else:
+            self._pack_transposed(frame, self.along_depth(self.route, depth), columns)
+
+    def packed_reader(self, column: Val, vectors: int) -> Reader:
+        """For a tile whose first column is counted within the block."""
+        first, lanes = self._place(column), self.lanes
+        return lambda step: [self.memory.load(first + step * self.width + i * lanes, lanes) for i in range(vectors)]
+
+    def reader_in_place(self, frame: SimdFrame, depth: Range, column: Val) -> Reader:
+        """A vector that would pass the last column is moved back to end there; see `overshoot`."""
+        b, buffer = self.b, self.kernel.buffer_of(source_of(self.kernel, self.ref))
+        front, last = self.front(frame, depth), frame.count(self.roles.columns) - self.lanes
+        source, vectors = frame.arrays[buffer], []
+        for ahead in range(0, self.width, self.lanes):
+            first = b.minimum(column + ahead, last)
+            vector = front.vector(self.axis, first, self.lanes)
+            shifted = b.array(source.pointer(front.child({self.axis: first}).value(self.index)), source.dtype)
+            vector.arrays = [*frame.arrays[:buffer], shifted, *frame.arrays[buffer + 1 :]]
+            vectors.append(vector)
+        stride = frame.number(self.kernel.stride(self.index, self.axis))
+
+        def read(step: Val) -> list[Val]:
+            index, frames = Ramp(self.offset(step), stride), [vector.child() for vector in vectors]
+            for each in frames:
+                each.bind(self.index, index)
+            return [each.full(self.ref) for each in frames]
+
+        return read
+
+    def overshoot(self, columns: Range) -> Val:
+        """By how many lanes `reader_in_place` moves back the last vector of a block."""
+        return self.b.subtract(0, columns.length) & (self.lanes - 1)
+
+    def _place(self, column: Val) -> Val:
+        within = (column.view("uint64") % self.width).view("int64")
+        return (column - within) * self.padded_depth + within
+
+    def _pack(self, frame: SimdFrame, steps: Stretch, columns: Range) -> None:
+        vectors = self.variant["tile_vectors"]
+        with points(frame, steps) as (line, step):
+
+            def store(vector: SimdFrame, first: Val) -> None:
+                self.memory.store(self._place(first - columns.start) + step * self.width, vector.full(self.ref))
+
+            line.sweep(self.axis, *columns, self.lanes, vectors & -vectors, store)
+
+    def _pack_transposed(self, frame: SimdFrame, steps: Stretch, columns: Range) -> None:
+        b, lanes = self.b, self.lanes
+        with b.loop(*columns, lanes, name="column") as column, runs(frame, steps) as run:
+            first = self._place(column - columns.start) + run.shift * self.width
+            whole = run.stop - ((run.stop - run.start) & (lanes - 1))
+            # Past the edge, repeat the last column.
+            lines = [run.frame.child({self.axis: b.minimum(column + lane, columns.stop - 1)}) for lane in range(lanes)]
+            with b.loop(run.start, whole, lanes, name="step") as step:
+                square = transposed([line.vector(run.axis, step, lanes).full(self.ref) for line in lines])
+                for ahead, vector in enumerate(square):
+                    self.memory.store(first + (step + ahead) * self.width, vector)
+            with b.loop(whole, run.stop, name="step") as step:
+                gathered = b.join([line.child({run.axis: step}).value(self.ref) for line in lines])
+                self.memory.store(first + step * self.width, gathered)

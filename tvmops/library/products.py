@@ -1,0 +1,49 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+from .. import prims
+from ..ir.graph import Node
+from .checks import require_rank, require_shape
+
+
+def matmul(input: Node, other: Node) -> Node:
+    """The matrix product, as in NumPy: leading axes broadcast, and a vector is a row on the left, else a column."""
+    return _with_vectors(input, other, transposed=False)
+
+
+def _with_vectors(left: Node, right: Node, transposed: bool) -> Node:
+    if not (left.ndim and right.ndim):
+        raise ValueError(f"got shapes {left.shape} and {right.shape}. Multiply by a 0-d tensor with `*`.")
+    rows, columns = (prims.reshape(x, (1, x.size)) if x.ndim == 1 else x for x in (left, right))
+    product = prims.matmul(rows, columns, transpose_b=transposed or right.ndim == 1)
+    *batch, height, width = product.shape
+    return prims.reshape(product, (*batch, *[height] * (left.ndim > 1), *[width] * (right.ndim > 1)))
+
+
+def batch_mat_mul(x: Node, y: Node, transpose_a: bool = False, transpose_b: bool = False) -> Node:
+    """The products of the matrices on the last two axes, each transposed first if its flag is set."""
+    return prims.matmul(x, y, transpose_a, transpose_b)
+
+
+def mat_mul(input: Node, mat2: Node, transpose_a: bool = False, transpose_b: bool = False) -> Node:
+    """The product of two matrices, each transposed first if its flag is set."""
+    if (input.ndim, mat2.ndim) != (2, 2):
+        raise ValueError(f"got shapes {input.shape} and {mat2.shape}. Pass two matrices, or use `ops.matmul`.")
+    return prims.matmul(input, mat2, transpose_a, transpose_b)
+
+
+def bmm(input_x: Node, mat2: Node) -> Node:
+    """The products of the matrices on the last two axes."""
+    return prims.matmul(input_x, mat2)
+
+
+def dense(input: Node, weight: Node, bias: Node | None = None) -> Node:
+    """`input @ weight.T + bias`."""
+    require_rank("weight", weight, 1, 2)
+    product = _with_vectors(input, weight, transposed=True)
+    if bias is None:
+        return product
+    if bias.ndim:
+        require_shape("bias", bias, weight.shape[:-1])
+    return product + bias

@@ -1,0 +1,71 @@
+"""Dense, and the parameters that it shares with the convolutions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ... import ops
+from ..._errors import explaining
+from ...common.initializer import Uniform, initializer
+from ...frontend.cell import Cell
+from ...frontend.parameter import Parameter
+from ...frontend.tensor import Tensor
+from ...ir import dtypes
+from ...library.sliding import positive
+from .more_activations import get_activation
+
+__all__ = ["Dense"]
+
+
+class Weighted(Cell):
+    """A layer with a `weight` and a `bias`, which may be None. By default both are uniform within 1 / sqrt(fan-in)."""
+
+    weight: Parameter
+    bias: Parameter | None
+
+    def _make_parameters(
+        self, shape: tuple[int, ...], outputs: int, has_bias: bool, weight_init: Any, bias_init: Any, dtype: Any
+    ) -> None:
+        if not isinstance(has_bias, bool):
+            raise TypeError(f"has_bias is {has_bias!r}. Pass True or False.")
+
+        def made(name: str, init: Any, shape: tuple[int, ...]) -> Parameter:
+            return Parameter(initializer(default if init is None else init, shape, dtype), name)
+
+        default = Uniform(1 / math.sqrt(math.prod(shape[1:])))
+        self.has_bias = has_bias
+        self.weight = made("weight", weight_init, shape)
+        self.bias = made("bias", bias_init, (outputs,)) if has_bias else None
+
+
+class Dense(Weighted):
+    """`activation(x @ weight.T + bias)` over the last axis. The activation is a name, a Cell or a primitive."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        weight_init: Any = None,
+        bias_init: Any = None,
+        has_bias: bool = True,
+        activation: str | Callable[[Tensor], Tensor] | None = None,
+        dtype: Any = dtypes.float32,
+    ) -> None:
+        super().__init__()
+        with explaining("Dense"):
+            self.in_channels = positive("in_channels", in_channels)
+            self.out_channels = positive("out_channels", out_channels)
+            shape = self.out_channels, self.in_channels
+            self._make_parameters(shape, self.out_channels, has_bias, weight_init, bias_init, dtype)
+            if not (activation is None or isinstance(activation, str) or callable(activation)):
+                raise TypeError(f"activation is {activation!r}. Pass a name such as 'relu', a Cell or a primitive.")
+        self.activation = get_activation(activation, "Dense") if isinstance(activation, str) else activation
+
+    def construct(self, x: Tensor) -> Tensor:
+        y = ops.dense(x, self.weight, self.bias)
+        return y if self.activation is None else self.activation(y)
+
+    def extend_repr(self) -> str:
+        return f"input_channels={self.in_channels}, output_channels={self.out_channels}, has_bias={self.has_bias}"

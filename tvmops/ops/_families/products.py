@@ -1,0 +1,14 @@
+"""Matrix products."""
+
+from ...library import products as library
+from .._bind import function, methods, primitive
+
+MatMul = primitive("MatMul", library.mat_mul, transpose_a=False, transpose_b=False)
+BatchMatMul = primitive("BatchMatMul", library.batch_mat_mul, transpose_a=False, transpose_b=False)
+Dense = primitive("Dense", library.dense)
+
+matmul = function(library.matmul)
+bmm = function(library.bmm)
+dense = function(library.dense)
+
+methods(matmul, bmm, __matmul__=matmul, __rmatmul__=lambda self, other: matmul(other, self))

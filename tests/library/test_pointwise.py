@@ -152,6 +152,32 @@ def test_corner_cases(compute, expected, dtype):
     np.testing.assert_array_equal(compute().asnumpy(), np.array(expected, dtype), strict=True)
 
 
+@pytest.mark.parametrize(
+    ("function", "at", "slopes"),
+    [
+        (ops.relu6, [0, 6], [0, 1]),
+        (ops.hardswish, [-3, 3], [-0.5, 1.5]),
+        (ops.hardsigmoid, [-3, 3], [0, 0]),
+        (ops.hardtanh, [-1, 1], [1, 1]),
+        (ops.softshrink, [-0.5, 0.5], [0, 0]),
+        (ops.elu, [-200, 0, 200], [0, 1, 1]),
+        (ops.mish, [-200, 0, 200], [0, 0.6, 1]),
+        (ops.softplus, [-200, 0, 200], [0, 0.5, 1]),
+        (ops.logsigmoid, [-200, 0, 200], [1, 0.5, 0]),
+        (ops.sinh, [0], [1]),
+        (ops.asinh, [0, 1e30], [1, 1e-30]),
+        (ops.atanh, [0], [1]),
+        (ops.sinc, [0, 1e-4], [0, -(np.pi**2) / 3e4]),
+        (lambda x: ops.logaddexp(x, 2), [-INF, 2, INF], [0, 0.5, 1]),
+        (lambda x: ops.xlogy(0, x), [0, 2], [0, 0]),
+        (lambda x: ops.DivNoNan()(3, x), [0, 1], [0, -3]),
+        (lambda x: ops.MulNoNan()(3, x), [0], [3]),
+    ],
+)
+def test_gradients_at_corners_and_in_tails(function, at, slopes):
+    np.testing.assert_allclose(tvmops.grad(function)(floats(*at)), slopes, rtol=1e-6)
+
+
 def test_allclose_gives_a_bool():
     assert floats(1, 2).allclose(floats(1, 2.000001)) is True
     assert floats(1, 2).allclose(floats(1, 2.1)) is False

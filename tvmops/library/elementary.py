@@ -9,6 +9,7 @@ import numpy as np
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
+from .activation import sigmoid
 from .checks import Value
 from .classify import isinf
 from .promotion import converted, floats, in_float, promoted
@@ -134,7 +135,9 @@ def _log_of_sum(x: Node, y: Node, log_of_base: float) -> Node:
     larger = prims.maximum(x, y)
     gap = prims.minimum(x, y) - prims.select(isinf(larger), 0, larger)  # two equal infinities have no difference
     gap = prims.minimum(gap, 0) * log_of_base
-    return prims.fma(prims.log1p(prims.exp_nonpositive(gap)), 1 / log_of_base, larger)
+    result = prims.fma(prims.log1p(prims.exp_nonpositive(gap)), 1 / log_of_base, larger)
+    lead = prims.select(prims.equal(x, y) & isinf(x), 0, x - y) * log_of_base
+    return prims.custom_gradient(result, [x, y], lambda dz, _: [dz * sigmoid(lead), dz * sigmoid(-lead)])
 
 
 def sin(input: Value) -> Node:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from fractions import Fraction
 
 from ..builder import Val
 from . import coefficients
-from .floats import LN2, copysign, format_of, horner, polynomial, power_of_two, split_constant, with_sign_of
+from .floats import FLOAT32, LN2, copysign, format_of, horner, polynomial, power_of_two, split_constant, with_sign_of
 
 _LN2 = float(LN2)
 
@@ -107,8 +108,12 @@ def tanh(x: Val) -> Val:
     square = r * r
     series = polynomial(square, coefficients.COTH)
     c = b.fma(square, series, 1)
-    c_plus_r = c + r if b.has_fma else b.fma(square, series, r + 1)  # makes up for the extra roundings
     exponent = shifted.view(form.unsigned) << form.fraction_bits + 2
     g = b.wrapping("add", exponent, form.bits(0.5)).view(form.dtype) - 0.5
-    minus_beyond = b.maximum(minus_n, -1)
-    return with_sign_of(b.fma(minus_beyond, c, r) / b.fma(g, c_plus_r, c) - minus_beyond, x)
+    if b.has_fma and form is FLOAT32:  # the shortest form, which only here stays within 2 ulp
+        minus_beyond = b.maximum(minus_n, -1)
+        return with_sign_of(b.fma(minus_beyond, c, r) / b.fma(g, c + r, c) - minus_beyond, x)
+    excess, beyond = square * series, minus_n < 0  # c - 1, which unlike c has lost nothing
+    c_plus_r = (1 + r) + b.fma(minus_n, 2 * float(LN2 - Fraction(_LN2)), excess)
+    gap = b.select(beyond, (1 - r) + excess, r * excess) / b.fma(g, c_plus_r, c)
+    return with_sign_of(b.select(beyond, 1, r) - gap, x)

@@ -26,7 +26,7 @@ CUDASIM_UNARY(trunc, rint, erf, erfc)
 CUDASIM_UNARY(sin, cos, tan, asin)
 CUDASIM_UNARY(acos, atan, exp, log)
 CUDASIM_MATH(copysign, T, T) CUDASIM_MATH(atan2, T, T) CUDASIM_MATH(pow, T, T) CUDASIM_MATH(fmod, T, T)
-CUDASIM_MATH(fma, T, T, T)
+CUDASIM_MATH(fma, T, T, T) CUDASIM_MATH(log2, T) CUDASIM_MATH(log10, T)
 
 __forceinline__ unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 

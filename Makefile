@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # The tests keep their kernels apart from the user's, and find them again on the next run.
 export TVMOPS_CACHE_DIR ?= $(CURDIR)/.kernel-cache
 
-.PHONY: demo test test-all lint
+.PHONY: demo test test-all test-gpu lint
 
 $(VENV)/.installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)
@@ -19,6 +19,13 @@ test: $(VENV)/.installed
 
 test-all: $(VENV)/.installed
 	$(BIN)/python -m pytest -q -n auto -m "" $(PYTEST_ARGS)
+
+# Needs an NVIDIA card. The benchmark's peers are several gigabytes, so they come after the tests.
+test-gpu: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable ".[cuda]"
+	TVMOPS_TEST_ON_CARD=1 $(BIN)/python -m pytest -q -n 4 -m "" tests/cuda $(PYTEST_ARGS)
+	$(BIN)/pip install --quiet --editable ".[bench]" "jax[cuda13]"
+	TVMOPS_CUDASIM=0 $(BIN)/python tools/bench_gpu.py
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

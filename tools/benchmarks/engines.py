@@ -226,4 +226,4 @@ def as_arrays(results: Any) -> list[np.ndarray]:
         return [array for result in results for array in as_arrays(result)]
     if hasattr(results, "asnumpy"):
         return [results.asnumpy()]
-    return [np.asarray(results.detach() if hasattr(results, "detach") else results)]
+    return [np.asarray(results.detach().cpu() if hasattr(results, "detach") else results)]

@@ -38,7 +38,7 @@ def failures(figures: Figures) -> Iterator[tuple[str, str, str]]:
                     yield engine, name, result.get("wrong") or result["error"]
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     cells = [[cell.replace("|", "\\|") for cell in row] for row in (header, *rows)]
     widths = [max(3, *map(len, column)) for column in zip(*cells)]
     cells.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
@@ -73,7 +73,7 @@ def _suite_table(suite: Figures, bandwidth: float) -> str:
         "Bandwidth": list(map(share, rows.values())),
     }
     filled = {title: cells for title, cells in columns.items() if any(cells)}
-    return _table(list(filled), list(zip(*filled.values())))
+    return table(list(filled), list(zip(*filled.values())))
 
 
 def _footprint_table(suite: Figures) -> str:
@@ -84,7 +84,7 @@ def _footprint_table(suite: Figures) -> str:
             if "seconds" in result:
                 first_calls = duration(cold) if cold else "", duration(result["first_call"])
                 lines.append([name, engine, *first_calls, f"{result['peak_bytes'] / 2**20:,.0f} MiB"])
-    return _table(["Row", "Engine", "Cold first call", "First call", "Peak memory"], lines)
+    return table(["Row", "Engine", "Cold first call", "First call", "Peak memory"], lines)
 
 
 def _summary(figures: Figures) -> Iterator[str]:
@@ -102,9 +102,9 @@ def _summary(figures: Figures) -> Iterator[str]:
                 )
                 losses += [[name + note, _ratio(ratio)] for name, ratio in ratios.items() if ratio < 1]
     if lines:
-        yield _table(["Suite", "Rows compared", "Geometric mean", "Target", "Lowest", "Target"], lines)
+        yield table(["Suite", "Rows compared", "Geometric mean", "Target", "Lowest", "Target"], lines)
         yield "### Where tvmops loses"
-        yield _table(["Row", "Speed-up"], losses) if losses else "On no row of this run."
+        yield table(["Row", "Speed-up"], losses) if losses else "On no row of this run."
 
 
 def _sections(figures: Figures, plot: str) -> Iterator[str]:
@@ -123,10 +123,10 @@ def _sections(figures: Figures, plot: str) -> Iterator[str]:
         if suite["footprint"]:
             yield _footprint_table(suite)
     if problems := [[name, engine, problem] for engine, name, problem in failures(figures)]:
-        yield from ("### Results left out", _table(["Row", "Engine", "Reason"], problems))
+        yield from ("### Results left out", table(["Row", "Engine", "Reason"], problems))
     if compiles := figures.get("compile"):
         rows = [[row["name"], str(row.get("kernels", "")), duration(row["seconds"])] for row in compiles]
-        yield from ("### Cold compile", _table(["First call, less a warm one", "Kernels", "Time"], rows))
+        yield from ("### Cold compile", table(["First call, less a warm one", "Kernels", "Time"], rows))
     if scaling := figures.get("scaling"):
         rows = [
             [
@@ -136,7 +136,7 @@ def _sections(figures: Figures, plot: str) -> Iterator[str]:
             ]
             for name, pair in scaling.items()
         ]
-        yield from ("### Ten times the work", _table(["Work", "Small", "Large", "Time", "Memory"], rows))
+        yield from ("### Ten times the work", table(["Work", "Small", "Large", "Time", "Memory"], rows))
 
 
 def markdown(figures: Figures, plot: str = "") -> str:

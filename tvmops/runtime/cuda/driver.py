@@ -35,6 +35,9 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cuModuleLoadData": (c_void_p, c_char_p),
     "cuModuleGetFunction": (c_void_p, c_void_p, c_char_p),
     "cuModuleUnload": (c_void_p,),
+    "cuEventCreate": (c_void_p, c_uint),
+    "cuEventRecord": (c_void_p, c_void_p),
+    "cuEventElapsedTime": (c_void_p, c_void_p, c_void_p),  # its second version came only with CUDA 12.8
     "cuLaunchKernel": (c_void_p, *[c_uint] * 7, c_void_p, c_void_p, c_void_p),
 }
 _OLD_DRIVER = "The driver may be older than the compiler. Update the driver, or install nvidia-cuda-nvrtc-cu12."

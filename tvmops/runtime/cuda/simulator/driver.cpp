@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <string>
@@ -137,6 +138,15 @@ int cudasim_cuCtxSynchronize() {
 }
 
 int cudasim_cuStreamSynchronize(void*) { return cudasim_cuCtxSynchronize(); }
+
+// Events read the host's clock.
+using Event = std::chrono::steady_clock::time_point;
+int cudasim_cuEventCreate(Event** event, unsigned) { return *event = new Event, SUCCESS; }
+int cudasim_cuEventRecord(Event* event, void*) { return *event = Event::clock::now(), SUCCESS; }
+
+int cudasim_cuEventElapsedTime(float* milliseconds, Event* start, Event* end) {
+  return *milliseconds = std::chrono::duration<float, std::milli>(*end - *start).count(), SUCCESS;
+}
 
 int cudasim_cuMemAlloc_v2(uint64_t* address, size_t size) {
   ENTER_CONTEXT();

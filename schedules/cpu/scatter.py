@@ -25,6 +25,7 @@ _WIDE_BLOCK = 1024  # columns; threads that share narrower rows waste most of wh
 _OWNED_ROW = 32  # a shorter row costs less than the mispredicted branch that skips it
 _CHEAP_POINT = 16  # instructions; fewer do not repay taking vectors apart
 _UNROLL = 2
+_SPARE_BYTES = 2 * LINE_BYTES  # for each thread, where unwanted updates go
 
 
 def _has_rows(kernel: Kernel) -> bool:
@@ -53,8 +54,10 @@ class Scatter(OrderedSchedule):
         phases = [Phase(ceil_divide(extent, block) * owners, threads, {**settings, "checking": 0})]
         if kernel.checks_first:
             phases.insert(0, Phase(1, 1, {**settings, "checking": 1}))
-        vectors = columns >= SHORT_AXIS and (_has_rows(kernel) or cost_per_point(kernel) > _CHEAP_POINT)
-        return Launch({"lanes": lanes_for(kernel, machine) if vectors else 1, "split": split}, phases)
+        is_masked = len(kernel.body[kernel.stores[0].values[0]].args) > 2  # scalar code would branch on the mask
+        vectors = columns >= SHORT_AXIS and (_has_rows(kernel) or is_masked or cost_per_point(kernel) > _CHEAP_POINT)
+        variant = {"lanes": lanes_for(kernel, machine) if vectors else 1, "split": split}
+        return Launch(variant, phases, threads * _SPARE_BYTES if is_masked else 0)
 
     def emit(self, code: CpuKernel, variant: Params) -> None:
         b, kernel = code.b, code.kernel
@@ -128,10 +131,12 @@ class _Updates:
     def _element(self, at: Val, update: Val, wanted: Val | None = None) -> None:
         from ...codegen import scalars
 
-        with ExitStack() as branch:
-            if wanted is not None:
-                branch.enter_context(self._b.when(wanted))
-            self._target.store(at, scalars.to_memory(self._combined(self._target.load(at), update), self._instr.dtype))
+        new = scalars.to_memory(self._combined(self._target.load(at), update), self._instr.dtype)
+        if wanted is None:
+            self._target.store(at, new)
+        else:
+            spare = self._b.array(self._code.scratch + self._code.worker * _SPARE_BYTES, self._target.dtype, "spare")
+            self._b.store_if(self._target, at, new, wanted, spare)
 
     def _row(self, vector: SimdFrame, _: Val) -> None:
         first, mask = vector.raw(self._store.at).first, vector.mask()

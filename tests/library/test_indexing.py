@@ -6,6 +6,7 @@ import pytest
 import tvmops
 from tests.modes import Wrapped
 from tvmops import Tensor
+from tvmops.compiler import pipeline
 from tvmops.frontend import tree
 
 X = np.arange(120, dtype=np.float32).reshape(4, 5, 6)
@@ -99,3 +100,32 @@ def test_bad_keys(key, kind, message):
 def test_a_value_that_does_not_fit():
     with pytest.raises(ValueError, match=r"shape \(4,\) does not broadcast to shape \(5, 6\)"):
         Tensor(X)[0] = tvmops.Tensor([1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("key", [s[1:, ::-2, 3], s[ROWS, ::-1, [2, 2, 0]], s[X % 7 < 2]])
+def test_gradients(key, mode):
+    numbers = np.arange(X.size).reshape(X.shape)[key]
+    weights = X[::-1].ravel()[: numbers.size].reshape(numbers.shape)
+    read = tvmops.grad(lambda x: x[with_tensors(key)] * Tensor(weights))(Tensor(X))
+    np.testing.assert_array_equal(read.asnumpy().ravel(), np.bincount(numbers.ravel(), weights.ravel(), X.size))
+
+    write = tvmops.grad(lambda x, value: assigned(x * 1, with_tensors(key), value) * Tensor(X), (0, 1))
+    of_x, of_value = write(Tensor(X), Tensor(weights))
+    turns = np.arange(numbers.size).reshape(numbers.shape)
+    survives = assigned(np.zeros(X.shape), key, turns)[key] == turns
+    np.testing.assert_array_equal(of_x.asnumpy(), assigned(X.copy(), key, 0))
+    np.testing.assert_array_equal(of_value.asnumpy(), X[key] * survives)
+
+
+def test_a_loop_over_rows_and_batches_shares_plans(monkeypatch):
+    tvmops.set_context(mode=tvmops.PYNATIVE_MODE)
+    source, plans, link = np.arange(300).reshape(100, 3), [], pipeline.link
+    x, copy = Tensor(source), Tensor(np.zeros_like(source))
+    monkeypatch.setattr(pipeline, "link", lambda *args: plans.append(args) or link(*args))
+    for row in range(10, 100):
+        assert x[row : row + 4].tolist() == source[row : row + 4].tolist()
+        copy[row, ::-1] = x[row]
+    assert len(plans) < 10
+    np.testing.assert_array_equal(copy.asnumpy()[10:], source[10:, ::-1])
+    with pytest.raises(IndexError, match="index 100 is out of range"):
+        x[100]

@@ -51,6 +51,11 @@ def reverse_sequence(x, lengths, seq_dim, batch_dim=0):
     return x
 
 
+def diagonal_scatter(x, src, *where):
+    x.flat[np.arange(x.size).reshape(x.shape).diagonal(*where)] = src
+    return x
+
+
 def one_hot(indices, depth, on=1, off=0, axis=-1):
     return np.moveaxis(np.where(indices[..., None] == np.arange(depth), on, off), -1, axis)
 
@@ -348,6 +353,19 @@ ROWS = [
         lambda x, src, axis, start, end, step: written(x, np.s_[:, start:end:step], src),
         [Sample(T(3, 9), T(3, 4), 1, 1, None, 2)],
         ALL,
+    ),
+    Row(
+        "ops.diagonal_scatter Tensor.diagonal_scatter",
+        diagonal_scatter,
+        [Sample(T(4, 9), T(4), 2), Sample(T(5, 2, 4), T(2, 3), -1, 2, 0), Sample(T(2, 2), T(0), 5)],
+        ALL,
+    ),
+    Row(
+        "ops.histc Tensor.histc",
+        lambda x, bins, *span: np.histogram(x, bins, span or None)[0],
+        [Sample(T(5, 19), 7), Sample(T(40), 3, -1, 2)],
+        NUMBERS,
+        gradient=False,
     ),
     Row(
         "ops.select_scatter Tensor.select_scatter",

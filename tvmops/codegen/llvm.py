@@ -146,6 +146,11 @@ class LlvmBuilder(Builder):
     def masked_store(self, array: Array, index: Int, value: Val, mask: Val) -> None:
         self.emit(T.Evaluate(T.masked_store(array.buffer, value.expr, array.at(index, value.lanes), mask.expr)))
 
+    def store_if(self, array: Array, index: Int, value: Val, wanted: Val, spare: Array) -> None:
+        """Store a scalar without a branch: one that is not `wanted` goes to `spare`, which must not be local."""
+        text = f"%at = select i1 %2, ptr %0, ptr %1, !unpredictable !{{}}\nstore {llvm_type(value.dtype)} %3, ptr %at"
+        self.inline("store_if", text, [array.pointer(index), spare.pointer(0), wanted, value])
+
     def stream(self, array: Array, index: Int, value: Val) -> None:
         """Store past the caches, to an address aligned to a vector or to the value. `fence` must follow."""
         alignment = min(self.isa.vector_bytes, value.lanes * bits_of(value.dtype) // 8)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node, Shape
-from .checks import Ints, Value, as_tuple, axis_in, require_choice, require_rank, require_shape
+from .checks import Ints, Value, as_tuple, axis_in, require_at_least, require_choice, require_rank, require_shape
 from .promotion import converted, promoted
 
 
@@ -22,8 +22,7 @@ def axis_of(x: Node, axis: int) -> int:
 
 
 def as_shape(sizes: Ints) -> Shape:
-    if min(as_tuple(sizes), default=0) < 0:
-        raise ValueError(f"`shape` is {sizes}. Pass no negative sizes.")
+    require_at_least("shape", sizes, 0)
     return as_tuple(sizes)
 
 

@@ -58,7 +58,9 @@ def _placed(key: Any, shape: Shape) -> list[tuple[int, Any]]:
     if spare < 0:
         raise IndexError(f"too many indices: {len(shape) - spare} for shape {shape}. Pass at most {len(shape)}.")
     placed, axis = [], 0
-    for item in items if ellipses else [*items, ...]:
+    if not ellipses:
+        items.append(...)
+    for item in items:
         if _is_mask(item) and item.shape != (covered := shape[axis : axis + item.ndim]):
             raise IndexError(f"a mask of shape {item.shape} does not match axes of sizes {covered}. Reshape it.")
         placed.append((axis, item))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from .. import prims
 from ..ir.graph import Node
 from .checks import Ints, as_tuple, axis_in, require_at_least, require_choice, require_rank
+from .selection import repeated_by
 from .shape import expand_dims, ravel, replace_axes, spread
 
 
@@ -60,17 +61,26 @@ def repeat_elements(x: Node, rep: int, axis: int = 0) -> Node:
     return replace_axes(copies, axis, axis + 2, [x.shape[axis] * rep])
 
 
-def repeat_interleave(input: Node, repeats: Ints, axis: int | None = None, *, output_size: int | None = None) -> Node:
+def repeat_interleave(
+    input: Node, repeats: Node | Ints, axis: int | None = None, *, output_size: int | None = None
+) -> Node:
     """Repeats element i along `axis` `repeats[i]` times, or all equally often. With no axis, `input` is flattened."""
-    require_at_least("repeats", repeats, 0)
     x = ravel(input) if axis is None or not input.ndim else input
-    counts, axis = as_tuple(repeats), axis_in(axis or 0, x.ndim)
-    if len(counts) not in (1, x.shape[axis]):
-        raise ValueError(f"got {len(counts)} counts for an axis of size {x.shape[axis]}. Pass one, or one for each.")
-    result = repeat_elements(x, counts[0], axis) if len(set(counts)) == 1 else _repeated_unevenly(x, counts, axis)
+    axis = axis_in(axis or 0, x.ndim)
+    result = repeated_by(x, repeats, axis) if isinstance(repeats, Node) else _repeated(x, repeats, axis)
     if output_size not in (None, result.shape[axis]):
         raise ValueError(f"`output_size` is {output_size}. Pass {result.shape[axis]}, or leave it out.")
     return result
+
+
+def _repeated(x: Node, repeats: Ints, axis: int) -> Node:
+    counts = tuple(repeats) if isinstance(repeats, Sequence) else (repeats,)
+    if any(type(count) is not int for count in counts):
+        raise TypeError(f"`repeats` is {repeats!r}. Pass an int, a tuple of ints or a Tensor.")
+    require_at_least("repeats", counts, 0)
+    if len(counts) not in (1, x.shape[axis]):
+        raise ValueError(f"got {len(counts)} counts for an axis of size {x.shape[axis]}. Pass one, or one for each.")
+    return repeat_elements(x, counts[0], axis) if len(set(counts)) == 1 else _repeated_unevenly(x, counts, axis)
 
 
 def _repeated_unevenly(x: Node, counts: Sequence[int], axis: int) -> Node:

@@ -9,7 +9,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node
-from .checks import Ints, Value, as_tuple, require_choice, require_rank, require_shape
+from .checks import Ints, Value, as_tuple, require_at_least, require_choice, require_rank, require_shape
 from .gathering import as_shape, axis_of, elements_at, flat, padded, require_integer, slices_at, slices_at_tuples
 from .indexing import fitted, stacked, updated
 from .promotion import converted, result_dtype
@@ -161,6 +161,36 @@ def select_scatter(input: Node, src: Node, axis: int, index: int) -> Node:
     return _along(input, axis, index, src)
 
 
+def diagonal_scatter(input: Node, src: Node, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Node:
+    """A copy of `input` with `src`, whose last axis runs along it, on the diagonal `offset` of two axes."""
+    rows, columns = axis_of(input, dim1), axis_of(input, dim2)
+    if rows == columns:
+        raise ValueError(f"`dim1` and `dim2` are both axis {rows}. Pass two different axes.")
+    starts = {rows: max(-offset, 0), columns: max(offset, 0)}
+    window = [range(starts.get(axis, 0), extent) for axis, extent in enumerate(input.shape)]
+    others = [axis for axis in range(input.ndim) if axis not in starts]
+    require_shape("src", src, (*(input.shape[axis] for axis in others), min(len(window[rows]), len(window[columns]))))
+    coordinates = [len(others) if axis in starts else others.index(axis) for axis in range(input.ndim)]
+    return prims.scatter(input, coordinates, converted(src, input.dtype), window=window)
+
+
+def histc(input: Node, bins: int = 100, min: float = 0.0, max: float = 0.0) -> Node:
+    """How many elements lie in each of `bins` equal parts from `min` to `max`, or if equal, of the whole range."""
+    require_at_least("bins", bins, 1)
+    if not min <= max:
+        raise ValueError(f"`min` is {min} and `max` is {max}. Pass them in ascending order.")
+    x = prims.cast(flat(input), dtypes.float64)
+    low, high = converted(min, x.dtype), converted(max, x.dtype)
+    if min == max and x.size:
+        low, high = prims.reduce_min(x, (0,)), prims.reduce_max(x, (0,))
+    margin = prims.cast(prims.equal(low, high), x.dtype)
+    low, high = low - margin, high + margin
+    place = prims.cast((x - low) * bins / (high - low), dtypes.int64)
+    place, ones = prims.maximum(prims.minimum(place, bins - 1), 0), prims.constant(1, dtypes.int64, x.shape)
+    counts = prims.scatter(prims.constant(0, ones.dtype, (bins,)), [place], ones, "add", where=(x >= low) & (x <= high))
+    return prims.cast(counts, input.dtype)
+
+
 def _extremes(dtype: DType) -> tuple[Any, Any]:
     if not dtype.is_float:
         return dtypes.integer_range(dtype)
@@ -181,8 +211,7 @@ def segments(combiner: str) -> Scatter:
         require_integer("segment_ids", segment_ids)
         if segment_ids.shape != x.shape[: segment_ids.ndim]:
             raise ValueError(f"`segment_ids` has shape {segment_ids.shape}. Pass one that shape {x.shape} starts with.")
-        if num_segments <= 0:
-            raise ValueError(f"`num_segments` is {num_segments}. Pass 1 or more.")
+        require_at_least("num_segments", num_segments, 1)
         lowest, highest = _extremes(x.dtype)
         first = {"add": 0, "mul": 1, "maximum": lowest, "minimum": highest}[combiner]
         dtype, rest = dtypes.float32 if x.dtype.is_half else x.dtype, x.shape[segment_ids.ndim :]

@@ -7,7 +7,7 @@ import math
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node, Shape, building
-from .checks import Ints, as_tuple, require_rank, require_shape
+from .checks import require_at_least, require_rank, require_shape
 from .gathering import axis_of, flat, gather, require_integer
 
 
@@ -30,16 +30,18 @@ def rank_among_true(mask: Node) -> Node:
 
 
 def true_positions(mask: Node) -> Node:
-    """Where the flattened mask is true, as int64."""
-    found, everywhere = prims.constant(0, dtypes.int64, (count_true(mask),)), prims.iota((mask.size,), 0)
-    return prims.scatter(found, [rank_among_true(mask)], everywhere, where=flat(mask))
+    """Where the flattened mask is true, as int32 if that is enough."""
+    rank = rank_among_true(mask)
+    found, everywhere = prims.constant(0, rank.dtype, (count_true(mask),)), prims.iota(rank.shape, 0)
+    return prims.scatter(found, [rank], prims.cast(everywhere, rank.dtype), where=flat(mask))
 
 
 def unravelled(positions: Node, shape: Shape) -> tuple[Node, ...]:
     """The coordinates of row-major positions."""
     coordinates = []
     for extent in reversed(shape[1:]):
-        outer = positions / extent
+        # Exact for any tensor that fits in memory, and vectors cannot divide integers.
+        outer = prims.cast(prims.cast(positions, dtypes.float64) / extent, positions.dtype)
         coordinates.append(positions - outer * extent)
         positions = outer
     return positions, *reversed(coordinates)
@@ -47,7 +49,8 @@ def unravelled(positions: Node, shape: Shape) -> tuple[Node, ...]:
 
 def nonzero(input: Node, *, as_tuple: bool = False) -> Node | tuple[Node, ...]:
     """The int64 coordinates of the elements that are not zero: one row for each, or one tensor for each axis."""
-    coordinates = unravelled(true_positions(prims.cast(input, dtypes.bool_)), input.shape)
+    positions = true_positions(prims.cast(input, dtypes.bool_))
+    coordinates = tuple(prims.cast(each, dtypes.int64) for each in unravelled(positions, input.shape))
     if as_tuple:
         return coordinates
     table = prims.concat([prims.reshape(column, (column.size, 1)) for column in coordinates], 1)
@@ -157,8 +160,7 @@ def bincount(input: Node, weights: Node | None = None, minlength: int = 0) -> No
     """How often each number from 0 up occurs in `input`, as float32, or the sum of its `weights`."""
     require_integer("input", input)
     require_rank("input", input, 1)
-    if minlength < 0:
-        raise ValueError(f"`minlength` is {minlength}. Pass 0 or more.")
+    require_at_least("minlength", minlength, 0)
     terms = prims.constant(1, dtypes.int64, input.shape) if weights is None else prims.cast(weights, dtypes.float64)
     require_shape("weights", terms, input.shape)
     length = _summary("input", input, prims.reduce_max(input, (0,))) + 1 if input.size else 0
@@ -166,26 +168,13 @@ def bincount(input: Node, weights: Node | None = None, minlength: int = 0) -> No
     return prims.cast(totals, weights.dtype if weights is not None and weights.dtype.is_float else dtypes.float32)
 
 
-def repeat_interleave(input: Node, repeats: Node | Ints, axis: int | None = None) -> Node:
-    """Repeats each slice along `axis` in place, by one count or by its own. Without `axis`, `input` is flattened."""
-    x, axis = (flat(input), 0) if axis is None else (input, axis_of(input, axis))
-    before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
-    if not isinstance(repeats, Node):
-        given = as_tuple(repeats) if isinstance(repeats, int | tuple | list) else ()
-        if not given or any(type(count) is not int for count in given):
-            raise TypeError(f"`repeats` is {repeats!r}. Pass an int, a tuple of ints or a Tensor.")
-        if min(given) < 0:
-            raise ValueError(f"`repeats` holds {min(given)}. Pass no negative numbers.")
-        if len(given) == 1:
-            copies = prims.broadcast(prims.reshape(x, (*before, length, 1, *after)), (*before, length, *given, *after))
-            return prims.reshape(copies, (*before, length * given[0], *after))
-        counts, total = prims.concat([prims.constant(count, dtypes.int64, (1,)) for count in given], 0), sum(given)
-    else:
-        require_integer("repeats", repeats)
-        counts = prims.cast(prims.broadcast(flat(repeats), (length,)) if repeats.size == 1 else repeats, dtypes.int64)
-        total = _summary("repeats", flat(counts), prims.reduce_sum(flat(counts), (0,))) if counts.size else 0
+def repeated_by(x: Node, repeats: Node, axis: int) -> Node:
+    """Each slice along `axis` as often as its count in `repeats` says."""
+    require_integer("repeats", repeats)
+    length = x.shape[axis]
+    counts = prims.cast(prims.broadcast(flat(repeats), (length,)) if repeats.size == 1 else repeats, dtypes.int64)
     require_shape("repeats", counts, (length,))
-    starts = prims.scan(counts, 0, "add") - counts
-    marks = prims.constant(0, dtypes.int64, (total,))
+    total = _summary("repeats", counts, prims.reduce_sum(counts, (0,))) if length else 0
+    starts, marks = prims.scan(counts, 0, "add") - counts, prims.constant(0, dtypes.int64, (total,))
     marks = prims.scatter(marks, [starts], prims.iota((length,), 0), where=counts > 0)
     return gather(x, prims.scan(marks, 0, "maximum"), axis)

@@ -10,13 +10,10 @@ from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node, Shape
 from .checks import Value, require_choice, require_float, require_rank, require_shape
+from .classify import isnan
 from .gathering import axis_of, flat, gather_elements, padded, require_integer
 from .indexing import stacked
 from .promotion import converted, promoted, working_dtype
-
-
-def _is_nan(x: Node) -> Node:
-    return ~prims.equal(x, x)
 
 
 def _first(x: Node, axis: int, descending: bool, count: int | None = None) -> tuple[Node, Node]:
@@ -89,7 +86,7 @@ def _numbers(x: Node, axis: int) -> Node:
     """How many elements along `axis` are not NaN."""
     if not x.shape[axis]:
         raise ValueError(f"shape {x.shape} is empty along axis {axis}, so nothing is in the middle. Pass elements.")
-    return prims.reduce_sum(prims.cast(~_is_nan(x), dtypes.int64), (axis,))
+    return prims.reduce_sum(prims.cast(~isnan(x), dtypes.int64), (axis,))
 
 
 def median(
@@ -131,7 +128,7 @@ def median_grad(
     if global_median or not x.ndim:
         require_shape("y_grad", flat(dy), (1,))
         require_shape("y", flat(y), (1,))
-        ties = prims.equal(x, prims.reshape(y, ())) | (_is_nan(x) & _is_nan(prims.reshape(y, ())))
+        ties = prims.equal(x, prims.reshape(y, ())) | (isnan(x) & isnan(prims.reshape(y, ())))
         count = prims.reduce_sum(prims.cast(ties, working_dtype(dy.dtype)), range(x.ndim))
         return prims.select(ties, prims.cast(prims.reshape(prims.cast(dy, count.dtype), ()) / count, dy.dtype), 0)
     if indices is None:
@@ -186,7 +183,7 @@ def search_sorted(
         seen = prims.gather(sequence, [*range(last), probe - 1], wanted.shape)
         passed = seen <= wanted if right else seen < wanted
         if wanted.dtype.is_float:
-            passed |= _is_nan(wanted) if right else _is_nan(wanted) & ~_is_nan(seen)
+            passed |= isnan(wanted) if right else isnan(wanted) & ~isnan(seen)
         found = prims.select(passed, probe, found)
     return prims.cast(found, dtype)
 

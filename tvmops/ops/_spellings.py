@@ -1,4 +1,4 @@
-"""Tensor methods that MindSpore accepts in an older and a newer spelling."""
+"""Other spellings of a Tensor method: with newer keywords, with a leading `dim`, and in place."""
 
 from __future__ import annotations
 
@@ -39,9 +39,12 @@ def by_dim(with_dim: Method, without: Method) -> Method:
 def in_place(library_function: Method, name: str) -> Method:
     """The method that assigns a library function's result to its first argument, and returns that tensor."""
 
-    @functools.wraps(library_function)
+    @functools.wraps(library_function)  # the arguments are checked against its signature
     def assigning(x: Any, *args: Any, **kwargs: Any) -> None:
-        write(x, library_function(x, *args, **kwargs))
+        result = library_function(x, *args, **kwargs)
+        if result.dtype.is_float and not x.dtype.is_float:
+            raise TypeError(f"a {result.dtype} result does not fit a {x.dtype} tensor. Cast it to a float type first.")
+        write(x, result)
 
     run = op(assigning, name)
 
@@ -49,5 +52,5 @@ def in_place(library_function: Method, name: str) -> Method:
         run(self, *args, **kwargs)
         return self
 
-    call.__name__, call.__doc__ = name, f"`{name[:-1]}` in place."
+    call.__name__, call.__doc__ = name, f"`{name[:-1]}` in place. Returns this tensor."
     return call

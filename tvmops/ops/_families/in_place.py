@@ -2,34 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
-from typing import Any
 
-from ...frontend.op import op
-from ...frontend.tensor import Tensor
 from ...ir.graph import Node
-from ...library import activation, arithmetic, combining, rounding, special, state
+from ...library import activation, arithmetic, combining, rounding, special
 from .._bind import methods
-
-
-def _in_place(name: str, compute: Callable[..., Node]) -> Callable[..., Tensor]:
-    @functools.wraps(compute)  # the arguments are checked against its signature
-    def overwrite(x: Node, *args: Any, **kwargs: Any) -> None:
-        result = compute(x, *args, **kwargs)
-        if result.dtype.is_float and not x.dtype.is_float:
-            raise TypeError(f"a {result.dtype} result does not fit a {x.dtype} tensor. Cast it to a float type first.")
-        state.write(x, result)
-
-    run = op(overwrite, name)
-
-    def method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        run(self, *args, **kwargs)
-        return self
-
-    method.__name__, method.__doc__ = name, f"`{name[:-1]}` in place. Returns this tensor."
-    return method
-
+from .._spellings import in_place
 
 _COMPUTED_BY: dict[str, Callable[..., Node]] = {
     "add_": arithmetic.add,
@@ -48,4 +26,4 @@ _COMPUTED_BY: dict[str, Callable[..., Node]] = {
     "sigmoid_": activation.sigmoid,
     "tanh_": activation.tanh,
 }
-methods(**{name: _in_place(name, compute) for name, compute in _COMPUTED_BY.items()})
+methods(**{name: in_place(compute, name) for name, compute in _COMPUTED_BY.items()})

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend import tree
+from ...frontend.active import this_thread
 from ...frontend.op import op
 from ...frontend.tensor import Tensor
 from ...library import indexing as library
@@ -15,6 +16,8 @@ from .._bind import methods
 
 _read, _write = op(library.getitem, "Tensor.__getitem__"), op(library.setitem, "Tensor.__setitem__")
 _PLAIN = frozenset({int, type(None)})
+_FIXED_POSITIONS = 8
+_MAX_BATCH = 4096
 
 
 def _as_array(values: Any) -> Any:
@@ -37,18 +40,26 @@ def _prepared(item: Any) -> Any:
     return slice(*(operator.index(part) if hasattr(part, "__index__") else part for part in parts))
 
 
-def _key(key: Any) -> Any:
-    return tuple(map(_prepared, key)) if isinstance(key, tuple) else _prepared(key)
+def _key(x: Tensor, key: Any) -> Any:
+    """Outside a trace, positions such as a loop's counter become data too: a plan for each would cost far more."""
+    items = tuple(map(_prepared, key)) if isinstance(key, tuple) else (_prepared(key),)
+    if this_thread.trace is not None or not x.size:
+        return items
+    if len(items) == 1 and type(rows := items[0]) is slice and x.ndim:
+        moves = type(rows.start) is type(rows.stop) is int and rows.start > _FIXED_POSITIONS and rows.step is None
+        if moves and 0 < len(picked := range(len(x))[rows]) <= _MAX_BATCH:
+            return (np.arange(picked.start, picked.stop),)
+    return tuple([np.array(item) if type(item) is int and _FIXED_POSITIONS < item < x.size else item for item in items])
 
 
 def _getitem(self: Tensor, key: Any) -> Any:
     """The elements that NumPy would pick, as a new tensor."""
-    return _read(self, _key(key))
+    return _read(self, _key(self, key))
 
 
 def _setitem(self: Tensor, key: Any, value: Any) -> None:
     """Assigns to the elements that NumPy would pick."""
-    _write(self, _key(key), _as_array(value))
+    _write(self, _key(self, key), _as_array(value))
 
 
 methods(__getitem__=_getitem, __setitem__=_setitem)

@@ -2,6 +2,7 @@
 
 from ...library import repeating as library
 from .._bind import REQUIRED, function, method, methods, primitive
+from .._spellings import respelled
 
 BroadcastTo = primitive("BroadcastTo", library.broadcast_to, shape=REQUIRED)
 Tile = primitive("Tile", library.tile)
@@ -14,7 +15,7 @@ repeat_elements = function(library.repeat_elements)
 repeat_interleave = function(library.repeat_interleave)
 meshgrid = function(library.meshgrid_of, "meshgrid")
 
-methods(expand_as, repeat_interleave)
+methods(expand_as, respelled(repeat_interleave, dim="axis"))
 method(library.expand_method, "expand")
 method(library.expand_method, "broadcast_to")
 method(library.tile_method, "tile")

@@ -75,11 +75,13 @@ index_add = function(library.index_add)
 index_fill = function(library.index_fill)
 slice_scatter = function(library.slice_scatter)
 select_scatter = function(library.select_scatter)
+diagonal_scatter = function(library.diagonal_scatter)
+histc = function(library.histc)
 inplace_update = function(library.into_listed_rows("update"), "inplace_update")
 inplace_add = function(library.into_listed_rows("add"), "inplace_add")
 inplace_sub = function(library.into_listed_rows("sub"), "inplace_sub")
 
-methods(unsorted_segment_prod, unsorted_segment_max, unsorted_segment_min)
+methods(unsorted_segment_prod, unsorted_segment_max, unsorted_segment_min, diagonal_scatter, histc)
 methods(slice_scatter, select_scatter, inplace_update, index_fill, op(library.index_put, "index_put"))
 methods(
     scatter=respelled(scatter, dim="axis", value="src"),

@@ -1,10 +1,12 @@
 """A tensor compiler on Apache TVM with MindSpore's interface."""
 
-from . import cache, common, context, nn, ops
+from . import cache, common, context, nn, ops, te
 from ._exports import export as _export
 from .common import Parameter, ParameterTuple, Tensor, dtype, get_seed, jit, ms_function, set_seed
 from .common.dtype import *  # noqa: F403
 from .context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
+from .deploy import export, load
+from .frontend.custom import custom_op
 from .frontend.explain import explain
 from .frontend.gradient import get_grad, grad, value_and_grad
 from .tuning import tune
@@ -19,7 +21,11 @@ __all__ = [
     "cache",
     "common",
     "context",
+    "custom_op",
     "dtype",
+    "export",
+    "load",
+    "te",
     "explain",
     "get_context",
     "get_grad",

@@ -23,7 +23,7 @@ class OwnGradient:
     """
 
     def __init__(self, cell: Any, args: Sequence[Any]) -> None:
-        self._cell, self._tape = cell, Tape(f"{type(cell).__name__}.bprop")
+        self._cell, self._tape = cell, Tape(f"{cell.cls_name}.bprop")
         self._weights = tuple(getattr(cell, "internal_params", ()))
         self._args = tree.refilled(tuple(args), Tensor, self._tape.nodes(tuple(args)))
         self._operands = [*tree.leaves(self._args, Node), *self._tape.nodes(self._weights)]

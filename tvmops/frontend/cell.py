@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 
 from .. import _settings
 from .._errors import explained
+from . import tree
 from .active import this_thread
 from .bprop import OwnGradient
 from .compiled import Compiled
+from .declarations import Declaration, check_inputs, declaration_of
 from .parameter import UNNAMED, Parameter, assign
-from .tensor import Tensor
+from .tensor import Tensor, made
 
 C = TypeVar("C", bound="Cell")
 
@@ -28,6 +30,7 @@ class Cell:
     _compiled: Compiled
     training = False
     _auto_prefix = True
+    _declared: tuple[Any, ...] = ()
 
     def __init__(self, auto_prefix: bool = True, flags: dict[str, Any] | None = None) -> None:
         self.training, self._auto_prefix = False, auto_prefix
@@ -46,10 +49,22 @@ class Cell:
         return compiled.call(args, kwargs)
 
     def _run(self, *args: Any, **kwargs: Any) -> Any:
+        if self._declared:
+            check_inputs(self.cls_name, self._declared, (*args, *kwargs.values()), same_constants=False)
         trace = this_thread.trace
         if trace is not None and trace.open_transforms and hasattr(self, "bprop"):
             return OwnGradient(self, (*args, *kwargs.values())).attached(self.construct(*args, **kwargs))
         return self.construct(*args, **kwargs)
+
+    def set_inputs(self, *inputs: Any) -> None:
+        """Declare the inputs, such as `Tensor(shape=[None, 3], dtype=float32)`. Calls are checked against them."""
+        self._declared = tree.mapped(declaration_of, inputs)
+
+    def get_inputs(self) -> tuple[Any, ...]:
+        """What `set_inputs` declared."""
+        return tree.mapped(
+            lambda leaf: made(leaf.spec, leaf) if isinstance(leaf, Declaration) else leaf, self._declared
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__
@@ -74,7 +89,7 @@ class Cell:
 
     def _is_structural(self, name: str, value: object) -> bool:
         """Whether the methods of this class read an attribute, which a trace must therefore guard."""
-        return name == "training" or isinstance(value, Cell) or bool(_parameters_in(name, value))
+        return name in ("training", "_declared") or isinstance(value, Cell) or bool(_parameters_in(name, value))
 
     def name_cells(self) -> OrderedDict[str, Cell]:
         """The Cells directly within this one."""

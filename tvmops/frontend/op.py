@@ -23,6 +23,7 @@ from .signature import key_of
 from .tensor import Tensor, made
 from .trace import Trace, Variable
 
+OPS: dict[str, tuple[str, Callable[..., Any]]] = {}  # every op's name and library function, by its key
 _ENTRIES_KEPT = 4096  # for all ops together
 _remembered: deque[tuple[dict[Hashable, Entry], Hashable]] = deque()
 
@@ -46,6 +47,10 @@ _settings.on_device_change.append(_forget)
 
 def apply(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
     """Record one op."""
+    return trace.record(functools.partial(_applied, trace, function, name), function, name, args, kwargs)
+
+
+def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
     variables: dict[Node, Variable] = {}
 
     def node_for(leaf: Any) -> Any:
@@ -64,7 +69,7 @@ def apply(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwar
 
     outer = building.origin, building.evaluate
     try:
-        building.origin = origin = Origin(name, user_line())
+        building.origin = origin = trace.enclosing or Origin(name, user_line())
         building.evaluate = trace.evaluate
         trace.count_op()
         args, kwargs = coerced(function, *tree.mapped(node_for, (args, kwargs)))
@@ -85,6 +90,11 @@ def _operand(leaf: Any) -> Tensor | None:
     return leaf if isinstance(leaf, Tensor) else None
 
 
+def key_for(function: Callable[..., Any], name: str) -> str:
+    """Names an op in stored models, so neither part may change; see tests/deploy/op_keys.txt."""
+    return f"{name}/{getattr(function, '__name__', '')}"
+
+
 def op(function: Callable[..., Any], name: str, attributes: Mapping[str, Any] = {}) -> Callable[..., Any]:
     """`function` gets a node for each Tensor or array in its arguments. It must depend on nothing but them.
 
@@ -92,6 +102,7 @@ def op(function: Callable[..., Any], name: str, attributes: Mapping[str, Any] = 
     """
     memo: dict[Hashable, Entry] = {}
     find = memo.get
+    OPS.setdefault(key_for(function, name), (name, function))
 
     def general(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         tensors: list[Tensor] = []

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._errors import SourceLine, explained
+from .._errors import explained
 from ..ir import dtypes
 from ..ir.dtypes import DType
 from . import arrays, filling
 from .active import this_thread
 from .arrays import Array
+from .declarations import Declaration
 from .spec import Shape, Spec
 
 
@@ -22,6 +23,7 @@ class Tensor:
 
     `input_data` is copied. It may be a number, nested lists, an array or a Tensor. Without `dtype`, Python ints give
     int64, Python floats give float32, and an array keeps its type. In place of the data, `init` fills a `shape`.
+    With neither, `shape` and `dtype` declare an input for `set_inputs` or `export`; a size of None is dynamic.
     """
 
     __slots__ = ("_spec", "_storage", "__dict__", "__weakref__")
@@ -40,6 +42,10 @@ class Tensor:
     ) -> None:
         try:
             wanted = None if dtype is None else dtypes.as_dtype(dtype)
+            if input_data is None and init is None and wanted is not None:
+                self._storage = Declaration(shape, wanted)
+                self._spec = self._storage.spec
+                return
             if shape is not None or init is not None:
                 if input_data is not None or init is None:
                     raise ValueError("got a mix of `input_data`, `shape` and `init`. Pass the first, or the other two.")
@@ -117,7 +123,7 @@ class Tensor:
         if this_thread.trace is not None:
             return this_thread.trace.read(self)
         if self._spec.memory is None:
-            raise escaped(self._storage.line)
+            raise valueless(self)
         return arrays.viewed(self._spec, self._storage)
 
     numpy = asnumpy
@@ -161,15 +167,15 @@ class Tensor:
         return map(self.__getitem__, range(len(self)))
 
     def __str__(self) -> str:
-        return repr(self) if self._has_escaped() else str(self.asnumpy())
+        return repr(self) if self._is_valueless() else str(self.asnumpy())
 
     def __repr__(self) -> str:
         start = f"Tensor(shape={list(self.shape)}, dtype={self.dtype}, value="
-        if self._has_escaped():
-            return start + "<traced>)"
+        if self._is_valueless():
+            return start + ("<declared>)" if isinstance(self._storage, Declaration) else "<traced>)")
         return start + ("\n" if self.ndim > 1 else " ") + np.array2string(self.asnumpy(), separator=", ") + ")"
 
-    def _has_escaped(self) -> bool:
+    def _is_valueless(self) -> bool:
         trace = this_thread.trace
         return self._spec.memory is None and (trace is None or self._storage.trace is not trace)
 
@@ -203,10 +209,6 @@ def _restored(kind: type[Tensor], array: Array) -> Tensor:
     return made(*arrays.copied_in(array, arrays.dtype_of(array)), kind)
 
 
-def escaped(line: SourceLine) -> Exception:
-    """The error for using a traced tensor after its call has ended, or on another thread."""
-    message = (
-        f"this tensor was made while a call was traced, at {line}, and has no value outside that call. "
-        "Return it from the call, or assign it to a Parameter."
-    )
-    return explained(RuntimeError(message), "Tensor")
+def valueless(tensor: Tensor) -> Exception:
+    """The error for using a tensor that only declares an input, or a traced one outside its call or thread."""
+    return explained(RuntimeError(tensor._storage.absence()), "Tensor")

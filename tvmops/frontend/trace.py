@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .. import _settings, prims
 from .._errors import explained
 from ..compiler.pipeline import plan_for
 from ..compiler.targets import current_backend
-from ..ir.graph import Graph, Kind, Node, ancestors
+from ..ir.graph import Graph, Kind, Node, Origin, ancestors
 from ..runtime.device import HOST, Memory
 from ..runtime.plan import Plan
 from ..runtime.storage import Storage
 from . import arrays, tree
 from .spec import spec_of
-from .tensor import Tensor, escaped, made
+from .tensor import Tensor, made, valueless
 
 MAX_OPS = 500_000
 
@@ -29,6 +29,13 @@ class Variable:
     def __init__(self, trace: Trace, node: Node) -> None:
         self.trace: Trace | None = trace
         self.node, self.line = node, node.origin.line
+
+    def absence(self) -> str:
+        """Why a tensor with this storage has no value outside its trace."""
+        return (
+            f"this tensor was made while a call was traced, at {self.line}, and has no value outside that call. "
+            "Return it from the call, or assign it to a Parameter."
+        )
 
 
 class Home:
@@ -66,10 +73,15 @@ class Trace:
         self.open_transforms = 0  # while `grad` or `vmap` will still walk the graph, reading a value must not cut it
         self.open_maps = 0  # those of them that are `vmap`, under which some variables have no value of their own
         self.stretches: list[Graph] | None = None  # when a list, it collects the graphs that value reads run
+        self.enclosing: Origin | None = None  # the custom op whose body is being traced
         self._ops = 0
         self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
         self._constants: weakref.WeakKeyDictionary[Node, weakref.ref[Tensor]] = weakref.WeakKeyDictionary()
         self._variables: weakref.WeakSet[Variable] = weakref.WeakSet()
+
+    def record(self, run: Callable[..., Any], function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
+        """Every op passes through here. `run(args, kwargs)` applies its library function."""
+        return run(args, kwargs)
 
     def count_op(self) -> None:
         self._ops += 1
@@ -99,7 +111,7 @@ class Trace:
             home.is_captured = True
             return home.variable
         if tensor._storage.trace is not self:
-            raise escaped(tensor._storage.line)
+            raise valueless(tensor)
         return tensor._storage
 
     def node_of(self, tensor: Tensor) -> Node:
@@ -108,7 +120,7 @@ class Trace:
     def argument(self, tensor: Tensor, position: int) -> Tensor:
         """The stand-in for an argument, which later calls replace."""
         if tensor._spec.memory is None:
-            raise escaped(tensor._storage.line)
+            raise valueless(tensor)
         home = self._home(tensor)
         if home.argument is None:
             home.argument = position
@@ -136,13 +148,16 @@ class Trace:
         tensor._spec, tensor._storage = spec_of(node.shape, node.dtype, None), self._variable(node)
         self.note(tensor)
 
+    def is_constant(self, node: Node) -> bool:
+        return node in self._constants
+
     def read(self, tensor: Tensor) -> arrays.Array:
         return self.evaluate(self.node_of(tensor))
 
     def evaluate(self, node: Node) -> arrays.Array:
         """A node's value. All else that the program still holds is computed with it, so nothing runs twice."""
         spec = spec_of(node.shape, node.dtype, self.memory)
-        if node in self._constants:
+        if self.is_constant(node):
             return arrays.viewed(spec, self.storages[node]).copy()
         self.is_dynamic = True
         node = self._unmarked(node)

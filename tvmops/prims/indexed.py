@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from ..ir import dtypes, expr
 from ..ir.expr import Expr, Operand, Position
 from ..ir.graph import Kind, Node, Prim, Shape
-from ..ir.index import Index, flatten
+from ..ir.index import Axis, Index, flatten
 from .elementwise import cast, equal, select
 from .sources import constant, iota
-from .views import reshape, strided_slice
+from .static_index import static_index
+from .views import broadcast, reshape, strided_slice, transpose
 
 __all__ = ["along_axis", "gather", "scatter", "scattered_sum"]
 
@@ -50,6 +51,29 @@ def _nothing_to_index(shape: Shape) -> IndexError:
     return IndexError(f"no index is valid in a tensor of shape {shape}. Pass a tensor with elements.")
 
 
+def _as_view(x: Node, coordinates: Coordinates, shape: Shape) -> Node | None:
+    """The gather as a slice, transpose and broadcast, whose gradients need no scatter, if it is no more than that."""
+    if 0 in shape:
+        return None
+    counters = [Index.over(Axis(str(axis), extent), extent) for axis, extent in enumerate(shape)]
+    ranges, followed = [], {}
+    for axis, (entry, extent) in enumerate(zip(coordinates, x.shape)):
+        index = static_index(entry, counters) if isinstance(entry, Node) else counters[entry]
+        if index is None or len(index.terms) > 1 or index.bounds[0] < 0 or index.bounds[1] >= extent:
+            return None
+        step, count = 1, 1
+        if index.terms:
+            ((digit, step),) = index.terms
+            counter = Index([(digit, 1)])
+            if counter not in counters or followed.setdefault(counters.index(counter), axis) != axis:
+                return None
+            count = digit.size
+        ranges.append(range(index.offset, index.offset + step * count, step))
+    order = [followed[axis] for axis in sorted(followed)]
+    picked = transpose(strided_slice(x, ranges), [*order, *(axis for axis in range(x.ndim) if axis not in order)])
+    return broadcast(reshape(picked, [extent if axis in followed else 1 for axis, extent in enumerate(shape)]), shape)
+
+
 class _Gather(Prim):
     def __call__(self, x: Node, coordinates: Coordinates, shape: Shape) -> Node:
         """A tensor of `shape` read from `x`, with one entry in `coordinates` for each axis of `x`.
@@ -57,13 +81,26 @@ class _Gather(Prim):
         An entry is an integer tensor that broadcasts to `shape`, or the axis of the result whose coordinate to use.
         """
         axes, indices = _split(coordinates)
+        if indices and (view := _as_view(x, coordinates, shape)) is not None:
+            return view
         node = Node(self, (x, *indices), axes, shape, x.dtype)
         if node.size and not x.size:
             raise _nothing_to_index(x.shape)
         return node
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
-        return operands[0][_checked(node, at, node.attrs, iter(operands[1:]), operands[0].shape)]
+        x, places = operands[0], []
+        indices = zip(node.inputs[1:], operands[1:])
+        for axis, extent in zip(node.attrs, x.shape):
+            if axis is not None:
+                places.append(at.coordinates[axis])
+                continue
+            index, operand = next(indices)
+            known = static_index(index, at.coordinates)
+            if known is None or known.bounds[0] < 0 or known.bounds[1] >= extent:
+                (known,) = _checked(node, at, (None,), iter([operand]), (extent,))
+            places.append(known)
+        return x[places]
 
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         if operand:

@@ -6,8 +6,9 @@ import functools
 import hashlib
 import importlib.util
 import os
+import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +29,21 @@ class CacheStats(NamedTuple):
 
 
 stats = CacheStats()
+
+
+class Bundle:
+    """Binaries that came with a model, by key. While it lives, they are found before those on disk."""
+
+    def __init__(self, binaries: Mapping[str, bytes] = {}) -> None:
+        self.binaries = dict(binaries)
+        with toolchain_lock:
+            _bundles.add(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Bundle, (self.binaries,)
+
+
+_bundles: weakref.WeakSet[Bundle] = weakref.WeakSet()
 
 
 def key_of(*parts: object) -> str:
@@ -71,7 +87,7 @@ class KernelCache:
         found = {key: self._loaded.pop((key, load)) for key in keys if (key, load) in self._loaded}
         try:
             for key in keys:
-                if key not in found and (binary := self.store.read(key)) is not None:
+                if key not in found and (binary := self._read(key)) is not None:
                     found[key] = load(binary)
                     stats = stats._replace(disk_hits=stats.disk_hits + 1)
             for key, binary in self._built([key for key in keys if key not in found], build):
@@ -86,8 +102,20 @@ class KernelCache:
     def support(self, key: str, build: Callable[[], bytes]) -> bytes:
         """A binary of the runtime's own, which does not count as a kernel."""
         if key not in self._support:
-            self._support[key] = self.store.read(key) or dict(self._built([key], lambda _: build()))[key]
+            self._support[key] = self._read(key) or dict(self._built([key], lambda _: build()))[key]
         return self._support[key]
+
+    def binaries(self, keys: Sequence[str], build: Callable[[str], bytes]) -> dict[str, bytes]:
+        """The binary for each key, and those of the runtime's own that are in use."""
+        global stats
+        found = {key: binary for key in keys if (binary := self._read(key)) is not None}
+        built = dict(self._built([key for key in keys if key not in found], build))
+        stats = stats._replace(compiled=stats.compiled + len(built))
+        return dict(sorted({**self._support, **found, **built}.items()))
+
+    def _read(self, key: str) -> bytes | None:
+        bundled = (bundle.binaries[key] for bundle in _bundles if key in bundle.binaries)
+        return next(bundled, None) or self.store.read(key)
 
     def _built(self, keys: Sequence[str], build: Callable[[str], bytes]) -> Iterator[tuple[str, bytes]]:
         if not keys:

@@ -1,0 +1,196 @@
+import hashlib
+import json
+import os
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import special
+
+import tvmops
+from tests.modes import Wrapped
+from tests.op_table import ROWS
+from tests.op_table.run import as_cell, drawn, with_arrays
+from tests.processes import run
+from tvmops import Parameter, Tensor, nn, ops
+from tvmops.compiler.pipeline import _structure
+from tvmops.compiler.simplify import simplified
+from tvmops.deploy import container, writing
+from tvmops.deploy.model import Model
+from tvmops.frontend import tree
+from tvmops.frontend.compiled import call_argument, traced
+from tvmops.frontend.op import OPS
+from tvmops.frontend.trace import Trace
+
+HERE = Path(__file__).parent
+WEIGHT = np.linspace(-1, 1, 24, dtype=np.float32).reshape(6, 4)
+TABLE = np.linspace(0, 2, 40, dtype=np.float32).reshape(10, 4)
+
+
+class Net(nn.Cell):
+    """Uses its dynamic sizes in a reshape, a slice, a mean and arithmetic, and counts its calls."""
+
+    def __init__(self):
+        super().__init__()
+        self.weight, self.table, self.calls = Parameter(WEIGHT), Parameter(TABLE), Parameter(0)
+
+    def construct(self, x):
+        batch, length, width = x.shape
+        assert width == 6
+        self.calls += 1
+        hidden = (x.reshape(batch * length, 6, 1) * self.weight).sum(1).reshape(batch, length, -1)
+        scores = ops.softmax((hidden + self.table[:length]) / length**0.5)
+        return {"mean": scores.mean(1) + Tensor([0.0, 1.0, 2.0, 3.0]), "calls": self.calls}
+
+
+def expected(x):
+    length = x.shape[1]
+    return special.softmax((x.astype("f8") @ WEIGHT + TABLE[:length]) / length**0.5, -1).mean(1) + np.arange(4)
+
+
+def sample(*shape):
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+def dynamic(*shape):
+    return Tensor(shape=shape, dtype=tvmops.float32)
+
+
+def check(model, *shape):
+    np.testing.assert_allclose(model(Tensor(sample(*shape)))["mean"].asnumpy(), expected(sample(*shape)), 1e-5)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "net.tvmops"
+
+
+def test_fixed_shapes(path, mode):
+    net = Net()
+    tvmops.export(net, Tensor(sample(2, 5, 6)), file_name=path)
+    model = tvmops.load(path)
+    check(model, 2, 5, 6)
+    assert (int(model(sample(2, 5, 6))["calls"]), int(net.calls)) == (2, 0)
+    with pytest.raises(ValueError, match=r"input 0 is a Float32 tensor of shape \(3, 5, 6\). Pass .* \(2, 5, 6\)"):
+        model(sample(3, 5, 6))
+    with pytest.raises(TypeError, match="input 0 is a Float64"):
+        model(sample(2, 5, 6).astype("f8"))
+
+
+def test_dynamic_axes(path):
+    tvmops.export(Net(), dynamic(None, None, 6), file_name=path)
+    model = tvmops.load(path)
+    for shape in (1, 1, 6), (7, 10, 6), (300, 3, 6):
+        check(model, *shape)
+    with pytest.raises(ValueError, match="do not broadcast"):
+        model(sample(2, 11, 6))
+
+
+@pytest.mark.compiles
+def test_starts_without_source_cache_or_tvm_and_recompiles_elsewhere(path, tmp_path):
+    net = Net()
+    net.set_inputs(dynamic(None, 5, 6))
+    tvmops.export(net, Tensor(sample(2, 5, 6)), file_name=path)
+    program = """
+        import sys
+        if sys.argv[2] == "elsewhere":
+            tvmops.runtime.cache.generator_identity = lambda device: "a later release"
+        x = np.random.default_rng(0).standard_normal((37, 5, 6), np.float32)
+        print(float(tvmops.load(sys.argv[1])(x)["mean"].asnumpy()[-1, 0]), "tvm" in sys.modules)
+    """
+    for place, imports_tvm in ("here", "False"), ("elsewhere", "True"):
+        value, imported = run(program, path, place, TVMOPS_CACHE_DIR=tmp_path / place, PATH="").split()
+        assert (float(value), imported) == (pytest.approx(expected(sample(37, 5, 6))[-1, 0], 1e-5), imports_tvm)
+    assert not (tmp_path / "here").exists()
+
+
+@pytest.mark.parametrize("name", ["fixed", "dynamic"])
+def test_files_of_format_1_still_open(name):
+    check(tvmops.load(HERE / f"format1_{name}.tvmops"), 2, 5, 6)
+
+
+def test_ops_keep_the_keys_under_which_they_are_stored():
+    assert set((HERE / "op_keys.txt").read_text().split()) <= OPS.keys()
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+@pytest.mark.parametrize("axes", [[], [0]], ids=["primitives", "ops"])
+def test_every_op_comes_back_as_the_same_graph(row, axes):
+    args, kwargs = drawn(row, row.samples[0], row.dtypes[0])
+    net, args = as_cell(row, row.name, kwargs), with_arrays(Tensor, args)
+    arguments = tree.mapped(writing._declared, args)
+    try:
+        manifest, weights, _ = writing._recorded(net, arguments, axes)
+    except ValueError as error:
+        assert "needs a tensor's value in Python" in str(error)
+        return
+    model = Model(json.loads(json.dumps({**manifest, **writing._signature(arguments)})), weights, None)
+    structures = []
+    for function in net, model.construct:
+        with traced(Trace(), function, args, {}, call_argument) as (finished, _):
+            nodes = _structure(simplified(finished.graph, True), True)[1]
+            structures.append(sorted(repr((node[0], *node[-5:-2])) for node in nodes if node[0].name != "copy"))
+    assert structures[0] == structures[1]
+
+
+def test_value_dependent_control_flow_is_refused_with_its_line(path):
+    with pytest.raises(ValueError, match=r"(?s)depends on the data.*test_export.py:\d+: .*if x.sum\(\) > 0"):
+        tvmops.export(lambda x: x if x.sum() > 0 else -x, Tensor([1.0]), file_name=path)
+    assert not path.exists()
+
+
+def test_python_that_goes_by_a_dynamic_size(path):
+    with pytest.raises(ValueError, match=r"axis 0 is declared dynamic.*test_export.py:\d+ went by a size"):
+        tvmops.export(lambda x: x + Tensor(np.ones(x.shape[0], np.float32)), dynamic(None), file_name=path)
+    tvmops.export(lambda x: x + x if x.shape[0] != 77 else x, dynamic(None), file_name=path)
+    assert tvmops.load(path)(np.ones(76, np.float32)).tolist() == [2] * 76
+    with pytest.raises(ValueError, match=r"test_export.py:\d+ went by a size"):
+        tvmops.load(path)(np.ones(77, np.float32))
+
+
+def test_other_arguments_and_gradients(path):
+    net = Wrapped(lambda pair, scale: tvmops.grad(lambda x: (x * x * pair[1]).sum() * scale)(pair[0]))
+    pair = Tensor([1.0, 2.0]), Tensor([3.0, 5.0])
+    tvmops.export(net, pair, 2, file_name=path)
+    assert tvmops.load(path)(pair, 2).tolist() == [12, 40]
+    with pytest.raises(ValueError, match="input 1 is 3. Pass 2"):
+        tvmops.load(path)(pair, 3)
+
+
+def test_failed_export_leaves_the_old_file(path, monkeypatch):
+    path.write_bytes(b"old")
+
+    def disk_full(descriptor):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(os, "fsync", disk_full)
+    with pytest.raises(OSError, match="No space"):
+        tvmops.export(ops.neg, Tensor([1.0, 2.0]), file_name=path)
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [b"old"]
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(data=st.data())
+def test_any_damage_is_reported(tmp_path_factory, data):
+    contents = bytearray((HERE / "format1_fixed.tvmops").read_bytes())
+    at = data.draw(st.integers(0, len(contents) - 1))
+    if data.draw(st.booleans()):
+        del contents[at:]
+    else:
+        contents[at] ^= data.draw(st.integers(1, 255))
+    path = tmp_path_factory.getbasetemp() / "damaged.tvmops"
+    path.write_bytes(contents)
+    with pytest.raises(ValueError, match=r"damaged.tvmops is (damaged|cut short)"):
+        tvmops.load(path)
+
+
+def test_newer_format_is_named(path, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(container, "FORMAT_VERSION", 99)
+        container.write(path, {}, {})
+    assert zipfile.ZipFile(path).comment.endswith(hashlib.sha256(path.read_bytes()[:-64]).hexdigest().encode())
+    with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
+        tvmops.load(path)

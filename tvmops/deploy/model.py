@@ -1,0 +1,75 @@
+"""A model that was loaded from its file."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._errors import explained
+from ..frontend import arrays, tree
+from ..frontend.active import recording, this_thread
+from ..frontend.compiled import Compiled
+from ..frontend.declarations import Declaration, check_inputs
+from ..frontend.guards import Opaque
+from ..frontend.tensor import Tensor, made
+from ..ir import dtypes
+from ..runtime import cache
+from . import container
+from .steps import FixedSize, replay
+from .values import decoded
+
+
+class Model(Opaque):
+    """Call it as the exported network was called. It takes Tensors or arrays, and returns Tensors."""
+
+    def __init__(self, manifest: dict[str, Any], weights: Sequence[Tensor], kernels: cache.Bundle) -> None:
+        self._manifest, self._weights, self._kernels = manifest, weights, kernels
+        inputs = [Declaration(decoded(shape), dtypes.named(dtype)) for shape, dtype in manifest["inputs"]]
+        self._arguments = decoded(manifest["arguments"], {"input": inputs})
+        self._compiled = Compiled(self.construct, "the loaded model")
+
+    def construct(self, *args: Any) -> Any:
+        trace, manifest = this_thread.trace, self._manifest
+        assert trace is not None
+        check_inputs("the loaded model", self._arguments, args)
+        # Tensors that the model made from Python data start afresh on every call.
+        weights = [
+            weight if kept else trace.tensor_for(trace.node_of(weight))
+            for weight, (_, _, kept) in zip(self._weights, manifest["weights"])
+        ]
+        given = {"input": tree.leaves(args, Tensor), "weight": weights}
+        try:
+            return replay(trace, manifest["steps"], manifest["result"], given)
+        except FixedSize as error:
+            raise explained(error, "the loaded model") from None
+
+    def __call__(self, *args: Any) -> Any:
+        if not all(type(value) is Tensor for value in args):
+            args = tree.mapped(lambda leaf: Tensor.from_numpy(leaf) if isinstance(leaf, np.ndarray) else leaf, args)
+        return self.construct(*args) if this_thread.trace is not None else self._compiled.call(args, {})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._manifest, self._weights, self._kernels)
+
+
+def read_model(file_name: str | os.PathLike[str]) -> Model:
+    path = Path(file_name)
+    try:
+        manifest, archive = container.read(path)
+        weights = []
+        for number, (shape, name, _) in enumerate(manifest["weights"]):
+            dtype = dtypes.named(name)
+            stored = np.frombuffer(archive.read(f"weights/{number}"), dtypes.to_numpy(dtype)).reshape(shape)
+            weights.append(made(*arrays.copied_in(stored, dtype)))
+        kernels = cache.Bundle({key: archive.read(f"kernels/{key}") for key in manifest["kernels"]})
+        with recording(None):
+            return Model(manifest, weights, kernels)
+    except ValueError as error:
+        raise explained(error, "load") from None
+    except (LookupError, TypeError, zipfile.BadZipFile) as error:
+        raise explained(ValueError(f"{path} is not laid out as a tvmops model. Export it again."), "load") from error

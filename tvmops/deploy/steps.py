@@ -1,0 +1,126 @@
+"""The steps of a stored model. Each takes `args` and adds its results to the model's values.
+
+| `kind` | Does |
+|---|---|
+| graph | applies primitives of fixed shapes; a model without dynamic axes is one such step |
+| op | calls an op by its key in `frontend.op.OPS`, so that its shape rule runs for the sizes at hand |
+| shape | gives a tensor's sizes |
+| number | does arithmetic on sizes, or compares them |
+| require | fails unless a number is what it was at export, since Python code went by it |
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from .._errors import user_line
+from ..frontend import tree
+from ..frontend.op import OPS, apply
+from ..frontend.tensor import Tensor
+from ..frontend.trace import Trace
+from ..ir import dtypes
+from ..ir.graph import PRIMS, Graph, Node, Origin, ancestors
+from .values import decoded, encoded
+
+Step = dict[str, Any]
+ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
+COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
+NUMBER_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(operator, name) for name in (*ARITHMETIC, *COMPARISONS, "neg", "abs")},
+    "floor": math.floor,
+    "ceil": math.ceil,
+}
+
+
+class FixedSize(ValueError):
+    """The model's Python code went by a size that has now changed."""
+
+
+def graph_step(graph: Graph, args: Any) -> Step:
+    """`graph` is simplified, and `args` refers to the tensors for its inputs."""
+    computed = [node for node in ancestors(graph.results) if node.prim.name != "input"]
+    number = {node: position for position, node in enumerate((*graph.inputs, *computed))}.__getitem__
+    origins = {origin: position for position, origin in enumerate(dict.fromkeys(node.origin for node in computed))}
+    nodes = [
+        [
+            node.prim.name,
+            [*map(number, node.inputs)],
+            encoded(node.attrs),
+            node.shape,
+            node.dtype.name,
+            origins[node.origin],
+        ]
+        for node in computed
+    ]
+    return {
+        "kind": "graph",
+        "args": args,
+        "ops": [origin.op for origin in origins],
+        "nodes": nodes,
+        "outputs": [*map(number, graph.outputs)],
+        "writes": [[*map(number, write)] for write in graph.writes],
+    }
+
+
+def _graph(trace: Trace, step: Step, *tensors: Tensor) -> list[Any]:
+    nodes, line = [trace.node_of(tensor) for tensor in tensors], user_line()
+    origins = [Origin(name, line) for name in step["ops"]]
+    for prim, inputs, attrs, shape, dtype, origin in step["nodes"]:
+        nodes.append(
+            Node(PRIMS[prim], tuple(nodes[at] for at in inputs), decoded(attrs), tuple(shape), dtypes.named(dtype))
+        )
+        nodes[-1].origin = origins[origin]
+    for target, value in step["writes"]:
+        trace.variable_of(tensors[target]).node = nodes[value]
+    return [trace.tensor_for(nodes[at]) for at in step["outputs"]]
+
+
+def computed_leaves(result: Any) -> list[Any]:
+    """The parts of an op's result that may change with the sizes."""
+    return [leaf for leaf in tree.leaves(result) if isinstance(leaf, Tensor) or type(leaf) is int]
+
+
+def _op(trace: Trace, step: Step, args: Any, kwargs: Any) -> list[Any]:
+    name, function = OPS[step["op"]]
+    results = computed_leaves(apply(trace, function, name, args, kwargs))
+    _require(trace, step, len(results), step["count"])
+    return results
+
+
+def _shape(trace: Trace, step: Step, tensor: Tensor) -> list[Any]:
+    _require(trace, step, tensor.ndim, step["count"])
+    return list(tensor.shape)
+
+
+def _number(trace: Trace, step: Step, *operands: Any) -> list[Any]:
+    return [NUMBER_FUNCTIONS[step["function"]](*operands)]
+
+
+def _require(trace: Trace, step: Step, actual: Any, expected: Any) -> list[Any]:
+    if actual != expected:
+        raise FixedSize(
+            f"the model's Python code at {step['line']} went by a size, and got {expected} where these inputs give "
+            f"{actual}. Pass sizes to ops, rather than to `if`, `range`, `len` or NumPy; or declare that axis fixed."
+        )
+    return []
+
+
+_RUN: dict[str, Callable[..., list[Any]]] = {
+    "graph": _graph,
+    "op": _op,
+    "shape": _shape,
+    "number": _number,
+    "require": _require,
+}
+
+
+def replay(trace: Trace, steps: Sequence[Step], result: Any, given: Mapping[str, Sequence[Any]]) -> Any:
+    """Record `steps` in `trace`, for the inputs and weights that are `given`."""
+    values: list[Any] = []
+    tables = {**given, "value": values}
+    for step in steps:
+        values += _RUN[step["kind"]](trace, step, *decoded(step["args"], tables))
+    return decoded(result, tables)

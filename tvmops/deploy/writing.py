@@ -1,0 +1,143 @@
+"""Writes a model's graph, weights and kernels to a file."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import _settings
+from .._errors import explained
+from .._host import toolchain_lock
+from ..compiler.backend import Scheduled
+from ..compiler.pipeline import program_of
+from ..compiler.simplify import simplified
+from ..compiler.targets import backend_for, current_backend
+from ..frontend import tree
+from ..frontend.cell import Cell
+from ..frontend.compiled import call_argument, traced
+from ..frontend.declarations import Declaration, declaration_of
+from ..frontend.spec import spec_of
+from ..frontend.tensor import Tensor, made
+from ..frontend.trace import Trace
+from ..ir.graph import Graph
+from ..runtime import cache
+from . import container
+from .model import Model
+from .recorder import OpRecorder, Recorder
+from .values import Reference, encoded
+
+Sizes = Mapping[int, int]  # for each position at which inputs have a dynamic axis, its size
+_EXAMPLE_SIZES = (8, 32, 224, 3, 1)  # traced in turn, until the model accepts one
+_BUNDLED_SIZES = (1, 2, 5, 16, 64, 256, 2048)
+_MAX_BUNDLED_SHAPES = 49
+_MAX_BUNDLED_ELEMENTS = 1 << 26
+
+
+def write_model(net: Callable[..., Any], inputs: Sequence[Any], file_name: str | os.PathLike[str]) -> None:
+    try:
+        arguments = tree.mapped(_declared, (net.get_inputs() if isinstance(net, Cell) else ()) or tuple(inputs))
+        declarations = tree.leaves(arguments, Declaration)
+        if any(each.shape is None for each in declarations):
+            raise ValueError("an input has an unknown rank. Give its shape, with None for each dynamic axis.")
+        axes = sorted({axis for each in declarations for axis, size in enumerate(each.shape) if size is None})
+        manifest, weights, example = _recorded(net, arguments, axes)
+        manifest.update(_signature(arguments))
+        kernels = _kernels(_graphs(Model(manifest, weights, cache.Bundle()), arguments, example))
+    except (TypeError, ValueError) as error:
+        raise explained(error, "export") from None
+    members = {f"weights/{number}": weight.asnumpy().tobytes() for number, weight in enumerate(weights)}
+    members.update({f"kernels/{key}": binary for key, binary in kernels.items()})
+    container.write(Path(file_name), {**manifest, "kernels": list(kernels)}, members)
+
+
+def _declared(leaf: Any) -> Any:
+    return declaration_of(Tensor(leaf) if isinstance(leaf, np.ndarray) else leaf)
+
+
+def _signature(arguments: Any) -> dict[str, Any]:
+    numbers = itertools.count()
+
+    def refer(leaf: Any) -> Reference | None:
+        return Reference("input", next(numbers)) if isinstance(leaf, Declaration) else None
+
+    inputs = [[encoded(each.shape), each.dtype.name] for each in tree.leaves(arguments, Declaration)]
+    return {"inputs": inputs, "arguments": encoded(arguments, refer)}
+
+
+def _stand_ins(arguments: Any, sizes: Sizes) -> Any:
+    """Tensors to trace with. Nothing runs on them, so they have no room for elements."""
+    memory = current_backend().device.memory
+
+    def stand_in(each: Declaration) -> Tensor:
+        return made(spec_of(_shape(each, sizes), each.dtype, memory), memory.allocator(0)())
+
+    return tree.refilled(arguments, Declaration, map(stand_in, tree.leaves(arguments, Declaration)))
+
+
+def _shape(declaration: Declaration, sizes: Sizes) -> tuple[int, ...]:
+    return tuple(sizes[axis] if size is None else size for axis, size in enumerate(declaration.shape or ()))
+
+
+def _recorded(
+    net: Callable[..., Any], arguments: Any, axes: Sequence[int]
+) -> tuple[dict[str, Any], list[Tensor], Sizes]:
+    errors = []
+    for size in _EXAMPLE_SIZES if axes else (0,):
+        recorder, sizes = OpRecorder() if axes else Recorder(), dict.fromkeys(axes, size)
+        try:
+            with traced(recorder, net, _stand_ins(arguments, sizes), {}, call_argument) as (finished, _):
+                result = recorder.encoded_result(finished)
+                weights = [[each.shape, each.dtype.name, id(each) in recorder.homes] for each in recorder.weights]
+        except (ValueError, IndexError) as error:
+            errors.append(error)
+        else:
+            return {"steps": recorder.steps, "result": result, "weights": weights}, recorder.weights, sizes
+    raise errors[0]
+
+
+def _other_sizes(arguments: Any, example: Sizes) -> Iterator[Sizes]:
+    """Sizes across the likely range, so that the file has the loop nests for nearly any input."""
+    alike = ((size,) * len(example) for size in (*_BUNDLED_SIZES, *(2 * size for size in example.values())))
+    combinations = dict.fromkeys((*alike, *itertools.product(_BUNDLED_SIZES, repeat=min(len(example), 4))))
+    for combination in itertools.islice(combinations, _MAX_BUNDLED_SHAPES + len(example)):
+        sizes = {**example, **dict(zip(example, combination))}
+        largest = max(math.prod(_shape(each, sizes)) for each in tree.leaves(arguments, Declaration))
+        if sizes != example and largest <= _MAX_BUNDLED_ELEMENTS:
+            yield sizes
+
+
+def _graphs(model: Model, arguments: Any, example: Sizes) -> list[Graph]:
+    """What the stored model traces to, which is also the proof that its dynamic axes can vary."""
+
+    def graph_at(sizes: Sizes) -> Graph:
+        with traced(Trace(), model.construct, _stand_ins(arguments, sizes), {}, call_argument) as (finished, _):
+            return simplified(finished.graph, fuse=True)
+
+    graphs, fixed, refusal = [graph_at(example)], set(example), None
+    for sizes in _other_sizes(arguments, example) if example else ():
+        try:
+            graphs.append(graph_at(sizes))
+            fixed -= {axis for axis in sizes if sizes[axis] != example[axis]}
+        except (ValueError, IndexError, MemoryError) as error:
+            refusal = error if refusal is None or any(sizes[axis] != example[axis] for axis in fixed) else refusal
+    if fixed:
+        raise ValueError(f"axis {min(fixed)} is declared dynamic, but no other size works: {refusal}")
+    return graphs
+
+
+def _kernels(graphs: Sequence[Graph]) -> dict[str, bytes]:
+    """The binaries for `graphs`, also for a process that is limited to one thread."""
+    settings = _settings.current
+    backends = dict.fromkeys([current_backend(), backend_for(settings.device, settings.device_id, 1)])
+    scheduled: dict[str, Scheduled] = {}
+    for backend, graph in itertools.product(backends, graphs):
+        scheduled.update({unit.scheduled.key: unit.scheduled for unit in program_of(graph, backend, fuse=True).units})
+    with toolchain_lock:
+        current_backend().device.prepare([])  # which fetches the runtime's own binaries
+        return cache.current().binaries(list(scheduled), lambda key: scheduled[key].backend.build(scheduled[key]))

@@ -1,0 +1,55 @@
+"""Ops that users write."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .._errors import explained, user_line
+from ..ir.graph import Origin
+from .active import this_thread
+from .bprop import OwnGradient
+from .compiled import Compiled
+from .guards import Opaque
+
+
+class CustomOp(Opaque):
+    """A function on Tensors that counts as one op: it is compiled whole in every mode, and named in reports."""
+
+    def __init__(self, function: Callable[..., Any], gradient: Callable[..., Any] | None) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function, self.bprop = function, gradient
+        self.cls_name = str(getattr(function, "__name__", "custom_op"))
+        self._compiled = Compiled(self.__call__, self.cls_name)
+
+    def guarded(self) -> Iterable[object]:
+        return self._function, self.bprop
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        trace = this_thread.trace
+        if trace is None:
+            return self._compiled.call(args, kwargs)
+        own = None
+        if self.bprop is not None and trace.open_transforms:
+            own = OwnGradient(self, (*args, *kwargs.values()))
+        outer, trace.enclosing = trace.enclosing, trace.enclosing or Origin(self.cls_name, user_line())
+        try:
+            result = self._function(*args, **kwargs)
+        finally:
+            trace.enclosing = outer
+        return result if own is None else own.attached(result)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CustomOp, (self._function, self.bprop)
+
+
+def custom_op(function: Callable[..., Any] | None = None, *, gradient: Callable[..., Any] | None = None) -> Any:
+    """Make an op from a function of Tensors, written with `tvmops.te` or with other ops.
+
+    Its gradient is derived from its body, unless `gradient(*inputs, out, dout)` gives one for each input.
+    """
+    for given in (function, gradient):
+        if not (given is None or callable(given)):
+            raise explained(TypeError(f"got a {type(given).__name__}. Pass a function."), "custom_op")
+    return functools.partial(custom_op, gradient=gradient) if function is None else CustomOp(function, gradient)

@@ -1,0 +1,51 @@
+"""Tensor expressions: say what one element of a result is, and get an op that fuses like a built-in one.
+
+An index is an int64 value, and an element is what indexing a tensor with indices gives. Both take Python's operators
+and every pointwise function of `tvmops.ops`.
+"""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .frontend.op import op
+from .frontend.tensor import Tensor
+from .library import expression
+
+__all__ = ["compute", "max", "min", "prod", "sum"]
+
+Extents = int | Sequence[int]
+_indices = op(expression.indices, "te.compute")
+_spread_over = op(expression.spread_over, "te.compute")
+_reduced_over = op(expression.reduced_over, "te.reduce")
+_open_axes = contextvars.ContextVar("open_axes", default=0)
+
+
+def _element(extents: Extents, body: Callable[..., Any], inner_axes: int) -> Any:
+    indices = _indices(extents, inner_axes)
+    token = _open_axes.set(inner_axes + len(indices))
+    try:
+        return body(*indices)
+    finally:
+        _open_axes.reset(token)
+
+
+def compute(shape: Extents, body: Callable[..., Any]) -> Tensor:
+    """The tensor of `shape` whose element at `(i, j, ...)` is `body(i, j, ...)`."""
+    return _spread_over(_element(shape, body, 0), shape, 0)
+
+
+def _reduction(name: str, description: str) -> Callable[[Extents, Callable[..., Any]], Tensor]:
+    def reduce(extents: Extents, body: Callable[..., Any]) -> Tensor:
+        inner_axes = _open_axes.get()
+        return _reduced_over(_element(extents, body, inner_axes), extents, inner_axes, name)
+
+    reduce.__name__ = reduce.__qualname__ = name
+    reduce.__doc__ = f"The {description} of `body(k, ...)` over every index below `extents`."
+    return reduce
+
+
+sum, prod = _reduction("sum", "sum"), _reduction("prod", "product")
+max, min = _reduction("max", "largest"), _reduction("min", "smallest")

@@ -11,7 +11,10 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import NamedTuple
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
+import numpy as np
+
+_FOLDERS = (os.path.dirname(file) + os.sep for file in (__file__, np.__file__))
+_NOT_THE_USERS = (*_FOLDERS, "<tvmops", contextlib.__file__)  # with our generated code and our context managers
 _EXPLAINED = "_tvmops_explained"
 
 
@@ -30,15 +33,10 @@ class SourceLine(NamedTuple):
         return f"{self.file}:{self.number}" + (f": {text}" if text else "")
 
 
-def is_own_file(file: str) -> bool:
-    """Whether code from `file` belongs to tvmops, with its generated code and the wrapper of its context managers."""
-    return file.startswith((_PACKAGE, "<tvmops", contextlib.__file__))
-
-
 def user_line() -> SourceLine:
-    """The innermost line on the stack that is not ours."""
+    """The innermost line on the stack that is neither ours nor NumPy's, which calls back into ours."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None and is_own_file(frame.f_code.co_filename):
+    while frame is not None and frame.f_code.co_filename.startswith(_NOT_THE_USERS):
         frame = frame.f_back
     return SourceLine("<unknown>", 0) if frame is None else SourceLine(frame.f_code.co_filename, frame.f_lineno)
 

@@ -156,7 +156,7 @@ def test_other_arguments_and_gradients(path):
     pair = Tensor([1.0, 2.0]), Tensor([3.0, 5.0])
     tvmops.export(net, pair, 2, file_name=path)
     assert tvmops.load(path)(pair, 2).tolist() == [12, 40]
-    with pytest.raises(ValueError, match="input 1 is 3. Pass 2"):
+    with pytest.raises(ValueError, match=r"input 1 is 3\. Pass 2"):
         tvmops.load(path)(pair, 3)
 
 

@@ -112,7 +112,7 @@ def _primitive(name: str, function: Callable[..., Any], defaults: dict[str, Any]
 def _is_constant(value: object) -> bool:
     if type(value) is tuple:
         return all(map(_is_constant, value))
-    return isinstance(value, int | float | str | DType | None)
+    return value is None or type(value) in (bool, int, float, str, DType)
 
 
 def exported(function: F) -> F:

@@ -130,6 +130,7 @@ def test_power_by_a_number(exponent):
             [2.0**120, 0, 2.0**-140],
             "float32",
         ),
+        (lambda: ops.logit(floats(2.0**-149)).round(), [-103], "float32"),
         (lambda: ops.lerp(floats(1e8), floats(1), 1.0), [1], "float32"),
         (lambda: ops.sinc(floats(0, 3, -1e9)), [1, 0, 0], "float32"),
         (lambda: ops.round(floats(0.5, 1.5, 2.5)), [0, 2, 2], "float32"),

@@ -19,6 +19,7 @@ _BERNOULLI = 1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 
 _EULER_GAMMA = 0.5772156649015329
 _ASYMPTOTIC_FROM = 10  # where the series in those numbers reach the precision of float64
 _LARGEST_POLYGAMMA_ORDER = 100
+_ODDS_SCALE = 2.0**55
 _HALF_ROOT_PI = math.sqrt(math.pi) / 2
 
 
@@ -48,13 +49,13 @@ def erfinv(input: Node) -> Node:
     """The inverse of the error function."""
     size = prims.absolute(input)
     # Winitzki's approximation has three digits right, and each step of fourth order multiplies them by about three.
-    depth = prims.log((1 - size) * (1 + size)) / -0.147
+    depth = prims.log((1 - size) * (1 + size)) * (-1 / 0.147)
     middle = prims.fma(depth, -0.147 / 2, 2 / (math.pi * 0.147))
-    y = prims.sqrt(prims.absolute(depth) / (prims.sqrt(prims.fma(middle, middle, depth)) + middle))
-    y = prims.select(size < 0.01, size * _HALF_ROOT_PI, y)
+    y = prims.sqrt(prims.absolute(prims.sqrt(prims.fma(middle, middle, depth)) - middle))
+    y = prims.select(size < 0.1, size * _HALF_ROOT_PI, y)
     for _ in range(2 if input.dtype is dtypes.float64 else 1):
         shortfall = prims.select(size < 0.75, size - prims.erf(y), prims.erfc(y) - (1 - size))
-        step = shortfall * _HALF_ROOT_PI / prims.exp_nonpositive(-(y * y))
+        step = shortfall * (_HALF_ROOT_PI / prims.exp_nonpositive(-(y * y)))
         y = prims.fma(step, 1 + step * prims.fma(step, prims.fma(y * y, 4 / 3, 1 / 3), y), y)
     result = prims.copysign(prims.select(prims.equal(size, 1), math.inf, y), input)
     return prims.custom_gradient(result, [input], lambda dy, y: [dy * _HALF_ROOT_PI * prims.exp(y * y)])
@@ -153,7 +154,12 @@ def logit(input: Node, eps: float | None = None) -> Node:
 @in_float
 def _logit(x: Node, eps: float) -> Node:
     p = x if eps < 0 else prims.select(x < eps, eps, prims.select(x > 1 - eps, 1 - eps, x))
-    result = prims.select(p < 0.25, prims.log(p / (1 - p)), prims.log1p((2 * p - 1) / (1 - p)))  # nothing cancels
+    # One logarithm in which nothing cancels. The odds are scaled where they could overflow.
+    gap = prims.minimum(p, 1 - p)
+    tiny = gap < _ODDS_SCALE**-2
+    excess = prims.fma(gap, -2, 1) / prims.absolute(prims.select(tiny, gap * _ODDS_SCALE, gap))
+    size = prims.log1p(excess) + prims.select(tiny, prims.constant(math.log(_ODDS_SCALE), x.dtype), 0)
+    result = prims.select(gap < 0, math.nan, prims.copysign(size, p - 0.5))
     return prims.custom_gradient(result, [x], lambda dy, _: [logit_grad(dy, x, eps)])
 
 

@@ -8,7 +8,7 @@ from ...frontend.tensor import Tensor
 from ...ir import dtypes
 from ...library.checks import Ints
 
-__all__ = ["Flatten", "Identity", "Range", "Roll", "Unflatten"]
+__all__ = ["Flatten", "Identity", "PixelShuffle", "PixelUnshuffle", "Range", "Roll", "Unflatten"]
 
 
 class Identity(Cell):
@@ -61,3 +61,25 @@ class Range(Cell):
     def construct(self) -> Tensor:
         is_float = any(isinstance(number, float) for number in self.bounds)
         return ops.arange(*self.bounds, dtype=dtypes.float32 if is_float else dtypes.int32)
+
+
+class PixelShuffle(Cell):
+    """Moves channels into square blocks of the last two axes."""
+
+    def __init__(self, upscale_factor: int) -> None:
+        super().__init__()
+        self.upscale_factor = upscale_factor
+
+    def construct(self, x: Tensor) -> Tensor:
+        return ops.pixel_shuffle(x, self.upscale_factor)
+
+
+class PixelUnshuffle(Cell):
+    """Moves square blocks of the last two axes into the channels."""
+
+    def __init__(self, downscale_factor: int) -> None:
+        super().__init__()
+        self.downscale_factor = downscale_factor
+
+    def construct(self, x: Tensor) -> Tensor:
+        return ops.pixel_unshuffle(x, self.downscale_factor)

@@ -102,7 +102,7 @@ def norm(
     if len(axes) != 2:
         raise ValueError(f"`ord` {ord!r} is for a matrix, and got axes {axes}. Pass two axes.")
     if ord in (2, -2, "nuc"):
-        raise ValueError(f"the matrix norm {ord!r} needs singular values, which tvmops lacks. Pass 'fro', or one `dim`.")
+        raise ValueError(f"the matrix norm {ord!r} needs singular values, which tvmops lacks. Pass 'fro' or one axis.")
     require_choice("ord", ord, ("fro", 1, -1, math.inf, -math.inf))
     summed, compared = axes if ord in (1, -1) else axes[::-1]
     sums = vector_norm(A, 1, summed, True, dtype=dtype)

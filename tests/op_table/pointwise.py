@@ -1,4 +1,5 @@
 import functools
+import operator
 
 import numpy as np
 from scipy import special
@@ -271,6 +272,10 @@ COMBINING = [
         ],
     ),
     Row(named("NanToNum", "nan_to_num"), np.nan_to_num, ONE, REAL),
+    Row("Tensor.allclose", np.allclose, TWO, gradient=False),
+    Row("ops.tensor_exp", np.exp, ONE),
+    Row("ops.tensor_div", np.divide, DIVISIONS),
+    *(Row(f"ops.tensor_{name}", getattr(operator, name), TWO, gradient=False) for name in ("lt", "le", "gt", "ge")),
     Row("ops.where", np.where, [Sample(T(5, 37, dtype="bool"), T(5, 37), T(37))], ALL),
     Row("Tensor.where", lambda x, mask, y: np.where(mask, x, y), [Sample(T(5, 37), T(5, 37, dtype="bool"), T(37))]),
 ]

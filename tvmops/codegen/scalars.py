@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 
 from ..ir import dtypes
@@ -180,15 +181,15 @@ _NEVER_ROUND: dict[str, Callable[..., Val]] = {
     "copy": lambda value: value,
     "neg": Val.__neg__,
     "abs": _absolute,
-    "maximum": _extreme(Builder.maximum, Val.__or__),
-    "minimum": _extreme(Builder.minimum, Val.__and__),
+    "maximum": _extreme(Builder.maximum, operator.or_),
+    "minimum": _extreme(Builder.minimum, operator.and_),
     "select": lambda condition, first, second: condition.builder.select(condition, first, second),
     "equal": _comparison(Val.equals),
     "less": _comparison(Val.__lt__),
     "less_equal": _comparison(Val.__le__),
-    "and": Val.__and__,
-    "or": Val.__or__,
-    "xor": Val.__xor__,
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
     "not": Val.__invert__,
     "shift_left": lambda value, count: _shift(value, count, left=True),
     "shift_right": lambda value, count: _shift(value, count, left=False),
@@ -196,9 +197,9 @@ _NEVER_ROUND: dict[str, Callable[..., Val]] = {
 }
 _ROUND: dict[str, Callable[..., Val]] = {
     **FUNCTIONS,
-    "add": _arithmetic("add", Val.__add__, Val.__or__),
-    "sub": _arithmetic("sub", Val.__sub__, Val.__xor__),
-    "mul": _arithmetic("mul", Val.__mul__, Val.__and__),
+    "add": _arithmetic("add", Val.__add__, operator.or_),
+    "sub": _arithmetic("sub", Val.__sub__, operator.xor),
+    "mul": _arithmetic("mul", Val.__mul__, operator.and_),
     "div": lambda left, right: left / right if left.is_float else _divide_integers(left, right)[0],
     "rem": _truncating_remainder,
     "floor_div": lambda left, right: _floor_divmod(left, right)[0],

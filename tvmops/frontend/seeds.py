@@ -21,8 +21,9 @@ def set_seed(seed: int) -> None:
     check_seed(seed, "set_seed")
     _global_seed = int(seed)
     np.random.seed(seed if seed < 2**32 else divmod(int(seed) % 2**64, 2**32))
+    shared_state(None, "set_seed")  # a traced call has to record the reset of this one, even before its first use
     for own_seed, state in _states.items():
-        state.set_data(first_state(own_seed))
+        state.set_data(first_state(_global_seed, own_seed))
 
 
 def get_seed() -> int | None:
@@ -37,9 +38,9 @@ def check_seed(seed: object, op: str) -> None:
         raise explained(ValueError(f"the seed is {seed}. Pass 0 or more."), op)
 
 
-def first_state(*own_seeds: int | None) -> Array:
+def first_state(*given: int | None) -> Array:
     """Where the generator starts: it follows from the seeds, and without any is left to chance."""
-    seeds = [None if seed is None else int(seed) for seed in (_global_seed, *own_seeds)]
+    seeds = [None if seed is None else int(seed) for seed in given]
     source = os.urandom(8) if all(seed is None for seed in seeds) else repr(seeds).encode()
     return np.array(int.from_bytes(hashlib.blake2b(source, digest_size=8).digest(), "little"), np.uint64)
 
@@ -49,5 +50,5 @@ def shared_state(own_seed: int | None, op: str) -> Parameter:
     if own_seed is not None:
         check_seed(own_seed, op)
     if own_seed not in _states:
-        _states.setdefault(own_seed, Parameter(first_state(own_seed), "generator", requires_grad=False))
+        _states.setdefault(own_seed, Parameter(first_state(_global_seed, own_seed), "generator", requires_grad=False))
     return _states[own_seed]

@@ -86,5 +86,7 @@ class Plan:
         """Raise the error for a launch's fault code."""
         step, check = divmod(code - 1, abi.CHECKS_PER_STEP)
         op, size = self.steps[step].checks[check]
-        message = f"index {self.executable.fault_value()} is out of range for an axis of size {size}."
-        raise explained(IndexError(f"{message} Keep indices from {-size} to {size - 1}."), op)
+        index = self.executable.fault_value()
+        least = 0 if -size <= index < 0 else -size  # such an index fails only where none counts from the end
+        message = f"index {index} is out of range for an axis of size {size}."
+        raise explained(IndexError(f"{message} Keep indices from {least} to {size - 1}."), op)

@@ -1,0 +1,38 @@
+"""What layers share: checks of their constructors' arguments, and making their Parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..._errors import explained
+from ...common.initializer import initializer
+from ...frontend.cell import Cell
+from ...frontend.coercion import RULES
+from ...frontend.parameter import Parameter
+
+
+@contextmanager
+def checking(layer: Cell) -> Iterator[None]:
+    """Errors from within name the layer and the user's line."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise explained(error, layer.cls_name) from None
+
+
+def require_type(annotation: str, **values: object) -> None:
+    for name, value in values.items():
+        RULES[annotation](name, value)
+
+
+def require_counts(**counts: int) -> None:
+    require_type("int", **counts)
+    for name, count in counts.items():
+        if count < 1:
+            raise ValueError(f"`{name}` is {count}. Pass 1 or more.")
+
+
+def weight(init: Any, shape: Any, dtype: Any, trained: bool = True) -> Parameter:
+    return Parameter(initializer(init, shape, dtype), requires_grad=trained)

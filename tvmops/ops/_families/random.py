@@ -1,0 +1,145 @@
+"""Random tensors and dropout."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..._errors import explained
+from ...frontend import seeds
+from ...frontend.op import op
+from ...frontend.tensor import Tensor
+from ...ir import dtypes
+from ...library import random as library
+from .._bind import Primitive, exported, grad_primitive, methods
+
+DropoutGrad = grad_primitive("DropoutGrad", library.dropout_grad, keep_prob=0.5)
+
+
+class _Random(Primitive):
+    """Without seeds it draws from the global generator. With one, each instance repeats a sequence of its own."""
+
+    _draw: Callable[..., Any]
+    _state: Tensor | None = None
+
+    def __init_subclass__(cls, function: Callable[..., Any] | None = None) -> None:
+        if function is not None:
+            cls._draw, cls.__module__ = staticmethod(op(function, cls.__name__)), "tvmops.ops.operations"
+
+    def __init__(self, seed: int = 0, seed2: int = 0) -> None:
+        for each in (seed, seed2):
+            seeds.check_seed(each, self.name)
+        self.seed, self.seed2 = seed, seed2
+        if seed or seed2:
+            self._state = Tensor(seeds.first_state(seed, seed2))
+
+    def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        state = seeds.shared_state(None, self.name) if self._state is None else self._state
+        return self._draw(state, *inputs, **kwargs)
+
+
+class StandardNormal(_Random, function=library.standard_normal):
+    """Called with a shape, it gives standard normal float32 values."""
+
+
+class UniformReal(_Random, function=library.rand):
+    """Called with a shape, it gives float32 values from 0 up to 1."""
+
+
+class UniformInt(_Random, function=library.uniform_int):
+    """Called with a shape, `minval` and `maxval`, it gives int32 values from the one up to the other."""
+
+
+class _Dropout(_Random):
+    def __init__(self, keep_prob: float = 0.5, Seed0: int = 0, Seed1: int = 0) -> None:
+        super().__init__(Seed0, Seed1)
+        try:
+            library.require_probability("keep_prob", keep_prob)
+        except (TypeError, ValueError) as error:
+            raise explained(error, self.name) from None
+        self.keep_prob = keep_prob
+
+
+class Dropout(_Dropout, function=library.dropout_with_mask):
+    """Keeps each element with `keep_prob`, divided by that. Also returns the mask of 1s and 0s, in the same dtype."""
+
+    def __call__(self, x: Tensor) -> Any:  # type: ignore[override]
+        return super().__call__(x, self.keep_prob)
+
+
+class Dropout2D(_Dropout, function=library.channel_dropout_with_mask):
+    """Keeps each channel of an NCHW tensor with `keep_prob`, divided by that. Also returns the Bool mask."""
+
+    def __call__(self, x: Tensor) -> Any:  # type: ignore[override]
+        return super().__call__(x, self.keep_prob, 2)
+
+
+class Dropout3D(_Dropout, function=library.channel_dropout_with_mask):
+    """Keeps each channel of an NCDHW tensor with `keep_prob`, divided by that. Also returns the Bool mask."""
+
+    def __call__(self, x: Tensor) -> Any:  # type: ignore[override]
+        return super().__call__(x, self.keep_prob, 3)
+
+
+def _drawing(library_function: Callable[..., Any], seed_at: int | None = None, name: str = "") -> Callable[..., Any]:
+    """The `ops.*` function. It takes `seed` in place of the state, by keyword or at position `seed_at`."""
+    name = name or library_function.__name__
+    run = op(library_function, name)
+
+    def call(*args: Any, seed: int | None = None, **kwargs: Any) -> Any:
+        if seed_at is not None and len(args) == seed_at + 1:
+            args, seed = args[:-1], args[-1]
+        return run(seeds.shared_state(seed, name), *args, **kwargs)
+
+    call.__name__ = call.__qualname__ = name
+    call.__doc__ = library_function.__doc__
+    return exported(call)
+
+
+rand = _drawing(library.rand)
+randn = _drawing(library.randn)
+randint = _drawing(library.randint, 3)
+rand_like = _drawing(library.rand_like, 1)
+randn_like = _drawing(library.randn_like, 1)
+randint_like = _drawing(library.randint_like, 3)
+standard_normal = _drawing(library.standard_normal, 1)
+normal = _drawing(library.normal, 3)
+bernoulli = _drawing(library.bernoulli, 2)
+methods(bernoulli)
+_uniform = _drawing(library.uniform)
+_uniform_integers = _drawing(library.randint, name="uniform")
+_dropout = _drawing(library.dropout)
+
+
+@exported
+def uniform(shape: Any, minval: Any, maxval: Any, seed: int | None = None, dtype: Any = dtypes.float32) -> Tensor:
+    """Uniform from `minval` up to `maxval`. For a float type they broadcast with `shape`."""
+    if dtypes.as_dtype(dtype).is_float:
+        return _uniform(shape, minval, maxval, seed=seed, dtype=dtype)
+    return _uniform_integers(minval, maxval, shape, seed=seed, dtype=dtype)
+
+
+def _is_training(training: object, name: str) -> bool:
+    if not isinstance(training, bool):
+        raise explained(TypeError(f"`training` is {training!r}. Pass True or False."), name)
+    return training
+
+
+@exported
+def dropout(input: Tensor, p: float = 0.5, training: bool = True, seed: int | None = None) -> Tensor:
+    """While `training`, zeroes each element with probability `p` and divides the rest by `1 - p`."""
+    return _dropout(input, p, seed=seed) if _is_training(training, "dropout") else input
+
+
+def _channel_dropout(rank: int) -> Callable[..., Tensor]:
+    run = _drawing(library.channel_dropout, name=f"dropout{rank}d")
+
+    def call(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
+        return run(input, p, rank) if _is_training(training, run.__name__) else input
+
+    call.__name__ = call.__qualname__ = run.__name__
+    call.__doc__ = run.__doc__
+    return exported(call)
+
+
+dropout1d, dropout2d, dropout3d = map(_channel_dropout, (1, 2, 3))

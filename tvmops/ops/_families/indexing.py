@@ -37,7 +37,9 @@ def _prepared(item: Any) -> Any:
     parts = item.start, item.stop, item.step
     if _PLAIN.issuperset(map(type, parts)):
         return item
-    return slice(*(operator.index(part) if hasattr(part, "__index__") and not isinstance(part, int) else part for part in parts))
+    return slice(
+        *(operator.index(part) if hasattr(part, "__index__") and not isinstance(part, int) else part for part in parts)
+    )
 
 
 def _key(x: Tensor, key: Any) -> Any:

@@ -47,8 +47,8 @@ class Reducer(ScalarReducer):
             running.set(self.combine(fold(value, running.lanes, self.combine).to(running.dtype), running.get()))
 
     def operand(self, frame: SimdFrame, along_reduced_axis: bool) -> Val:
-        """What `frame` contributes. Lanes past the end of a reduced axis must not count."""
-        value, mask = frame.full(self._operand), frame.mask()
+        """What `frame` contributes. Lanes past the end of a reduced axis must not count, nor a term twice."""
+        value, mask = frame.full(self._operand), frame.mask() if self._is_float_extreme else frame.counted()
         if mask is None or not along_reduced_axis:
             return value
         return self._b.select(mask, value, self._scalars.identity(self._b, self._combiner, self._dtype))

@@ -37,7 +37,8 @@ class ColumnReduction(VectorSchedule):
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         params = super().defaults(kernel, machine)
         wide = any(kernel.body[ref].dtype.itemsize == 8 for ref in kernel.find("reduce"))
-        return {**params, "unroll": min(params["unroll"], 2 if wide else 4), "tile": 1024, "rows": 8}
+        # A band's rows are already as many streams as memory can serve, so asking ahead only gets in their way.
+        return {**params, "unroll": min(params["unroll"], 2 if wide else 4), "tile": 4096, "rows": 8, "prefetch": 0}
 
     def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:
         return {**super().space(kernel, machine), "tile": (64, 256, 1024, 4096), "rows": (2, 4, 8, 16, 32)}

@@ -66,6 +66,13 @@ def read_throughout(kernel: Kernel) -> int:
     return sum({1 << read.buffer for read in reads if len(kernel.axes_of[read.at]) == len(kernel.loops)})
 
 
+def may_overlap(kernel: Kernel, cpu: Cpu) -> bool:
+    """Whether there are rows at least a vector long, and doing a point twice does no harm."""
+    read = {access.buffer for access in accesses(kernel) if access.read is not None}
+    in_place = any(store.buffer in read for store in kernel.stores)
+    return len(kernel.loops) > 1 and kernel.loops[-1].extent >= lanes_for(kernel, cpu) and not in_place
+
+
 def members(bits: int) -> frozenset[int]:
     return frozenset(bit for bit in range(bits.bit_length()) if bits >> bit & 1)
 
@@ -77,15 +84,18 @@ class VectorSchedule(Schedule):
     """
 
     peels = False  # whether it passes its stores to `sweep`, which can then stream rows that are not aligned
+    overlaps = False  # whether its sweeps may end on a whole vector that overlaps the one before, which needs no mask
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         cost = cost_per_point(kernel)
         found = accesses(kernel)
         gathers = sum(is_gather(kernel, access) for access in found)
         lanes = lanes_for(kernel, machine)
-        irregular = gathers or any(access.width > 1 for access in found)
+        widest = max(access.width for access in found)
+        short_lines = len(kernel.reduced) > 1 and kernel.loops[-1].reduced and kernel.loops[-1].extent < 8 * lanes
+        unroll = 2 if cost > 60 or widest > 1 or short_lines else 4
         return {
-            "unroll": 1 if irregular or cost > 200 else 2 if cost > 60 else 4,
+            "unroll": 1 if gathers or cost > 200 or widest > 5 else unroll,
             "threads": threads_for(points(kernel) * (cost / lanes + gathers), machine),
             **dict.fromkeys(("stream", "prefetch"), int(from_memory(kernel, machine))),
         }
@@ -102,6 +112,7 @@ class VectorSchedule(Schedule):
         return {
             "lanes": lanes_for(kernel, cpu),
             "unroll": params["unroll"],
+            "overlaps": int(self.overlaps and may_overlap(kernel, cpu)),
             "streamed": streamable(kernel, cpu, aligned=True) if params["stream"] else 0,
             "peeled": streamable(kernel, cpu, aligned=False) if params["stream"] and self.peels else 0,
             "prefetched": read_throughout(kernel) if params["prefetch"] else 0,
@@ -110,7 +121,7 @@ class VectorSchedule(Schedule):
     def emit(self, code: CpuKernel, variant: Params) -> None:
         root = code.frame
         root.streamed, root.peeled = members(variant["streamed"]), members(variant["peeled"])
-        root.prefetched = members(variant["prefetched"])
+        root.prefetched, root.overlaps = members(variant["prefetched"]), bool(variant["overlaps"])
         root.hoist(range(len(code.kernel.body)))
         self.emit_loops(code, variant)
         if root.streamed or root.peeled:

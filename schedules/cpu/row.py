@@ -25,7 +25,7 @@ class RowReduction(VectorSchedule):
     """One more parameter: whether to `keep` costly values between passes."""
 
     name = "row"
-    peels = True
+    peels = overlaps = True
 
     def accepts(self, kernel: Kernel, machine: Cpu) -> bool:
         return bool(kernel.reduced) and kernel.loops[-1].reduced and not kernel.find("dot")

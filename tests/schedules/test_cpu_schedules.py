@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import tvmops
+from tvmops import ops
 from tvmops import prims as p
 from tvmops.compiler import pipeline
 from tvmops.compiler.cpu import CpuBackend
@@ -14,6 +16,7 @@ from tvmops.runtime import storage
 from tvmops.runtime.cpu import CpuDevice, host_cpu, runnable_isas
 
 EDGES = (8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 127)
+SHORT_ROWS = [(67, 64), (67, 128), (2, 3), (301, 8), (301, 10), (301, 23), *zip(EDGES[::-1], EDGES)]
 GUARD_BYTE = 0xA5
 
 
@@ -80,7 +83,7 @@ CASES = {
     "records": ("pointwise", AFFINE, [[(n, 3), (3,)] for n in (4001, 1024, 1031)]),
     "transpose": ("transpose", TRANSPOSED, [[(n, m), (m, n)] for n, m in [(288, 70), *zip(EDGES, EDGES[::-1])]]),
     "row": ("row", softmax((1,)), [[(13, n)] for n in (1056, 1031, 129, 159, 160, 2047, 2049, 4100)]),
-    "short_row": ("short_row", softmax((1,)), [[(m, n)] for m, n in [(67, 128), (2, 3), *zip(EDGES[::-1], EDGES)]]),
+    "short_row": ("short_row", softmax((1,)), [[shape] for shape in SHORT_ROWS]),
     "lines": ("row", softmax((0, 2)), [[(17, 13, n)] for n in (128, 8, 9, 33)]),
     "short_lines": ("short_row", softmax((0, 2)), [[(3, 13, n)] for n in (40, 8, 9, 33)]),
     "full": ("full", softmax((1,)), [[(2, 40001)], [(1, 8193)], *([(1, n)] for n in (2, *EDGES))]),
@@ -187,6 +190,15 @@ def test_short_reductions_of_integers_and_bools(dtype, axis):
     top, picked = run(program_for(function, [x]), [x])
     np.testing.assert_array_equal(top, x.max(axis, keepdims=True))
     np.testing.assert_array_equal(picked, x == top)
+
+
+@pytest.mark.parametrize("columns", [9, 21, 64, 131])
+def test_an_update_in_place_touches_each_element_once(columns):
+    x, row = normal((300, columns), (columns,))
+    target = tvmops.Parameter(tvmops.Tensor(x), name="target")
+    tvmops.jit(lambda row: ops.AssignAdd()(target, row))(tvmops.Tensor(row))
+    tvmops.jit(lambda: ops.AssignAdd()(target, target.sum(1, keepdims=True)))()
+    np.testing.assert_allclose(target.asnumpy(), x + row + (x + row).sum(1, keepdims=True), atol=1e-4)
 
 
 @pytest.mark.parametrize("columns", [21, 1031])

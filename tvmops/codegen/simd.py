@@ -30,6 +30,8 @@ class SimdFrame(Frame):
     b: LlvmBuilder
     lanes = 1
     active: Val | None = None  # in a tail, how many lanes are real
+    overlaps = False  # whether a sweep may end by stepping back to a whole vector, and so do some points twice
+    repeated: Val | None = None  # in such a vector, how many of the first lanes have been done before
     streamed: frozenset[int] = frozenset()  # buffers whose aligned vectors are stored past the caches
     peeled: frozenset[int] = frozenset()  # the same, but a sweep must first find where their cache lines start
     prefetched: frozenset[int] = frozenset()  # buffers that are asked for ahead of their loads
@@ -38,6 +40,12 @@ class SimdFrame(Frame):
         """A child frame for the points from `first` on."""
         child = self.child({axis: Ramp(first, 1)})
         child.lanes, child.active = lanes, active
+        return child
+
+    def stepped_back(self, axis: int, first: Val, lanes: int, repeated: Val) -> SimdFrame:
+        """A whole vector that begins with `repeated` points that have been done."""
+        child = self.vector(axis, first, lanes)
+        child.repeated, child.prefetched = repeated, frozenset()
         return child
 
     def sweep(
@@ -67,11 +75,16 @@ class SimdFrame(Frame):
             with b.loop(start, stop, lanes, name="tail") as first:
                 body(self.vector(axis, first, lanes, b.minimum(stop - first, lanes)), first)
 
+        def overlapping(start: Int, stop: Int) -> None:
+            with b.loop(start, stop, lanes, name="tail") as wanted:
+                first = b.minimum(wanted, b.subtract(stop, lanes))
+                body(self.stepped_back(axis, first, lanes, wanted - first), first)
+
         begin = start if leader is None else self._first_line(leader, axis, start, stop)
         rest = b.subtract(stop, b.subtract(stop, begin) & (step - 1))
         if leader is None:
             whole(start, rest)
-            masked(rest, stop)
+            (overlapping if self.overlaps else masked)(rest, stop)
             return
         with b.loop(0, 2, name="end") as end:  # both ends share one copy of the masked code
             masked(b.select(end > 0, rest, start), b.select(end > 0, stop, begin))
@@ -109,6 +122,12 @@ class SimdFrame(Frame):
         if self.active is None:
             return None
         return self.b.ramp(0, 1, self.lanes * per_lane, "int32") < (self.active * per_lane).to("int32")
+
+    def counted(self) -> Val | None:
+        """Which lanes a reduction along the vector axis must take in."""
+        if self.repeated is None:
+            return self.mask()
+        return self.b.ramp(0, 1, self.lanes, "int32") >= self.repeated.to("int32")
 
     def _wanted(self, conditions: Sequence[int]) -> Val | None:
         masks = [mask for mask in (self.mask(), self._all(conditions)) if mask is not None]

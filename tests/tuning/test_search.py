@@ -56,6 +56,14 @@ def test_noise_does_not_crown_a_slower_candidate(noise):
     assert not any(finish(search_on(seconds)).changes for _ in range(10))
 
 
+def test_a_busy_spell_does_not_crown_what_only_wins_on_a_busy_machine():
+    busy = [False]
+    search = search_on(lambda **params: (3.0 if busy[0] else 0.8) if params == DEFAULTS else 0.9)
+    finish(search, limit=1)
+    busy[0] = True
+    assert finish(search).changes == {}
+
+
 def test_a_failure_costs_one_trial():
     def seconds(tile, unroll):
         if tile == 8:

@@ -13,7 +13,7 @@ from pathlib import Path
 from . import report, roofline, run, suites
 
 _PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
-_PROBES = {"compile": run.compile_times, "scaling": run.scaling}
+_PROBES = {"compile": run.compile_times, "scaling": run.scaling, "tuning": run.tuning_gains}
 
 
 def _parser() -> argparse.ArgumentParser:

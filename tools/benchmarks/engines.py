@@ -157,7 +157,7 @@ class Tvmops(Vocabulary):
 
         self.tvmops, self.ops, self.grad_ops = tvmops, operations, _grad_ops
 
-    def prepare(self, formula: Callable[..., Any], inputs: Sequence[np.ndarray]) -> Call:
+    def cell(self, formula: Callable[..., Any]) -> Any:
         tvmops, vocabulary = self.tvmops, self
         tvmops.set_context(mode=tvmops.GRAPH_MODE, enable_graph_kernel=True)
 
@@ -165,7 +165,10 @@ class Tvmops(Vocabulary):
             def construct(self, *tensors: Any) -> Any:
                 return formula(vocabulary, *tensors)
 
-        net, tensors = Net(), list(map(tvmops.Tensor, inputs))
+        return Net()
+
+    def prepare(self, formula: Callable[..., Any], inputs: Sequence[np.ndarray]) -> Call:
+        net, tensors = self.cell(formula), list(map(self.tvmops.Tensor, inputs))
         return lambda: net(*tensors)
 
     def relu(self, x: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import time
 import tracemalloc
 from collections.abc import Iterator
@@ -54,6 +55,7 @@ def with_ops(ops: int) -> Iterator[dict[str, float]]:
     start = time.perf_counter()
     engine.prepare(_layers(layers), inputs)()
     seconds = time.perf_counter() - start
+    gc.collect()
     tracemalloc.start()
     engine.prepare(_layers(layers + 1), inputs)()
     yield {"seconds": seconds, "bytes": tracemalloc.get_traced_memory()[1]}

@@ -137,6 +137,18 @@ def _sections(figures: Figures, plot: str) -> Iterator[str]:
             for name, pair in scaling.items()
         ]
         yield from ("### Ten times the work", table(["Work", "Small", "Large", "Time", "Memory"], rows))
+    if tuning := figures.get("tuning"):
+        rows = [
+            [
+                row["name"],
+                duration(row["before"]),
+                duration(row["after"]),
+                _ratio(row["before"] / row["after"]),
+                row["winner"],
+            ]
+            for row in tuning
+        ]
+        yield from ("### Gains from tuning", table(["Row", "Defaults", "Tuned", "Speed-up", "Winner"], rows))
 
 
 def markdown(figures: Figures, plot: str = "") -> str:

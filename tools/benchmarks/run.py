@@ -13,7 +13,7 @@ from typing import Any
 import platformdirs
 from tqdm import tqdm
 
-from . import growth
+from . import growth, tuning
 from .case import Suite
 from .engines import ENGINES
 from .limits import machine_limits
@@ -55,6 +55,7 @@ def run_suites(suites: Mapping[str, Suite], engines: Container[str] | None, cold
         described = {key: value for key, value in suite._asdict().items() if key != "cases"}
         figures["suites"][name] = {**described, "rows": rows}
     warm = {**_caches_in(platformdirs.user_cache_dir("tvmops-bench")), "JAX_PLATFORMS": "cpu"}
+    warm["TVMOPS_TUNING_DIR"] = os.devnull  # the tables are of the default schedules
 
     def run(engine: str, rows: Sequence[tuple[str, str]], kind: str, env: Mapping[str, str]) -> None:
         results = isolated(measure_all, engine, rows, kind != "cold", env={**warm, **env}) if rows else iter(())
@@ -104,6 +105,12 @@ def scaling() -> dict[str, list[Figures]]:
         name: [result for factor in (1, 10) for result in isolated(probe, size * factor)]
         for name, (probe, size) in growth.SCALING.items()
     }
+
+
+def tuning_gains() -> list[Figures]:
+    with tempfile.TemporaryDirectory(prefix="tvmops-bench-") as folder:
+        winners = list(isolated(tuning.tune, env={"TVMOPS_TUNING_DIR": folder}))
+        return [{**row, "winner": winner} for row, winner in zip(isolated(tuning.measure_again, folder), winners)]
 
 
 def merged(old: Any, new: Any, depth: int = 0) -> Any:

@@ -27,7 +27,6 @@ def _ratio(seconds: Sequence[float], rival: Sequence[float]) -> float:
 
 
 def _beats(seconds: Sequence[float], rival: Sequence[float]) -> bool:
-    """In most rounds, and also at the best of both: a busy machine must not pick what an idle one would not."""
     wins = sum(ours < _MARGIN * theirs for ours, theirs in zip(seconds, rival))
     return wins >= _ROUNDS_TO_WIN and min(seconds) < _MARGIN * min(rival)
 
@@ -37,6 +36,7 @@ class Search:
 
     def __init__(self, defaults: Params, space: Mapping[str, Sequence[int]], record: Record, race: Race) -> None:
         self.record, self._race, self._defaults = record, race, defaults
+        self._default_at_best = math.inf
         self._space = {name: list(dict.fromkeys([defaults[name], *values])) for name, values in space.items()}
 
     def _candidates(self) -> Iterator[Params]:
@@ -66,6 +66,7 @@ class Search:
         record = self.record
         try:
             default, seconds = self._race([{}, changes], _HEAT_ROUNDS, False)
+            self._default_at_best = min(self._default_at_best, *default)
             trial = Trial(changes, _ratio(seconds, default))
             if _ratio(seconds, default) < _MARGIN * record.tuned_seconds / record.default_seconds:
                 record = self._finals(changes) or record
@@ -83,6 +84,9 @@ class Search:
                 return None
             before += others[0]
             after += seconds
+        # A busy spell favours fewer threads in every round. It must not pick what an idle machine would not.
+        if min(after) >= min(self._default_at_best, self.record.default_seconds, *before):
+            return None
         default = statistics.median(before)
         return self.record._replace(
             changes=changes, default_seconds=default, tuned_seconds=default * _ratio(after, before)

@@ -123,12 +123,11 @@ class Bench:
 
     def _sample(self, plan: Plan, launches: int) -> float:
         self._reset(self._in_place)  # repeated updates would drift to zero or infinity
-        plan.run(self._buffers)  # leaves the caches and the threads as this candidate does, not as its rival did
-        self._backend.device.synchronize()
-        start = time.perf_counter()
-        for _ in range(launches):
-            plan.run(self._buffers)
-        self._backend.device.synchronize()
+        for _ in range(2):  # the first lap wakes the threads and fills the caches, which its rival may not have done
+            start = time.perf_counter()
+            for _ in range(launches):
+                plan.run(self._buffers)
+            self._backend.device.synchronize()
         return (time.perf_counter() - start) / launches
 
     def race(self, entrants: Sequence[Params], rounds: int) -> list[list[float]]:

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from .. import prims
 from .._host import toolchain_lock
 from ..ir.graph import Graph, Node, Origin, ancestors
 from ..runtime import cache
@@ -86,6 +87,8 @@ def program_of(graph: Graph, backend: Backend, fuse: bool) -> Program:
         )
     kernels: list[tuple[Group | None, Lowered]] = []
     for group in order:
+        if group.stages[0].node.prim is prims.unset:
+            continue
         if group.stages[0].base is not None:
             start, scatter = (in_place.get(node, node) for node in (group.stages[0].base, group.stages[0].node))
             if start is not scatter:

@@ -1,4 +1,4 @@
-"""Removes markers, common subexpressions and dead values."""
+"""Removes markers, common subexpressions and dead values, and decides how each join is computed."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Hashable
 
 from .. import prims
 from ..ir.graph import Graph, Kind, Node, Prim
+from . import joins
 
 
 def simplified(graph: Graph, fuse: bool) -> Graph:
@@ -27,7 +28,8 @@ def simplified(graph: Graph, fuse: bool) -> Graph:
         if key in first and node.prim is not prims.constant:
             new[node] = first[key]
         else:
-            new[node] = _like(node, node.prim, inputs, node.attrs)
+            made = _like(node, node.prim, inputs, node.attrs)
+            new[node] = joins.planned(made) if node.prim is prims.concat else made
             same_as[new[node]] = first.setdefault(key, new[node])
     taken = {new[node] for node in graph.inputs}
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import prims
@@ -21,15 +20,6 @@ def _box(shape: Shape, begin: Ints, size: Ints) -> list[range]:
     return ranges
 
 
-def _placed(values: Node, ranges: Sequence[range], shape: Shape) -> Node:
-    """Zeros of `shape` with `values` at `ranges`: the gradient of that slice."""
-    picked = prims.strided_slice(whole := prims.placeholder(shape, values.dtype), ranges)
-    values = prims.reshape(values, picked.shape)
-    if picked is whole:
-        return values
-    return prims.strided_slice.gradient(picked, values, 0) if values.size else prims.constant(0, values.dtype, shape)
-
-
 def slice_box(input_x: Node, begin: Ints, size: Ints) -> Node:
     """The box of `size` whose first corner is `begin`. A size of -1 reaches to the end of its axis."""
     return prims.strided_slice(input_x, _box(input_x.shape, begin, size))
@@ -39,7 +29,7 @@ def slice_grad(dy: Node, x: Node, begin: Ints, size: Ints) -> Node:
     """Zeros like `x`, with `dy` in the box that Slice takes."""
     ranges = _box(x.shape, begin, size)
     require_shape("dy", dy, [len(picked) for picked in ranges])
-    return _placed(dy, ranges, x.shape)
+    return prims.unslice(dy, ranges, x.shape)
 
 
 def narrow(input: Node, axis: int, start: int, length: int) -> Node:
@@ -127,7 +117,7 @@ def strided_slice_grad(dy: Node, shapex: Ints, begin: Ints, end: Ints, strides: 
     require_at_least("shapex", shapex, 0)
     ranges, sizes = _Masks(**masks).select(as_tuple(shapex), begin, end, strides)
     require_shape("dy", dy, sizes)
-    return _placed(dy, ranges, as_tuple(shapex))
+    return prims.unslice(prims.reshape(dy, [len(picked) for picked in ranges]), ranges, as_tuple(shapex))
 
 
 def flip(input: Node, axis: Ints) -> Node:

@@ -7,7 +7,7 @@ from ..ir.dtypes import DType, Scalar
 from ..ir.expr import Expr, Operand, Position
 from ..ir.graph import Kind, Node, Prim, Shape
 
-__all__ = ["constant", "iota", "placeholder"]
+__all__ = ["constant", "iota", "placeholder", "unset"]
 
 
 class _Placeholder(Prim):
@@ -41,3 +41,4 @@ class _Iota(Prim):
 
 
 placeholder, constant, iota = _Placeholder("input"), _Constant("constant"), _Iota("iota")
+unset = _Constant("unset")  # the start of scatters that cover it, so no kernel has to write it

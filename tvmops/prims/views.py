@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 from ..ir import expr
@@ -10,7 +11,7 @@ from ..ir.expr import Expr, Operand, Position, Within
 from ..ir.graph import Kind, Node, Prim, Shape
 from .sources import constant
 
-__all__ = ["broadcast", "concat", "pad", "reshape", "slice_axis", "strided_slice", "transpose"]
+__all__ = ["broadcast", "concat", "pad", "reshape", "slice_axis", "strided_slice", "transpose", "unslice"]
 
 
 class _Reshape(Prim):
@@ -69,12 +70,8 @@ class _Slice(Prim):
         return operands[0][[index * step + start for index, (start, step) in zip(at.coordinates, node.attrs)]]
 
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
-        order, widths = [], []
-        for (start, step), count, extent in zip(node.attrs, node.shape, node.inputs[0].shape):
-            low, high = sorted((start, start + step * (count - 1)))
-            order.append(range(count)[:: 1 if step > 0 else -1])
-            widths.append((low, extent - 1 - high, abs(step) - 1))
-        return pad(self(cotangent, order), widths) if node.size else None
+        ranges = [range(start, start + step * count, step) for (start, step), count in zip(node.attrs, node.shape)]
+        return unslice(cotangent, ranges, node.inputs[0].shape) if node.size else None
 
 
 class _Pad(Prim):
@@ -103,14 +100,8 @@ class _Pad(Prim):
 
 
 class _Concat(Prim):
-    _MAX_PIECES = 8  # every element tests each piece, so longer lists are joined as a tree
-
     def __call__(self, pieces: Sequence[Node], axis: int) -> Node:
         pieces = [piece for piece in pieces if piece.shape[axis]] or pieces[:1]
-        if len(pieces) > self._MAX_PIECES:
-            return self(
-                [self(pieces[i : i + self._MAX_PIECES], axis) for i in range(0, len(pieces), self._MAX_PIECES)], axis
-            )
         first = pieces[0]
         shape = (*first.shape[:axis], sum(piece.shape[axis] for piece in pieces), *first.shape[axis + 1 :])
         return first if len(pieces) == 1 else Node(self, tuple(pieces), (axis,), shape, first.dtype)
@@ -122,10 +113,10 @@ class _Concat(Prim):
             start += piece.shape[axis]
         return result
 
-    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+    def gradients(self, node: Node, cotangent: Node, wanted: Sequence[bool]) -> Sequence[Node | None]:
         (axis,) = node.attrs
-        start = sum(piece.shape[axis] for piece in node.inputs[:operand])
-        return slice_axis(cotangent, axis, range(start, start + node.inputs[operand].shape[axis]))
+        edges = itertools.pairwise(itertools.accumulate((piece.shape[axis] for piece in node.inputs), initial=0))
+        return [slice_axis(cotangent, axis, range(*ends)) if want else None for ends, want in zip(edges, wanted)]
 
 
 reshape, broadcast, transpose = _Reshape("reshape"), _Broadcast("broadcast"), _Transpose("transpose")
@@ -134,6 +125,18 @@ strided_slice, pad, concat = _Slice("slice"), _Pad("pad"), _Concat("concat")
 
 def slice_axis(x: Node, axis: int, picked: range) -> Node:
     return strided_slice(x, [picked if i == axis else range(extent) for i, extent in enumerate(x.shape)])
+
+
+def unslice(values: Node, ranges: Sequence[range], shape: Shape) -> Node:
+    """Zeros of `shape` with `values` at `ranges`."""
+    if not values.size:
+        return constant(0, values.dtype, shape)
+    order, widths = [], []
+    for picked, extent in zip(ranges, shape, strict=True):
+        low, high = sorted((picked[0], picked[-1]))
+        order.append(range(len(picked))[:: 1 if picked.step > 0 else -1])
+        widths.append((low, extent - 1 - high, abs(picked.step) - 1 if len(picked) > 1 else 0))
+    return pad(strided_slice(values, order), widths)
 
 
 def with_units(shape: Shape, axes: Sequence[int]) -> Shape:

@@ -9,6 +9,8 @@ from .._errors import explained
 from ..ir.graph import Node, Origin, building
 from .walk import as_origin, between
 
+_SMALL_SHARE = 5  # fewer slices than this are better added in one fused pass
+
 
 def cotangents(results: Sequence[Node], seeds: Sequence[Node], sources: Sequence[Node]) -> list[Node]:
     """The gradient of the sum of each result times its seed, for each source."""
@@ -58,8 +60,15 @@ def _accumulate(totals: dict[Node, Node], node: Node, part: Node) -> None:
     if node in totals:
         origin = building.origin
         with as_origin(origin if totals[node].origin is origin else Origin("AddN", origin.line)):
-            part = totals[node] + part
+            part = _sum(totals[node], part)
     totals[node] = part
+
+
+def _sum(total: Node, part: Node) -> Node:
+    """The gradient of a small slice is added in place. Otherwise n slices of a tensor would cost n passes over it."""
+    if part.prim is not prims.pad or part.inputs[1].attrs != (0,) or part.inputs[0].size * _SMALL_SHARE > part.size:
+        return total + part
+    return prims.scatter(total, range(total.ndim), part.inputs[0], "add", window=prims.pad.window(part))
 
 
 def tangents(results: Sequence[Node], sources: Sequence[Node], directions: Sequence[Node]) -> list[Node]:

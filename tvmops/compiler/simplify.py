@@ -18,6 +18,7 @@ def simplified(graph: Graph, fuse: bool) -> Graph:
     first: dict[Hashable, Node] = {}
     # Equal constants count as one when their users are compared, but stay separate arguments of the kernel.
     same_as: dict[Node, Node] = {}
+    results = set(graph.results)
     for node in _live(graph):
         if node.prim.kind is Kind.MARKER:
             new[node] = new[node.inputs[0]]
@@ -29,7 +30,7 @@ def simplified(graph: Graph, fuse: bool) -> Graph:
             new[node] = first[key]
         else:
             made = _like(node, node.prim, inputs, node.attrs)
-            new[node] = joins.planned(made) if node.prim is prims.concat else made
+            new[node] = joins.planned(made, fuse and node not in results) if node.prim is prims.concat else made
             same_as[new[node]] = first.setdefault(key, new[node])
     taken = {new[node] for node in graph.inputs}
 

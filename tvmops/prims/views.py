@@ -92,11 +92,14 @@ class _Pad(Prim):
         on_an_element = tuple(Within(rest, 1) for _, rest in steps)
         return operands[0].read_or([index for index, _ in steps], operands[1][()], on_an_element)
 
-    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
-        ranges = [
+    def window(self, node: Node) -> list[range]:
+        """Where the operand's elements lie in the result."""
+        return [
             range(before, size - after, between + 1) for size, (before, after, between) in zip(node.shape, node.attrs)
         ]
-        return strided_slice(cotangent, ranges) if operand == 0 else None
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        return strided_slice(cotangent, self.window(node)) if operand == 0 else None
 
 
 class _Concat(Prim):

@@ -1,13 +1,16 @@
 """The op table on the GPU. A fixed sample of its rows runs every time, and the rest under `slow`."""
 
+import itertools
 import zlib
 
+import numpy as np
 import pytest
 
 from tests.cuda.graphs import ON_CARD
 from tests.op_table import ROWS
+from tests.op_table.basic import REDUCTIONS
 from tests.op_table.row import Sample, T
-from tests.op_table.run import check
+from tests.op_table.run import check, drawn, widened, with_arrays
 
 LENGTHS = (1, 31, 33, 1001, 4099, 100003)
 SAMPLED_ROWS = 48
@@ -20,12 +23,23 @@ def rows(candidates, count):
     return pytest.mark.parametrize("row", [pytest.param(row, id=row.name, marks=marks(row)) for row in candidates])
 
 
-def is_elementwise(row):
-    """Whether the first sample is tensors of the one shape that the table's shared samples have."""
+def stretched(row, length):
+    """The row's first sample with vectors of `length` for its tensors."""
+    return Sample(*(T(length, low=arg.low, high=arg.high, dtype=arg.dtype) for arg in row.samples[0].args))
+
+
+def takes_any_length(row):
+    """Whether the first sample is only tensors of the table's usual shapes, and the reference takes vectors too."""
     first = row.samples[0]
-    shapes = {arg.shape for arg in first.args if isinstance(arg, T)}
-    has_scalar = any(isinstance(arg, T) and not arg.shape for sample in row.samples for arg in sample.args)
-    return shapes == {(5, 37)} and has_scalar and not first.kwargs and all(isinstance(arg, T) for arg in first.args)
+    if first.kwargs or {arg.shape if isinstance(arg, T) else None for arg in first.args} - {(37,)} != {(5, 37)}:
+        return False
+    try:
+        with np.errstate(all="ignore"):
+            return np.shape(row.reference(*with_arrays(widened, drawn(row, stretched(row, 2), row.dtypes[0])[0]))) == (
+                2,
+            )
+    except (ValueError, IndexError):
+        return False
 
 
 @rows(ROWS, SAMPLED_ROWS)
@@ -34,11 +48,18 @@ def test_samples(row, graph_mode):
         check(row, row.name, sample, row.dtypes[0])
 
 
-@rows([row for row in ROWS if is_elementwise(row)], 4)
+@rows(list(filter(takes_any_length, ROWS)), 4)
 def test_lengths(row, graph_mode):
     for length in LENGTHS:
-        args = (T(length, low=arg.low, high=arg.high, dtype=arg.dtype) for arg in row.samples[0].args)
-        check(row, row.name, Sample(*args), row.dtypes[0])
+        check(row, row.name, stretched(row, length), row.dtypes[0])
+
+
+@rows([row for row in ROWS if REDUCTIONS[0] in row.samples], 1)
+def test_lengths_along_each_axis(row, graph_mode):
+    for length, axis in itertools.product(LENGTHS, range(3)):
+        shape = [2, 2] if length < LENGTHS[-1] else [1, 2]
+        shape.insert(axis, length)
+        check(row, row.name, Sample(T(*shape, low=0.99, high=1.01), axis), row.dtypes[0])
 
 
 @rows(ROWS, 0)

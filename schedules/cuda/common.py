@@ -13,6 +13,7 @@ WARP = 32
 VECTOR_BYTES = 16
 THREADS_TO_FILL = 1024  # per multiprocessor
 _MAX_32_BIT_INDEX = (1 << 31) - (1 << 24)  # leaves room for the threads past the end
+_REGISTERS_FOR_VECTORS = 64
 _UNROLLED_COST = 1000  # instructions in a thread's unrolled code; more only slows the compile and takes registers
 
 
@@ -64,7 +65,8 @@ def widest_vector(kernel: Kernel) -> int:
     inner = len(kernel.loops) - 1
     moving = [access for access in accesses(kernel) if inner in kernel.axes_of[access.at]]
     lanes = VECTOR_BYTES // max((kernel.buffers[access.buffer].itemsize for access in moving), default=VECTOR_BYTES)
-    lanes = min(lanes, max_unroll(kernel))
+    room = _REGISTERS_FOR_VECTORS // registers_per_point(kernel, kernel.find("load"))
+    lanes = min(lanes, max_unroll(kernel), power_of_two_below(room))
     # With several lanes to a thread, an access that is no vector is no longer coalesced.
     while lanes > 1:
         aligned = aligned_indices(kernel, lanes)

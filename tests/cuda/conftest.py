@@ -7,6 +7,7 @@ import pytest
 import tvmops
 from tests.cuda.graphs import ON_CARD
 from tvmops.compiler import targets
+from tvmops.runtime.cuda import compilers
 
 
 @pytest.fixture(autouse=True)
@@ -19,3 +20,12 @@ def on_gpu(monkeypatch):
     tvmops.set_context(device_target="GPU")
     yield
     targets.backend_for.cache_clear()  # other tests must not find a GPU that the environment does not give them
+
+
+@pytest.fixture
+def compile_cuda():
+    try:
+        compilers.find_compiler(13)
+    except RuntimeError as error:
+        pytest.skip(str(error))
+    return compilers.compile_cuda

@@ -39,6 +39,7 @@ CASES = {
     "row": (softmax((1,)), shaped((4096, 1024))),
     "row of a block": (layer_norm, shaped((4096, 8192), (4096, 8192), (8192,), (8192,), dtype="float16")),
     "row of doubles": (softmax((1,)), shaped((4096, 4099), dtype="float64")),
+    "row with many inputs": (lambda *terms: p.reduce_sum(sum(terms[1:], terms[0]), (1,)), shaped(*[(4096, 8192)] * 20)),
     "full": (softmax((0,)), shaped((1 << 24,))),
     "column": (softmax((0,)), shaped((8192, 1024))),
     "column with eight sums": (many_sums, shaped((8192, 1024))),
@@ -57,15 +58,6 @@ def source_of(name):
     scheduled = last_kernel(*CASES[name])
     assert scheduled.schedule.name == name.split()[0]
     return scheduled.backend.source(scheduled)
-
-
-@pytest.fixture
-def compile_cuda():
-    try:
-        compilers.find_compiler(13)
-    except RuntimeError as error:
-        pytest.skip(str(error))
-    return compilers.compile_cuda
 
 
 def test_every_schedule_has_a_case():

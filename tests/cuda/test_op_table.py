@@ -1,16 +1,18 @@
 """The op table on the GPU. A fixed sample of its rows runs every time, and the rest under `slow`."""
 
 import itertools
+import re
 import zlib
 
 import numpy as np
 import pytest
 
+import tvmops
 from tests.cuda.graphs import ON_CARD
 from tests.op_table import ROWS
 from tests.op_table.basic import REDUCTIONS
 from tests.op_table.row import Sample, T
-from tests.op_table.run import check, drawn, widened, with_arrays
+from tests.op_table.run import as_cell, check, drawn, widened, with_arrays
 
 LENGTHS = (1, 31, 33, 1001, 4099, 100003)
 SAMPLED_ROWS = 48
@@ -60,6 +62,16 @@ def test_lengths_along_each_axis(row, graph_mode):
         shape = [2, 2] if length < LENGTHS[-1] else [1, 2]
         shape.insert(axis, length)
         check(row, row.name, Sample(T(*shape, low=0.99, high=1.01), axis), row.dtypes[0])
+
+
+@pytest.mark.compiles
+@rows(ROWS, 0)
+def test_nvidias_compiler_takes_the_kernels(row, graph_mode, compile_cuda):
+    """g++ accepting the text does not show that."""
+    args, kwargs = drawn(row, row.samples[0], row.dtypes[zlib.crc32(row.name.encode()) % len(row.dtypes)])
+    for kernel in tvmops.explain(as_cell(row, row.name, kwargs), *with_arrays(tvmops.Tensor, args)).kernels:
+        log = compile_cuda(kernel.source, 90, options=["--ptxas-options=-v"]).log
+        assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}
 
 
 @rows(ROWS, 0)

@@ -192,6 +192,14 @@ def test_short_reductions_of_integers_and_bools(dtype, axis):
     np.testing.assert_array_equal(picked, x == top)
 
 
+@pytest.mark.parametrize(("width", "dtype"), [*((width, np.float32) for width in range(2, 8)), (5, np.float64)])
+def test_records_of_each_width(width, dtype):
+    x, y = normal((1031, width), (width,), dtype=dtype)
+    program = program_for(lambda x, y: (x * y,), [x, y])
+    assert program.units[0].scheduled.kernel.find("record")
+    np.testing.assert_array_equal(run(program, [x, y])[0], x * y)
+
+
 @pytest.mark.parametrize("columns", [9, 21, 64, 131])
 def test_an_update_in_place_touches_each_element_once(columns):
     x, row = normal((300, columns), (columns,))

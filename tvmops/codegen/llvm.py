@@ -86,9 +86,11 @@ class LlvmBuilder(Builder):
 
     def rounded_product(self, left: Val, right: Val) -> Val:
         product = Val(self, T.Mul(left.expr, right.expr), left.dtype, left.lanes)
-        return (
-            self._llvm("arithmetic.fence", product) if self.has_fma else self.bind(product.expr, left.dtype, left.lanes)
-        )
+        return self.opaque(product) if self.has_fma else self.bind(product.expr, left.dtype, left.lanes)
+
+    def opaque(self, value: Val) -> Val:
+        """The same floats. LLVM does not combine what made them with what uses them."""
+        return self._llvm("arithmetic.fence", value)
 
     def fma(self, left: Operand, right: Operand, addend: Operand) -> Val:
         if self.has_fma:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ..ir.kernel import Instr, Kernel, Store
-from . import scalars
+from . import interleave, scalars
 from .builder import Array, Int, Val
 from .frame import Frame
 from .llvm import LlvmBuilder
@@ -215,8 +215,11 @@ class SimdFrame(Frame):
             return super()._op_record(instr)
         array, mask, total = self.arrays[buffer], self.mask(width), self.lanes * width
         self._read_ahead(buffer, index.first, total)
-        stored = array.load(index.first, total) if mask is None else self.b.masked_load(array, index.first, mask)
-        fields = (self.b.shuffle([stored], range(field, total, width)) for field in range(width))
+        if mask is None and interleave.suits(self.b, array, width, self.lanes):
+            fields = interleave.load_fields(self.b, array, index.first, width, self.lanes)
+        else:
+            stored = array.load(index.first, total) if mask is None else self.b.masked_load(array, index.first, mask)
+            fields = [self.b.shuffle([stored], range(field, total, width)) for field in range(width)]
         return [scalars.from_memory(field, instr.dtype) for field in fields]
 
     def _store(self, store: Store, stored: list[Val]) -> None:
@@ -233,8 +236,11 @@ class SimdFrame(Frame):
             ) as (at, value):
                 array.store(at, value)
             return None
+        stored = [b.spread(value, self.lanes) for value in stored]
+        if self.active is None and store.buffer not in self.streamed and interleave.suits(b, array, width, self.lanes):
+            return interleave.store_fields(b, array, index.first, stored)
         picks = [field * self.lanes + lane for lane in range(self.lanes) for field in range(width)]
-        vector = b.shuffle([b.spread(value, self.lanes) for value in stored], picks)
+        vector = b.shuffle(stored, picks)
         if self.active is None:
             return self._store_whole(store.buffer, index.first, vector)
         with b.when(self.active.equals(self.lanes)):

@@ -6,6 +6,7 @@ from .column import ColumnReduction
 from .fallback import Fallback
 from .full import FullReduction
 from .matmul import Matmul
+from .padded import PaddedRows
 from .pointwise import Pointwise
 from .row import RowReduction
 from .scan import Scan
@@ -21,6 +22,7 @@ SCHEDULES: tuple[Schedule, ...] = (
     Sort(),
     Matmul(),
     Transpose(),
+    PaddedRows(),
     Pointwise(),
     FullReduction(),
     ShortRows(),

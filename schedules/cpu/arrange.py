@@ -20,11 +20,15 @@ _MAX_UNROLLED_COST = 600
 def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     """An equivalent kernel whose last axis is long and contiguous, as far as there is such an axis."""
     if kernel.find("dot"):
+        if _has_tiny_matrix(kernel):
+            return _as_records(as_reduction(kernel))
         if not is_better_as_reduction(kernel, cpu):
             return kernel
         kernel = as_reduction(kernel)
     if len(kernel.loops) < 2 or kernel.find(*ORDERED):
         return kernel
+    if kernel.reduced and _interleaves_small_reductions(kernel):
+        return _as_records(kernel)
     if kernel.reduced:
         kernel = kernel.with_last(contiguous_axis(kernel))
     inner = len(kernel.loops) - 1
@@ -43,6 +47,30 @@ def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     if copies <= _SMALL_WINDOW and copies * sum(cost_of(instr.op) for instr in kernel.body) <= _MAX_UNROLLED_COST:
         return unrolled(kernel, short, longer).with_last(others.index(longer))
     return kernel.with_last(longer) if _least_stride(kernel, longer) <= SHORT_STRIDE else kernel
+
+
+def _has_tiny_matrix(kernel: Kernel) -> bool:
+    """Whether a contraction maps many rows of a few numbers each to rows as short, as when it rotates points."""
+    if (kernel.kept, kernel.reduced) != ((0, 1), (2,)):
+        return False
+    rows, columns, depth = (loop.extent for loop in kernel.loops)
+    cost = columns * (depth + sum(cost_of(instr.op) for instr in kernel.body))
+    return bool(rows >= _WORTH_UNROLLING and max(columns, depth) < _SHORT_AXIS and cost <= _MAX_UNROLLED_COST)
+
+
+def _interleaves_small_reductions(kernel: Kernel) -> bool:
+    """Whether vectors would read along one kept axis but write across a short one, as strided windows' gradients do."""
+    if len(kernel.kept) < 2 or points(kernel) < _WORTH_UNROLLING or contiguous_axis(kernel) != kernel.kept[-2]:
+        return False
+    window, phases = count(kernel, kernel.reduced), kernel.loops[kernel.kept[-1]].extent
+    cost = window * phases * sum(cost_of(instr.op) for instr in kernel.body)
+    return bool(window <= _SMALL_WINDOW and phases <= SHORT_STRIDE and cost <= _MAX_UNROLLED_COST)
+
+
+def _as_records(kernel: Kernel) -> Kernel:
+    """Without the reduced axes and the last kept one, whose results are stored together."""
+    last = len(kernel.kept) - 1
+    return unrolled(unrolled(kernel, kernel.reduced, kernel.kept[-2]), (last,), last - 1)
 
 
 def _least_stride(kernel: Kernel, axis: int) -> float:

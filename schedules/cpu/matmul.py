@@ -12,15 +12,16 @@ from ..analysis import count
 from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
 from ..contraction import dot_of, epilogue
 from .common import LINE_BYTES, SHORT_STRIDE, threads_for
-from .matmul_layout import ALONG_ROWS, IN_PLACE, Choice, Estimate, estimates, reach, tile_lanes
+from .matmul_layout import ALONG_ROWS, IN_PLACE, Choice, Estimate, Layout, estimates, reach, tile_lanes
 
 if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel
 
 _DEPTH_BLOCK = 512
-_STREAMS = 16  # rows of an operand in place that are read side by side; the prefetchers follow no more
+_STREAMS = 8  # rows of an operand in place that are read side by side; the prefetchers follow no more
 _MAX_ROW_BLOCK = 1056  # bounds a thread's partial sums
 _STRIP_ROWS = 48  # a multiple of every tile's height and of every vector's lanes
+_CACHE_SET_PERIOD = 4096  # bytes
 _TASK_CYCLES = 300
 _LATE_SHARE = 0.1  # how far behind a thread tends to fall, in tasks; it makes smaller tasks worth something
 _FEW_SUMS = 1 << 14
@@ -38,15 +39,17 @@ class Matmul(Schedule):
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         choice, estimate = min(estimates(kernel, machine).items(), key=lambda item: item[1].total)
-        is_streamed = (
-            not choice.packed and reach(kernel, estimate.layout.roles.right, kernel.reduced) > machine.l1_bytes
-        )
+        reached = 0 if choice.packed else reach(kernel, estimate.layout.roles.right, kernel.reduced)
+        is_streamed = reached > max(machine.l1_bytes, count(kernel, kernel.reduced) * 8 * LINE_BYTES)
+        # Shallower panels can be wider, and the left operand is packed once for each block of them.
+        depth_block = _DEPTH_BLOCK if estimate.layout.left.along == IN_PLACE else _DEPTH_BLOCK // 2
         return {
             **choice._asdict(),
             "tile_rows": estimate.tile[0],
             "tile_vectors": estimate.tile[1],
-            "depth_block": _STREAMS if is_streamed else _DEPTH_BLOCK,
+            "depth_block": _STREAMS if is_streamed else depth_block,
             "panel_kib": machine.l2_bytes // 2048,
+            "prefetch": 1,
             "threads": threads_for(estimate.total, machine),
         }
 
@@ -59,6 +62,7 @@ class Matmul(Schedule):
             "tile_vectors": (1, 2, 3, 4) if machine.isa.vector_registers >= 32 else (1, 2, 3),
             "depth_block": (8, 16, 32) * any(not choice.packed for choice in choices) + (128, 256, 384, 512, 768, 1024),
             "panel_kib": tuple(machine.l2_bytes * eighths // 8192 for eighths in (1, 2, 4, 6, 8)),
+            "prefetch": (0, 1),
             "threads": sorted({1, max(1, machine.threads // 2), machine.threads}),
         }
 
@@ -81,23 +85,25 @@ class Matmul(Schedule):
         row_block, column_block = _task_blocks(estimate, sizes, parts, (params["tile_rows"], width), widest, threads)
         blocks = batch * ceil_divide(rows, row_block) * ceil_divide(columns, column_block)
 
+        is_straight = ALONG_ROWS not in (layout.left.along, layout.sums.along)
+        strip_rows = 2 * params["tile_rows"] if is_straight else _STRIP_ROWS
         line = LINE_BYTES // itemsize
         pitch = (
             ceil_divide(column_block + lanes, line) | 1
         ) * line  # an odd number of lines spreads rows over the cache
         keeps_sums = depth > depth_block
         sums_bytes = (
-            (round_up(row_block if keeps_sums else min(row_block, _STRIP_ROWS), params["tile_rows"]) + lanes)
+            (round_up(row_block if keeps_sums else min(row_block, strip_rows), params["tile_rows"]) + lanes)
             * pitch
             * itemsize
         )
         regions = {
-            "left": (depth_block + lanes) * (8 if layout.left.along == IN_PLACE else (_STRIP_ROWS + lanes) * itemsize),
+            "left": (depth_block + lanes) * (8 if layout.left.along == IN_PLACE else (strip_rows + lanes) * itemsize),
             "right": (depth_block + lanes) * (8 if layout.right.along == IN_PLACE else column_block * itemsize),
-            "turned": (layout.sums.along == ALONG_ROWS) * (column_block + 1) * _STRIP_ROWS * itemsize,
+            "turned": (layout.sums.along == ALONG_ROWS) * (column_block + 1) * strip_rows * itemsize,
             "sums": (parts == 1) * sums_bytes,
         }
-        settings, worker_bytes = {}, 0
+        settings, worker_bytes, row_stride = {}, 0, _row_stride(kernel, layout)
         for name, nbytes in regions.items():
             settings[f"{name}_at"], worker_bytes = worker_bytes, worker_bytes + round_up(nbytes, 2 * LINE_BYTES)
         settings |= {
@@ -112,6 +118,8 @@ class Matmul(Schedule):
             "parts_at": threads * worker_bytes,
             "part_size": sums_bytes // itemsize,
             "joining": 0,
+            # Rows that share their cache sets would push out those in use.
+            "next_tile": row_stride * params["tile_rows"] if row_stride * itemsize % _CACHE_SET_PERIOD else 0,
         }
         phases = [Phase(blocks * parts, threads, settings)]
         if parts > 1:
@@ -120,8 +128,9 @@ class Matmul(Schedule):
         variant = {
             **layout.encoded(),
             **{name: params[name] for name in ("tile_rows", "tile_vectors")},
+            "prefetch": int(params["prefetch"] and row_stride != 0),
             "lanes": lanes,
-            "strip_rows": _STRIP_ROWS,
+            "strip_rows": strip_rows,
             "unroll": 1 if cost > 200 else 2,
             "in_parts": int(parts > 1),
         }
@@ -131,6 +140,14 @@ class Matmul(Schedule):
         from .matmul_nest import Nest
 
         Nest(code, variant).emit()
+
+
+def _row_stride(kernel: Kernel, layout: Layout) -> int:
+    """For a packed right operand and a left one in place with each row in one piece, how far apart those are."""
+    roles, left = layout.roles, layout.left
+    if left.along != IN_PLACE or layout.right.along == IN_PLACE or left.depth_merged < len(kernel.reduced):
+        return 0
+    return int(kernel.stride(kernel.body[roles.left].args[0], roles.rows[-1])) if roles.rows else 0
 
 
 def _depth_parts(sums: int, depth: int) -> int:

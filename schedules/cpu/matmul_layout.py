@@ -19,10 +19,11 @@ from .common import LINE_BYTES, SHORT_STRIDE
 
 IN_PLACE, ALONG_DEPTH, ALONG_ROWS, ALONG_COLUMNS = range(4)
 _TRANSPOSE_CYCLES = 3  # per vector
+_FETCH_CYCLES = 2  # per vector, when no arithmetic hides it
 _RUN_CYCLES = 6
 _PRODUCT_CYCLES = 200
 _ROW_CYCLES = 30  # to end one row of a reduction
-_COLUMNS_PER_BLOCK = 256
+_COLUMNS_PER_BLOCK = 192
 _FEW_ROWS = 24
 
 
@@ -141,10 +142,10 @@ class _Estimator:
     def run(self, packed: bool) -> Estimate:
         kernel, roles, rows, columns, depth = self.kernel, self.roles, self.rows, self.columns, self.depth
         left, left_cycles = self._route(kernel.needed([roles.left]), [], {ALONG_DEPTH: 0, ALONG_ROWS: 0})
-        left_cycles *= rows * depth
+        left_cycles = (left_cycles + 2 * _FETCH_CYCLES / self.lanes) * rows * depth
         if self._may_leave_left():
             touched = reach(kernel, roles.left, (*roles.rows, *kernel.reduced)) / kernel.body[roles.left].dtype.itemsize
-            left, left_cycles = left._replace(along=IN_PLACE), min(touched, rows * depth) * 2 / self.lanes
+            left, left_cycles = left._replace(along=IN_PLACE), min(touched, rows * depth) / self.lanes
         right, right_cycles = self._route(
             kernel.needed([roles.right]), [], {ALONG_COLUMNS: 0, ALONG_DEPTH: _TRANSPOSE_CYCLES}
         )
@@ -164,15 +165,17 @@ class _Estimator:
             tile,
             self.batch * (ceil_divide(rows, height) * step_cycles * (depth + 4) + _PRODUCT_CYCLES),
             self.batch * left_cycles * ceil_divide(columns, _COLUMNS_PER_BLOCK),
-            self.batch * depth * columns * (right_cycles + 2 / self.lanes * packed),
+            self.batch * depth * columns * (right_cycles + _FETCH_CYCLES / self.lanes * packed),
             self.batch * rows * columns * sum_cycles,
         )
 
     def _tile(self, packed: bool) -> tuple[int, int]:
         """The sums, a row of the right operand and one left number fill the registers."""
         isa = self.cpu.isa
-        if not packed and self.rows <= 4:
-            return (1, 6) if self.rows == 1 else (4, 4 if isa.vector_registers >= 32 else 2)
+        if not packed and self.rows == 1:
+            return 1, 6
+        if not packed and -self.rows % 4 < -self.rows % 6 and self.columns > 2 * self.lanes:
+            return 4, 4 if isa.vector_registers >= 32 else 2 + isa.has_fma
         return (6, 4) if isa.vector_registers >= 32 else (6, 2) if isa.has_fma else (4, 2)
 
     def _is_plain(self, ref: int) -> bool:

@@ -10,11 +10,14 @@ for each task, a block of rows and columns:
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ...codegen.builder import Array, Val
 from ...codegen.simd import CpuKernel, SimdFrame, transposed
 from ..base import Params
 from ..contraction import epilogue
-from .common import next_block
+from .common import LINE_BYTES, next_block
 from .matmul_layout import ALONG_COLUMNS, IN_PLACE
 from .matmul_operands import Left, Part, Range, Reader, Right
 from .spans import at_origin, points, runs
@@ -90,7 +93,7 @@ class Nest(Part):
         b, lanes, pitch = self.b, self.lanes, self.settings["pitch"]
         cells = [(row, vector) for row in range(self.variant["tile_rows"]) for vector in range(vectors)]
         sums = {cell: b.variable(b.spread(0, lanes, self.dtype)) for cell in cells}
-        with b.loop(0, steps, name="step") as step:
+        with self._steps(steps) as step:
             rights, lefts = read_right(step), read_left(step)
             for (row, vector), total in sums.items():
                 total.set(self._multiply_add(lefts[row], rights[vector], total.get()))
@@ -100,6 +103,19 @@ class Nest(Part):
                 total.set(self._add(total.get(), self.sums.load(places[cell], lanes)))
         for cell, total in sums.items():
             self.sums.store(places[cell], total.get())
+
+    @contextmanager
+    def _steps(self, count: Val) -> Iterator[Val]:
+        b, line = self.b, LINE_BYTES // self.kernel.body[self.dot].dtype.itemsize
+        if not self.variant["prefetch"]:
+            with b.loop(0, count, name="step") as step:
+                yield step
+            return
+        with b.loop(0, count, 2 * line, name="lines") as first:
+            for ahead in (0, line):
+                self.left.prefetch_next_tile(first + ahead)
+            with b.loop(first, b.minimum(first + 2 * line, count), name="step") as step:
+                yield step
 
     def _multiply_add(self, left: Val, right: Val, addend: Val) -> Val:
         if addend.is_float:

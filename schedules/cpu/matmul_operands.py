@@ -13,9 +13,10 @@ from ...codegen.builder import Array, Int, Val
 from ...codegen.simd import CpuKernel, Ramp, SimdFrame, transposed
 from ..base import Params
 from ..contraction import Span, dot_of
-from .matmul_layout import ALONG_COLUMNS, ALONG_DEPTH, IN_PLACE, Layout, Route, source_of
+from .matmul_layout import ALONG_COLUMNS, ALONG_DEPTH, ALONG_ROWS, IN_PLACE, Layout, Route, source_of
 from .spans import Stretch, at_origin, points, runs
 
+_STEPS_AHEAD = 8
 Reader = Callable[[Val], Sequence[Val]]  # from a step of the depth block to one side's values for a tile
 
 
@@ -65,6 +66,13 @@ class _Operand(Part):
     def index(self) -> int:
         return self.kernel.body[source_of(self.kernel, self.ref)].args[0]
 
+    def prefetch(self, frame: SimdFrame, axes: dict[int, Val]) -> None:
+        """Ask for a point a few steps deeper: the processor does not foresee short pieces that lie far apart."""
+        load, last = self.kernel.body[source_of(self.kernel, self.ref)], self.kernel.reduced[-1]
+        if load.op == "load":
+            ahead = self.code.frame.child({**frame.axes, **axes, last: frame.axes[last] + _STEPS_AHEAD})
+            self.b.prefetch(frame.arrays[load.attr], ahead.value(self.index))
+
     def tabulate(self, frame: SimdFrame, stretch: Stretch, table: Array, origin: Int = 0) -> None:
         """Note the index at each point of a stretch."""
         lanes = self.b.isa.vector_bytes // 8
@@ -91,6 +99,7 @@ class _Operand(Part):
 class Left(_Operand):
     def __init__(self, code: CpuKernel, variant: Params) -> None:
         super().__init__(code, variant, "left")
+        self._lines: list[Array] = []
 
     def prepare_strip(self, frame: SimdFrame, strip: Range, depth: Range) -> Callable[[Sequence[Val]], Reader]:
         """Make a strip readable. The result takes a tile's rows, counted within the strip."""
@@ -109,15 +118,23 @@ class Left(_Operand):
 
         def reader(tile: Sequence[Val]) -> Reader:
             lines = [b.array(source.pointer(starts.load(row)), self.dtype) for row in tile]
+            self._lines = lines
             return lambda step: [line.load(offset) for offset in [self.offset(step)] for line in lines]
 
         return reader
+
+    def prefetch_next_tile(self, step: Val) -> None:
+        """Ask for what the rows after the current tile's have at `step`."""
+        for line in self._lines:
+            self.b.prefetch(line, self.offset(step) + self.settings["next_tile"])
 
     def _pack(self, frame: SimdFrame, stretch: Stretch, at: Val) -> None:
         with runs(frame, stretch) as run:
 
             def store(vector: SimdFrame, first: Val) -> None:
                 self.memory.store(at + run.shift + first, vector.full(self.ref))
+                if self.route.along == ALONG_ROWS:
+                    self.prefetch(run.frame, {run.axis: first})
 
             run.frame.sweep(run.axis, run.start, run.stop, self.lanes, 1, store)
 
@@ -175,6 +192,7 @@ class Right(_Operand):
 
             def store(vector: SimdFrame, first: Val) -> None:
                 self.memory.store(self._place(first - columns.start) + step * self.width, vector.full(self.ref))
+                self.prefetch(line, {self.axis: first})
 
             line.sweep(self.axis, *columns, self.lanes, vectors & -vectors, store)
 

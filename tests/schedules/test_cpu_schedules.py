@@ -75,12 +75,17 @@ def softmax(axes):
 
 AFFINE = (lambda x, y: (x * y + 1, x < y)), (lambda x, y: (x * y + 1, x < y))
 TRANSPOSED = (lambda x, y: (p.transpose(x, (1, 0)) - y,)), (lambda x, y: (x.T - y,))
+FRAMED = (
+    (lambda x: (p.pad(x + 1, [(0, 0, 0), (1, 1, 0), (2, 1, 0)]),)),
+    (lambda x: (np.pad(x + 1, [(0, 0), (1, 1), (2, 1)]),)),
+)
 
 # The schedule, a program, and its inputs' shapes; the first shapes allow every parameter.
 CASES = {
     "pointwise": ("pointwise", AFFINE, [[(7, n), (n,)] for n in (1056, 1031, *EDGES)]),
     "flat": ("pointwise", AFFINE, [[(n,), (n,)] for n in (40001, 2, 3, 7, *EDGES)]),
     "records": ("pointwise", AFFINE, [[(n, 3), (3,)] for n in (4001, 1024, 1031)]),
+    "padded": ("padded", FRAMED, [[(70, 5, n)] for n in (30, 5, 6, 13, 14, 125)]),
     "transpose": ("transpose", TRANSPOSED, [[(n, m), (m, n)] for n, m in [(288, 70), *zip(EDGES, EDGES[::-1])]]),
     "row": ("row", softmax((1,)), [[(13, n)] for n in (1056, 1031, 129, 159, 160, 2047, 2049, 4100)]),
     "short_row": ("short_row", softmax((1,)), [[shape] for shape in SHORT_ROWS]),
@@ -132,7 +137,17 @@ def test_threads_streaming_and_prefetch_together_on_misaligned_outputs(name):
 
 def test_the_cases_reach_every_schedule_and_both_ways_of_streaming():
     ours = {schedule.name for schedule in BACKEND.schedules} & {case[0] for case in CASES.values()}
-    assert ours == {"pointwise", "transpose", "row", "short_row", "full", "column", "short_column", "fallback"}
+    assert ours == {
+        "pointwise",
+        "padded",
+        "transpose",
+        "row",
+        "short_row",
+        "full",
+        "column",
+        "short_column",
+        "fallback",
+    }
     for shapes, way in zip(CASES["row"][2], ("streamed", "peeled")):
         (unit,) = program_for(CASES["row"][1][0], normal(*shapes)).units
         assert BACKEND.schedule(unit.lowered.kernel, {"stream": 1}).launch.variant[way]

@@ -139,6 +139,11 @@ def test_products_with_nothing_to_tile(m, k, n):
     np.testing.assert_array_equal(got, arrays[0] @ arrays[1], strict=True)
 
 
+def test_many_short_rows_times_a_tiny_matrix_are_pointwise_work():
+    arrays = whole_numbers((2051, 3), (3, 4), (4,))
+    check(lambda a, b, c: p.matmul(a, b) + c, lambda a, b, c: a @ b + c, arrays, schedules=("pointwise",))
+
+
 def test_an_infinity_stays_in_its_row_and_column():
     a, b = (np.abs(array) + 1 for array in whole_numbers((7, 9), (9, 17)))
     a[6, 8] = b[8, 16] = np.inf

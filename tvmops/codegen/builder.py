@@ -204,8 +204,6 @@ class Builder(ABC):
         return Val(self, T.IntImm(dtype, int(value)), dtype)
 
     def reinterpret(self, value: Val, dtype: str) -> Val:
-        if getattr(value.expr, "args", None) == (value.dtype, 0) and not value.is_float:
-            return self.const(0, dtype)  # TVM takes a reinterpreted integer zero for a null pointer
         return self.bind(T.reinterpret(type_name(dtype, value.lanes), value.expr), dtype, value.lanes)
 
     def spread(self, value: Operand, lanes: int, dtype: str = "") -> Val:

@@ -13,7 +13,7 @@ from ..prims import Window
 from .sliding import Padding, padded
 
 _FEW_OUTPUTS = 4
-_SHORT_ROW = 64
+_SHORT_ROW = 8
 
 
 class Geometry(NamedTuple):
@@ -119,8 +119,8 @@ class _Taps:
         stride = windows[0].stride
         is_flat = rank > 1 and outputs <= _FEW_OUTPUTS * groups and {window.stride for window in windows} <= {stride}
         is_flat &= stride <= 2 and x.size > 0
-        if any(map(any, padding)) and spans[-1] < _SHORT_ROW and not is_flat:  # whole vectors are quicker to write
-            padding = [*padding[:-1], (padding[-1][0], padding[-1][1] + -spans[-1] % 8)]
+        if any(map(any, padding)) and spans[-1] < _SHORT_ROW and not is_flat:  # a whole vector is quicker to write
+            padding = [*padding[:-1], (padding[-1][0], padding[-1][1] + _SHORT_ROW - spans[-1])]
         image = padded(prims.reshape(_widened(x), (batch, groups, 1, channels // groups, *lengths)), padding)
         if is_flat:
             self._grid = [self._counts[0], *spans[1:]]

@@ -10,7 +10,7 @@ from ..ir.expr import Expr, Operand, Position, Within
 from ..ir.graph import Kind, Node, Prim, Shape
 from .markers import custom_gradient
 from .reduce import reduce_sum
-from .views import reshape
+from .views import reshape, strided_slice
 
 __all__ = ["Window", "overlap_add", "windows"]
 
@@ -79,6 +79,9 @@ windows, _layers = _Windows("windows"), _Layers("window_layers")
 
 def overlap_add(taps: Node, each: Sequence[Window], shape: Shape) -> Node:
     """The transpose of `windows` for an operand of `shape`: each element is the sum of the taps that lie on it."""
-    layers = _layers(taps, each, shape)
-    total = reshape(reduce_sum(layers, range(len(shape) - len(each), layers.ndim, 2)), shape)
+    lead = len(shape) - len(each)
+    # Over whole strides, an element's phase is a loop rather than a division.
+    whole = (*shape[:lead], *(length + -length % window.stride for window, length in zip(each, shape[lead:])))
+    layers = _layers(taps, each, whole)
+    total = strided_slice(reshape(reduce_sum(layers, range(lead, layers.ndim, 2)), whole), [*map(range, shape)])
     return custom_gradient(total, [taps], lambda cotangent, _: [windows(cotangent, each)])

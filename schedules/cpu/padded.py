@@ -1,0 +1,69 @@
+"""Pointwise kernels that pad or join short rows, where working out a vector's mask costs more than moving it.
+
+Every row has the same masks, so a vector's place in the row is the outer loop, and a few rows are the inner one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ...ir.kernel import Kernel
+from ...ir.machine import Cpu
+from ..analysis import accesses, cost_per_point, count, points
+from ..base import Launch, Params, Phase, Schedule
+from ..contraction import Span
+from .common import SHORT_STRIDE, is_gather, lanes_for, next_block, threads_for
+from .spans import Stretch, runs
+
+if TYPE_CHECKING:
+    from ...codegen.simd import CpuKernel
+
+_ROW_LENGTHS = range(8, 129)
+_POINTS_PER_TASK = 2048  # their cache lines stay in the L1 cache from one place in the row to the next
+
+
+class PaddedRows(Schedule):
+    name = "padded"
+
+    def accepts(self, kernel: Kernel, machine: Cpu) -> bool:
+        inner = len(kernel.loops) - 1
+        if inner < 1 or kernel.reduced or kernel.loops[inner].extent not in _ROW_LENGTHS:
+            return False
+        found = accesses(kernel)
+        # A row's last vector overlaps the one before, so nothing may be updated in place.
+        if {access.buffer for access in found if access.read is not None} & {store.buffer for store in kernel.stores}:
+            return False
+        is_masked = any(inner in kernel.axes_of[ref] for ref in kernel.find("within"))
+        return is_masked and not any(access.width > 1 or is_gather(kernel, access) for access in found)
+
+    def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
+        work = points(kernel) * cost_per_point(kernel) / lanes_for(kernel, machine)
+        return {"threads": threads_for(work, machine), "block": _POINTS_PER_TASK}
+
+    def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:
+        return {"threads": sorted({1, machine.threads}), "block": (512, 1024, 2048, 4096)}
+
+    def is_fixed(self, kernel: Kernel, axis: int | None, weight: int) -> bool:
+        return axis == len(kernel.loops) - 1 and abs(weight) <= SHORT_STRIDE
+
+    def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
+        length = kernel.loops[-1].extent
+        rows = params["block"] // length
+        lanes = min(lanes_for(kernel, machine), 1 << length.bit_length() - 1)
+        tasks = -(-count(kernel, kernel.kept[:-1]) // rows)
+        return Launch({"lanes": lanes}, [Phase(tasks, params["threads"], {"rows": rows})])
+
+    def emit(self, code: CpuKernel, variant: Params) -> None:
+        b, root, lanes = code.b, code.frame, variant["lanes"]
+        (*outer, inner), everything = code.kernel.kept, range(len(code.kernel.body))
+        root.hoist(everything)
+        with code.parallel() as task:
+            _, top, bottom = next_block(task, root.count(outer), code.settings["rows"])
+            with b.loop(0, root.extent(inner), lanes, name="column") as column:
+                vector = root.vector(inner, b.minimum(column, root.extent(inner) - lanes), lanes)
+                vector.hoist(everything)
+                with runs(vector, Stretch(Span(tuple(outer), 1), top, bottom)) as run:
+                    run.frame.hoist(everything)
+                    with b.loop(run.start, run.stop, name="row") as row:
+                        run.frame.child({run.axis: row}).store_all(code.kernel.stores)

@@ -2,7 +2,13 @@
 
 from .._exports import export as _export
 from ..frontend.cell import Cell
-from . import _layers, graph_kernels, loss
+from . import _layers, dynamic_lr, graph_kernels, learning_rate_schedule, loss, optim
 
-__all__ = ["Cell", "graph_kernels", "loss"]
-__getattr__ = _export(globals(), _layers.LAYERS)
+__all__ = ["Cell", "graph_kernels", "loss", "dynamic_lr", "learning_rate_schedule", "optim"]
+_TRAINING = {
+    name: getattr(module, name)
+    for module in (optim, learning_rate_schedule, dynamic_lr)
+    for name in module.__all__
+    if name != "optimizer"
+}
+__getattr__ = _export(globals(), _layers.LAYERS, _TRAINING)

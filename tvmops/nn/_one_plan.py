@@ -1,0 +1,23 @@
+"""The base of Cells that are worth one plan in every mode."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..frontend.active import this_thread
+from ..frontend.cell import Cell
+from ..frontend.whole import Whole
+
+
+class OnePlanCell(Cell):
+    """In PyNative mode it behaves as if it ran op by op."""
+
+    __slots__ = ("_whole",)
+    _whole: Whole
+
+    def _run(self, *args: Any, **kwargs: Any) -> Any:
+        if this_thread.trace is not None:
+            return super()._run(*args, **kwargs)
+        if not hasattr(self, "_whole"):
+            self._whole = Whole(super()._run, self.cls_name)
+        return self._whole(*args, **kwargs)

@@ -1,0 +1,23 @@
+"""Optimisers."""
+
+from ..._exports import export as _export
+from . import optimizer
+from ._adam import Adam, AdaMax, AdamWeightDecay, Lamb
+from ._descent import FTRL, SGD, Adadelta, Adagrad, Momentum, RMSProp
+from .optimizer import Optimizer
+
+__all__ = [
+    "FTRL",
+    "SGD",
+    "AdaMax",
+    "Adadelta",
+    "Adagrad",
+    "Adam",
+    "AdamWeightDecay",
+    "Lamb",
+    "Momentum",
+    "Optimizer",
+    "RMSProp",
+    "optimizer",
+]
+__getattr__ = _export(globals())

@@ -1,0 +1,59 @@
+"""What the built-in optimisers share. Their state has MindSpore's names, so that its checkpoints resume here."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._errors import explained
+from ...frontend.parameter import Parameter, ParameterTuple
+from ...frontend.tensor import Tensor
+from .optimizer import Optimizer
+
+
+def scalar_state(value: float, name: str) -> Parameter:
+    return Parameter(np.float32(value), name, requires_grad=False)
+
+
+class ByRule(Optimizer):
+    """Applies `_update` to each Parameter."""
+
+    _decays_in_rule = False
+
+    def _state(self, prefix: str, value: float = 0) -> ParameterTuple:
+        state = self.parameters.clone(prefix, value)
+        for parameter in state:
+            parameter.requires_grad = False
+        return state
+
+    def construct(self, gradients: Sequence[Tensor]) -> tuple[bool, ...]:
+        self._check(gradients)
+        if not self._decays_in_rule:
+            gradients = self.decay_weight(gradients)
+        gradients = self.scale_grad(self.gradients_centralization(gradients))
+        rates, decays = self._for_each(self.get_lr()), self._for_each(self.get_weight_decay())
+        self.global_step += 1
+        self._begin_step()
+        for number, each in enumerate(zip(self.parameters, gradients, rates, decays)):
+            self._update(number, *each)
+        return (True,) * len(gradients)
+
+    def _check(self, gradients: Sequence[Tensor]) -> None:
+        count = len(self.parameters)
+        if not isinstance(gradients, tuple | list) or not all(isinstance(each, Tensor) for each in gradients):
+            raise explained(TypeError(f"got no tuple of Tensors. Pass {count} gradients in one tuple."), self.cls_name)
+        if len(gradients) != count:
+            message = f"got {len(gradients)} gradients for {count} Parameters. Differentiate by its `parameters`."
+            raise explained(ValueError(message), self.cls_name)
+        for parameter, gradient in zip(self.parameters, gradients):
+            if gradient.shape != parameter.shape:
+                shapes = f"{parameter.name} has shape {parameter.shape} and its gradient {gradient.shape}"
+                raise explained(ValueError(f"{shapes}. Pass them in the order of `parameters`."), self.cls_name)
+
+    def _begin_step(self) -> None:
+        pass
+
+    def _update(self, i: int, weight: Parameter, gradient: Tensor, rate: Tensor, decay: Any) -> None:
+        raise NotImplementedError

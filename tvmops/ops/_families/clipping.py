@@ -1,0 +1,7 @@
+"""Clipping by norm."""
+
+from ...library import clipping as library
+from .._bind import function
+
+clip_by_global_norm = function(library.clip_by_global_norm)
+clip_by_norm = function(library.clip_by_norm)

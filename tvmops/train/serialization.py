@@ -1,0 +1,216 @@
+"""Saves and loads Parameters by name. Loading runs no code, and changes no Parameter unless all can be changed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._errors import explained
+from ..frontend import arrays
+from ..frontend.cell import Cell
+from ..frontend.parameter import Parameter
+from ..frontend.tensor import Tensor
+from . import _mindspore_file, _safetensors_file
+
+__all__ = ["CheckpointError", "load_checkpoint", "load_param_into_net", "save_checkpoint"]
+
+_FORMATS = ("ckpt", "safetensors")
+_NAMES_SHOWN = 8
+FileName = str | os.PathLike[str]
+Prefixes = str | Sequence[str] | None
+
+
+class CheckpointError(ValueError, RuntimeError):
+    """A checkpoint is damaged, or does not fit the network. MindSpore raises one or the other of its bases."""
+
+
+def save_checkpoint(
+    save_obj: Cell | Mapping[str, Any] | Sequence[Any],
+    ckpt_file_name: FileName,
+    integrated_save: bool = True,
+    async_save: bool | str = False,
+    append_dict: Mapping[str, Any] | None = None,
+    enc_key: None = None,
+    enc_mode: str = "AES-GCM",
+    choice_func: Callable[[str], bool] | None = None,
+    crc_check: bool = False,
+    format: str = "ckpt",
+) -> None:
+    """Writes a Cell's Parameters, a dict of tensors, or a list of Parameters or of {"name": ..., "data": ...}.
+
+    The file is always safetensors; `format` is only the suffix for a name that has neither. `append_dict` adds numbers,
+    strings and tensors. `choice_func` picks among the names. If the save fails, an earlier file stays as it was.
+    """
+    try:
+        _refuse_encryption(enc_key)
+        chosen = [pair for pair in _named(save_obj) if choice_func is None or choice_func(pair[0])]
+        entries: dict[str, Any] = {}
+        for name, value in (*chosen, *(append_dict or {}).items()):
+            if not isinstance(name, str) or name == "__metadata__":
+                raise TypeError(f"{name!r} cannot name an entry. Use another string.")
+            if name in entries:
+                raise ValueError(f"two entries are named {name!r}, so one would be lost. Give each its own name.")
+            entries[name] = value if isinstance(value, str) else _array_of(value)
+        _safetensors_file.write(_with_suffix(ckpt_file_name, format), entries)
+    except (TypeError, ValueError, OSError) as error:
+        raise explained(error, "save_checkpoint") from None
+
+
+def load_checkpoint(
+    ckpt_file_name: FileName,
+    net: Cell | None = None,
+    strict_load: bool = False,
+    filter_prefix: Prefixes = None,
+    dec_key: None = None,
+    dec_mode: str = "AES-GCM",
+    specify_prefix: Prefixes = None,
+    choice_func: Callable[[str], bool] | None = None,
+    crc_check: bool = False,
+    remove_redundancy: bool = False,
+    format: str = "ckpt",
+) -> dict[str, Any]:
+    """The Parameters and strings in a safetensors file or a MindSpore `.ckpt`, by name. It also loads them into `net`.
+
+    Names are left out that start with `filter_prefix`, do not start with `specify_prefix`, or fail `choice_func`.
+    """
+
+    def is_chosen(name: str) -> bool:
+        is_excluded = filter_prefix is not None and _starts(name, filter_prefix)
+        is_included = specify_prefix is None or _starts(name, specify_prefix)
+        return is_included and not is_excluded and (choice_func is None or choice_func(name))
+
+    try:
+        _refuse_encryption(dec_key)
+        entries = _read(
+            Path(ckpt_file_name) if os.path.isfile(ckpt_file_name) else _with_suffix(ckpt_file_name, format)
+        )
+        loaded = {}
+        for name in filter(is_chosen, list(entries)):
+            entry = entries.pop(name)  # so that the file is not held twice
+            loaded[name] = entry if isinstance(entry, str) else Parameter(entry, name)
+        if net is not None:
+            _load(net, loaded, strict_load, is_needed=is_chosen)
+    except (TypeError, ValueError) as error:
+        raise explained(error, "load_checkpoint") from None
+    return loaded
+
+
+def load_param_into_net(
+    net: Cell,
+    parameter_dict: Mapping[str, Any],
+    strict_load: bool = False,
+    remove_redundancy: bool = False,
+    *,
+    allow_missing: bool = False,
+) -> tuple[list[str], list[str]]:
+    """Overwrites the Parameters of `net`. Returns the names that were not loaded: those of `net`, and of the dict.
+
+    A Parameter that the dict lacks is an error, unless `allow_missing`. Without `strict_load`, floats are converted,
+    and the dict's names may have a prefix that those of `net` lack.
+    """
+    try:
+        return _load(net, parameter_dict, strict_load, is_needed=lambda name: not allow_missing)
+    except (TypeError, ValueError) as error:
+        raise explained(error, "load_param_into_net") from None
+
+
+def _refuse_encryption(key: object) -> None:
+    if key is not None:
+        raise ValueError("checkpoints are never encrypted here. Pass no key, and encrypt the file with another tool.")
+
+
+def _starts(name: str, prefixes: str | Sequence[str]) -> bool:
+    return name.startswith(prefixes if isinstance(prefixes, str) else tuple(prefixes))
+
+
+def _with_suffix(name: FileName, format: str) -> Path:
+    if format not in _FORMATS:
+        raise ValueError(f"`format` is {format!r}. Pass 'ckpt' or 'safetensors'.")
+    path = Path(name)
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder. Pass the name of a file.")
+    return path if path.suffix[1:] in _FORMATS else path.with_name(f"{path.name}.{format}")
+
+
+def _named(source: object) -> Iterable[tuple[str, Any]]:
+    if isinstance(source, Cell):
+        source = list(source.get_parameters())
+    if isinstance(source, Mapping):
+        return source.items()
+    if isinstance(source, tuple | list):
+        if all(isinstance(item, Parameter) for item in source):
+            return [(item.name, item) for item in source]
+        if all(isinstance(item, Mapping) and item.keys() >= {"name", "data"} for item in source):
+            return [(item["name"], item["data"]) for item in source]
+    raise TypeError("`save_obj` is not a Cell, a dict, or a list of Parameters or of {'name', 'data'}. Pass one.")
+
+
+def _array_of(value: object) -> arrays.Array:
+    return (value if isinstance(value, Tensor) else Tensor(value)).asnumpy()
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise CheckpointError(f"there is no file {path}. Check the name.")
+    try:
+        return (_safetensors_file if _safetensors_file.is_one(path) else _mindspore_file).read(path)
+    except ValueError as error:
+        message = f"{path} cannot be read: {error}. Pass a whole safetensors file or MindSpore checkpoint."
+        raise CheckpointError(message) from None
+
+
+def _load(
+    net: Cell, source: Mapping[str, Any], is_strict: bool, is_needed: Callable[[str], bool]
+) -> tuple[list[str], list[str]]:
+    if not isinstance(net, Cell) or not isinstance(source, Mapping):
+        raise TypeError(f"got a {type(net).__name__} and a {type(source).__name__}. Pass a Cell and a dict of tensors.")
+    parameters = list(net.get_parameters())
+    absent = [parameter.name for parameter in parameters if parameter.name not in source]
+    prefix = "" if is_strict else _prefix_for(absent, source)
+    keys = {
+        parameter: parameter.name if parameter.name in source else prefix + parameter.name for parameter in parameters
+    }
+    missing = [parameter.name for parameter, key in keys.items() if key not in source]
+    used = set(keys.values())
+    unused = [name for name in source if name not in used]
+    if needed := list(filter(is_needed, missing)):
+        raise CheckpointError(
+            f"the checkpoint lacks {_listed(needed)}"
+            + (f", and has {_listed(unused)} to spare" if unused else "")
+            + ". "
+            "Rename its entries, or load a part with load_param_into_net(net, entries, allow_missing=True)."
+        )
+    values = [(each, _fitted(each, source[key], is_strict)) for each, key in keys.items() if key in source]
+    for parameter, value in values:
+        parameter.set_data(value)
+    return missing, unused
+
+
+def _prefix_for(names: Sequence[str], source: Collection[str]) -> str:
+    """The one prefix, if there is just one, under which `source` has all of `names`."""
+    candidates = [key.removesuffix(names[0]) for key in source if names and key.endswith(f".{names[0]}")]
+    fitting = [prefix for prefix in candidates if all(prefix + name in source for name in names)]
+    return fitting[0] if len(fitting) == 1 else ""
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(map(repr, names[:_NAMES_SHOWN])) + (f" and {more} more" if more > 0 else "")
+
+
+def _fitted(parameter: Parameter, value: object, is_strict: bool) -> arrays.Array:
+    if not isinstance(value, Tensor | np.ndarray):
+        raise TypeError(f"the entry for {parameter.name!r} is a {type(value).__name__}. Pass a Tensor.")
+    array = value.asnumpy() if isinstance(value, Tensor) else value
+    if array.shape != parameter.shape and not array.size == parameter.size == 1:
+        shapes = f"{parameter.name!r} has shape {parameter.shape} in the network and {array.shape} in the checkpoint"
+        raise CheckpointError(f"{shapes}. Build the network as it was saved, or leave that entry out.")
+    dtype = arrays.dtype_of(array)
+    if dtype is not parameter.dtype and (is_strict or dtype.kind != parameter.dtype.kind):
+        types = f"{parameter.name!r} is {parameter.dtype} in the network and {dtype} in the checkpoint"
+        raise CheckpointError(f"{types}. Cast one of them.")
+    return array.reshape(parameter.shape)

@@ -1,6 +1,6 @@
 """A tensor compiler on Apache TVM with MindSpore's interface."""
 
-from . import cache, common, context, nn, ops, te
+from . import cache, common, context, nn, ops, te, train
 from ._exports import export as _export
 from .common import Parameter, ParameterTuple, Tensor, dtype, get_seed, jit, ms_function, set_seed
 from .common.dtype import *  # noqa: F403
@@ -9,6 +9,9 @@ from .deploy import export, load
 from .frontend.custom import custom_op
 from .frontend.explain import explain
 from .frontend.gradient import get_grad, grad, value_and_grad
+from .frontend.jacobian import jacfwd, jacrev, jvp, vjp
+from .frontend.vmap import vmap
+from .train import load_checkpoint, load_param_into_net, save_checkpoint
 from .tuning import tune
 
 __version__ = "0.1.0"
@@ -31,6 +34,11 @@ __all__ = [
     "get_grad",
     "get_seed",
     "grad",
+    "jacfwd",
+    "jacrev",
+    "jvp",
+    "vjp",
+    "vmap",
     "jit",
     "ms_function",
     "nn",
@@ -39,6 +47,10 @@ __all__ = [
     "set_seed",
     "value_and_grad",
     "tune",
+    "train",
+    "load_checkpoint",
+    "load_param_into_net",
+    "save_checkpoint",
 ]
 __all__ += dtype.__all__
 __getattr__ = _export(globals())

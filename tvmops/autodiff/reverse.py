@@ -36,7 +36,7 @@ def cotangents(results: Sequence[Node], seeds: Sequence[Node], sources: Sequence
                 raise explained(error, building.origin.op, node.origin.line) from None
             for operand, is_wanted, part in zip(node.inputs, wanted, found):
                 if is_wanted and part is not None:
-                    _accumulate(totals, operand, _fitted(part, operand))
+                    _accumulate(totals, operand, fitted(part, operand))
     return [totals[source] if source in totals else prims.constant(0, source.dtype, source.shape) for source in sources]
 
 
@@ -48,7 +48,7 @@ def _differentiable(node: Node, active: set[Node]) -> list[bool]:
     return [False, *passes[1:]] if node.prim is prims.custom_gradient else passes
 
 
-def _fitted(part: Node, operand: Node) -> Node:
+def fitted(part: Node, operand: Node) -> Node:
     """A rule may leave its result with the broadcast shape, or smaller than the operand where it does not vary."""
     if part.shape == operand.shape:
         return part

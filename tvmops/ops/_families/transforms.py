@@ -1,9 +1,10 @@
-"""Differentiation."""
+"""Differentiation and `vmap`."""
 
 from typing import Any
 
 from ... import prims
-from ...frontend import gradient, tree
+from ...frontend import gradient, jacobian, tree
+from ...frontend.vmap import vmap as _vmap
 from ...ir.graph import Node
 from .._bind import exported, function, primitive
 
@@ -18,3 +19,5 @@ stop_gradient = function(_stop_gradient, "stop_gradient")
 
 GradOperation = exported(gradient.GradOperation)
 grad, value_and_grad, get_grad = map(exported, (gradient.grad, gradient.value_and_grad, gradient.get_grad))
+vjp, jvp, jacrev, jacfwd = map(exported, (jacobian.vjp, jacobian.jvp, jacobian.jacrev, jacobian.jacfwd))
+vmap = exported(_vmap)

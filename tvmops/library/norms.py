@@ -11,6 +11,7 @@ from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node
 from .checks import Ints, axes_in, axis_in, require_choice, require_float, require_least_rank, require_shape
+from .normalization import moments
 from .promotion import floats, in_float
 from .reduction import mean_over, reduced
 from .shape import expand_dims
@@ -181,7 +182,7 @@ def cdist_grad(grad: Node, x1: Node, x2: Node, cdist: Node, p: float = 2.0) -> N
 
 
 def _spread(x: Node, axis: Ints | None, ddof: int | bool, keepdims: bool, rooted: bool) -> Node:
-    """The variance or its root, from two passes so that a large mean does not cancel."""
+    """The variance or its root."""
     require_float(x)
     if not isinstance(ddof, int):
         raise TypeError(f"`ddof` is {ddof!r}. Pass an int or a bool.")
@@ -189,8 +190,7 @@ def _spread(x: Node, axis: Ints | None, ddof: int | bool, keepdims: bool, rooted
     def over(x: Node, axes: Sequence[int]) -> Node:
         count = math.prod(x.shape[at] for at in axes)
         wide, factor = _squarable(x, axes)
-        deviation = wide - prims.reduce_sum(wide, axes) / count
-        square = prims.reduce_sum(deviation * deviation, axes) / max(count - ddof, 0)
+        square = moments(x if factor is None else wide, axes)[1] * count / max(count - ddof, 0)
         if rooted:
             return prims.cast(_root(square, factor), x.dtype)
         return prims.cast(square if factor is None else square / factor / factor, x.dtype)

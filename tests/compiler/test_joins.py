@@ -58,6 +58,15 @@ def test_a_placed_join_can_be_read_twice_and_assigned_to_its_own_source(mode):
         np.testing.assert_array_equal(found.asnumpy(), wanted)
 
 
+def test_a_join_along_several_axes_copies_each_piece_once(mode):
+    (x,) = arrays([(3, 40, 50)])
+    pad = Wrapped(lambda x: ops.pad(x, (1, 2, 3, 4), "reflect"))
+    np.testing.assert_array_equal(pad(Tensor(x)).asnumpy(), np.pad(x, ((0, 0), (3, 4), (1, 2)), "reflect"))
+    assert len(tvmops.explain(pad, Tensor(x)).kernels) == 9
+    rolled = Wrapped(lambda x: ops.roll(x, (1, 7, -9, 2), (0, 1, 2, 1)))(Tensor(x))
+    np.testing.assert_array_equal(rolled.asnumpy(), np.roll(x, (1, 7, -9, 2), (0, 1, 2, 1)))
+
+
 def weighted_squares(x):
     rows = [(number + 1) * row * row for number, row in enumerate(ops.unstack(x))]
     return ops.stack(rows).sum() + x[::-7].sum()

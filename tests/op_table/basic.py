@@ -27,6 +27,17 @@ REDUCTIONS = [
     Sample(T(3, 4, 9), (0, -1)),
     Sample(T()),
 ]
+CONVERSIONS = {
+    "bool": "bool",
+    "byte": "uint8",
+    "short": "int16",
+    "int": "int32",
+    "long": "int64",
+    "half": "float16",
+    "bfloat16": "bfloat16",
+    "float": "float32",
+    "double": "float64",
+}
 BAD_AXIS = Error(ValueError, "axis 2 is out of range for 2 axes", Sample(T(2, 3), 2))
 
 
@@ -70,13 +81,22 @@ def statistics_dtype(dtype):
 
 ROWS = [
     Row("Add TensorAdd ops.add ops.tensor_add Tensor.add Tensor.__add__", np.add, BINARY, ALL, errors=[NO_BROADCAST]),
-    Row("Sub ops.sub ops.subtract ops.tensor_sub Tensor.sub Tensor.__sub__", np.subtract, BINARY, NUMBERS),
-    Row("Mul ops.mul ops.multiply ops.tensor_mul Tensor.mul Tensor.__mul__", np.multiply, BINARY, ALL),
     Row(
-        "Div ops.div ops.divide ops.true_divide Tensor.div Tensor.__truediv__", np.divide, DIVISIONS, NUMBERS, to_float
+        "Sub ops.sub ops.subtract ops.tensor_sub Tensor.sub Tensor.subtract Tensor.__sub__",
+        np.subtract,
+        BINARY,
+        NUMBERS,
+    ),
+    Row("Mul ops.mul ops.multiply ops.tensor_mul Tensor.mul Tensor.multiply Tensor.__mul__", np.multiply, BINARY, ALL),
+    Row(
+        "Div ops.div ops.divide ops.true_divide Tensor.div Tensor.divide Tensor.true_divide Tensor.__truediv__",
+        np.divide,
+        DIVISIONS,
+        NUMBERS,
+        to_float,
     ),
     Row("RealDiv", truncating_divide, DIVISIONS, NUMBERS),
-    Row("Neg ops.neg ops.negative Tensor.neg Tensor.__neg__", np.negative, UNARY, NUMBERS),
+    Row("Neg ops.neg ops.negative Tensor.neg Tensor.negative Tensor.__neg__", np.negative, UNARY, NUMBERS),
     Row("Square ops.square Tensor.square", np.square, UNARY, NUMBERS),
     Row("Sqrt ops.sqrt Tensor.sqrt", np.sqrt, POSITIVE, (*FLOATS, "int32"), to_float),
     Row("Exp ops.exp Tensor.exp", np.exp, UNARY, (*FLOATS, "int32"), to_float),
@@ -118,6 +138,11 @@ ROWS = [
         "float64",
         [Error(TypeError, "'text' is not a supported dtype", Sample(T(2), "text"))],
     ),
+    *(
+        Row(f"Tensor.{name}", lambda x: x, [Sample(T(5, 37, low=0))], ALL, dtype, gradient=dtype in FLOATS)
+        for name, dtype in CONVERSIONS.items()
+    ),
+    Row("Tensor.select", lambda x, where, y: np.where(where, x, y), [Sample(T(37), T(37, dtype="bool"), T(37))], ALL),
     Row("ReLU ops.relu Tensor.relu nn.ReLU", lambda x: np.maximum(x, 0), UNARY, NUMBERS),
     Row("Tanh ops.tanh Tensor.tanh nn.Tanh", np.tanh, UNARY),
     Row("Sigmoid ops.sigmoid Tensor.sigmoid nn.Sigmoid", special.expit, [*UNARY, Sample(T(5, 37, low=-99, high=99))]),

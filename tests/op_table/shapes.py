@@ -100,6 +100,7 @@ RESHAPING = [
         errors=[("one place for each axis", Sample(T(2, 3), (0, 1), 0))],
     ),
     moving("Identity ops.identity ops.deepcopy nn.Identity ConvertToDynamic GpuConvertToDynamicShape", np.copy, *ONE),
+    moving("Tensor.copy Tensor.clone Tensor.contiguous", np.copy, *ONE),
     moving("IdentityN", tuple, Sample([T(5, 37), T(3)])),
     moving("Shape ops.shape", np.shape, *ONE, Sample(T()), gradient=False),
     moving(

@@ -80,6 +80,7 @@ ROWS = [
         errors=[("with 1 axes", Sample(T(2, 2), T(2)))],
     ),
     product("ops.mv", np.matmul, Sample(T(5, 37), T(37))),
+    product("ops.mm Tensor.mm", np.matmul, Sample(T(5, 9), T(9, 4))),
     product("ops.kron", np.kron, Sample(T(3), T(4, 9))),
     product(
         "Cross ops.cross Tensor.cross",

@@ -19,23 +19,40 @@ _SMALL_JOIN = 1 << 12  # elements; below this the launches cost more than the te
 # other pieces point far outside their buffers, which processors handle slowly.
 _SHORT_RUN, _LONG_RUN = 16, 2048
 
+Placed = tuple[Node, tuple[int, ...]]  # a piece, and where its first element goes
 
-def _is_better_placed(join: Node, may_fuse: bool) -> bool:
-    count, (axis,) = len(join.inputs), join.attrs
+
+class Joins:
+    """Plans the joins of one graph, producers first."""
+
+    def __init__(self) -> None:
+        self._pieces: dict[Node, list[Placed]] = {}
+
+    def planned(self, join: Node, may_fuse: bool) -> Node:
+        """The concat node itself, or a chain of scatters that gives the same tensor. Its readers `may_fuse` with it."""
+        pieces, result = self._pieces_of(join), join
+        if _is_better_placed(join, len(pieces), may_fuse):
+            with as_origin(join.origin):
+                result = prims.unset(0, join.dtype, join.shape)
+                for piece, corner in pieces:
+                    window = [range(start, start + size) for start, size in zip(corner, piece.shape)]
+                    result = prims.scatter(result, range(join.ndim), piece, window=window)
+        self._pieces[result] = pieces
+        return result
+
+    def _pieces_of(self, join: Node) -> list[Placed]:
+        """An op that joins along several axes has the pieces of its inner joins go straight into its result."""
+        (axis,), pieces, start = join.attrs, [], 0
+        for operand in join.inputs:
+            inner = self._pieces.get(operand) if operand.origin is join.origin else None
+            for piece, corner in inner or [(operand, (0,) * join.ndim)]:
+                pieces.append((piece, (*corner[:axis], corner[axis] + start, *corner[axis + 1 :])))
+            start += operand.shape[axis]
+        return pieces
+
+
+def _is_better_placed(join: Node, count: int, may_fuse: bool) -> bool:
     if count > _MAX_TESTED_PIECES:
         return True
-    run = math.prod(join.shape[axis:]) // count
+    run = math.prod(join.shape[join.attrs[0] :]) // count
     return join.size >= _SMALL_JOIN and run >= (_LONG_RUN if may_fuse and count <= _FEW_PIECES else _SHORT_RUN)
-
-
-def planned(join: Node, may_fuse: bool) -> Node:
-    """The concat node itself, or a chain of scatters that gives the same tensor. Its readers `may_fuse` with it."""
-    if not _is_better_placed(join, may_fuse):
-        return join
-    (axis,), window = join.attrs, [range(size) for size in join.shape]
-    with as_origin(join.origin):
-        result, start = prims.unset(0, join.dtype, join.shape), 0
-        for piece in join.inputs:
-            window[axis] = range(start, start + piece.shape[axis])
-            result, start = prims.scatter(result, range(join.ndim), piece, window=window), window[axis].stop
-    return result

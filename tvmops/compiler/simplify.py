@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from .. import prims
 from ..ir.graph import Graph, Kind, Node, Prim
-from . import joins
+from .joins import Joins
 
 
 def simplified(graph: Graph, fuse: bool) -> Graph:
@@ -18,7 +18,7 @@ def simplified(graph: Graph, fuse: bool) -> Graph:
     first: dict[Hashable, Node] = {}
     # Equal constants count as one when their users are compared, but stay separate arguments of the kernel.
     same_as: dict[Node, Node] = {}
-    results = set(graph.results)
+    joins, results = Joins(), set(graph.results)
     for node in _live(graph):
         if node.prim.kind is Kind.MARKER:
             new[node] = new[node.inputs[0]]

@@ -22,9 +22,7 @@ def padded(x: Node, widths: Pairs, mode: str = "constant", value: Value = 0) -> 
         return _with_constant(_cropped(x, widths), added, value)
     if mode == "circular":
         x, widths = _cropped(x, widths), added
-    for axis, (before, after) in enumerate(added):
-        x = _with_own_elements(x, axis, before, after, mode)
-    return _cropped(x, widths)
+    return _cropped(_with_own_elements(x, added, mode), widths)
 
 
 def _cropped(x: Node, widths: Pairs) -> Node:
@@ -40,9 +38,13 @@ def _with_constant(x: Node, widths: Pairs, value: Value) -> Node:
     return prims.select(inside, prims.pad(x, gaps), full((), value, dtype=x.dtype))
 
 
-def _with_own_elements(x: Node, axis: int, before: int, after: int, mode: str) -> Node:
-    if not (before or after):
+def _with_own_elements(x: Node, widths: Pairs, mode: str) -> Node:
+    """`widths` is for the last axes. Every edge and corner is a view of `x`, so each element is copied once."""
+    if not widths:
         return x
+    axis, (before, after) = x.ndim - len(widths), widths[0]
+    if not (before or after):
+        return _with_own_elements(x, widths[1:], mode)
     size = x.shape[axis]
     skip = int(mode == "reflect")
     if not size or (mode != "edge" and max(before, after) > size - skip):
@@ -61,7 +63,8 @@ def _with_own_elements(x: Node, axis: int, before: int, after: int, mode: str) -
         head, tail = places[size - before :], places[:after]
     else:
         head, tail = places[skip : skip + before][::-1], places[::-1][skip : skip + after]
-    return prims.concat([part(head, before), x, part(tail, after)], axis)
+    parts = part(head, before), x, part(tail, after)
+    return prims.concat([_with_own_elements(each, widths[1:], mode) for each in parts], axis)
 
 
 def _last_axis_first(counts: Ints, contiguous: bool = True) -> Pairs:

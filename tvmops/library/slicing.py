@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import prims
 from ..ir.graph import Node, Shape
 from .checks import Ints, as_tuple, axis_in, require_at_least, require_least_rank, require_shape
 from .shape import named_axes, ravel, swapaxes
+
+_AXES_ROLLED_AT_ONCE = 3  # each doubles the number of pieces
 
 
 def _box(shape: Shape, begin: Ints, size: Ints) -> list[range]:
@@ -151,9 +154,19 @@ def roll(input: Node, shifts: Ints, dims: Ints | None = None) -> Node:
     if len(as_tuple(shifts)) != max(len(axes), 1):
         raise ValueError(f"got shifts {shifts} for axes {dims}. Pass one shift for each axis.")
     x = input if axes and input.ndim else ravel(input)
-    for shift, given in zip(as_tuple(shifts), axes or (0,)):
-        axis = axis_in(given, x.ndim)
-        places = range(x.shape[axis])
-        cut = -shift % max(len(places), 1)
-        x = prims.concat([prims.slice_axis(x, axis, part) for part in (places[cut:], places[:cut])], axis)
+    totals = [0] * x.ndim
+    for shift, axis in zip(as_tuple(shifts), axes or (0,)):
+        totals[axis_in(axis, x.ndim)] += shift
+    cuts = [(axis, -shift % size) for axis, (shift, size) in enumerate(zip(totals, x.shape)) if size and shift % size]
+    for first in range(0, len(cuts), _AXES_ROLLED_AT_ONCE):
+        x = _rolled(x, cuts[first : first + _AXES_ROLLED_AT_ONCE])
     return prims.reshape(x, input.shape)
+
+
+def _rolled(x: Node, cuts: Sequence[tuple[int, int]]) -> Node:
+    """For each (axis, index), starts that axis at the index. Every piece is a view of `x`, so it is copied once."""
+    if not cuts:
+        return x
+    (axis, cut), *others = cuts
+    parts = range(cut, x.shape[axis]), range(cut)
+    return prims.concat([_rolled(prims.slice_axis(x, axis, part), others) for part in parts], axis)

@@ -92,6 +92,12 @@ def mv(mat: Node, vec: Node) -> Node:
     return inner(mat, vec)
 
 
+def mm(input: Node, mat2: Node) -> Node:
+    """The product of two matrices."""
+    _require_ranks(input=(input, 2), mat2=(mat2, 2))
+    return prims.matmul(*promoted(input, mat2))
+
+
 def kron(input: Node, other: Node) -> Node:
     """The Kronecker product: a block `other` for each element of `input`, scaled by it."""
     rank = max(input.ndim, other.ndim)
@@ -148,8 +154,7 @@ def addr(x: Node, vec1: Node, vec2: Node, beta: Value = 1, alpha: Value = 1) -> 
 
 def addmm(input: Node, mat1: Node, mat2: Node, *, beta: Value = 1, alpha: Value = 1) -> Node:
     """`beta * input + alpha * mat1 @ mat2`."""
-    _require_ranks(mat1=(mat1, 2), mat2=(mat2, 2))
-    return _added(prims.matmul, input, mat1, mat2, beta, alpha)
+    return _added(mm, input, mat1, mat2, beta, alpha)
 
 
 def baddbmm(input: Node, batch1: Node, batch2: Node, beta: Value = 1, alpha: Value = 1) -> Node:

@@ -39,7 +39,8 @@ class ShortRows(RowReduction):
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         params = super().defaults(kernel, machine)
-        straight = bool(_straight_vectors(kernel, machine)) and points(kernel) >= _WORTH_A_VARIANT
+        # Longer rows gain little, and each length of a sentence should not cost a compile.
+        straight = _straight_vectors(kernel, machine) in (2, 3) and points(kernel) >= _WORTH_A_VARIANT
         return {**params, "unroll": min(params["unroll"], 2), "straight": int(straight)}
 
     def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:

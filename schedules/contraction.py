@@ -29,7 +29,7 @@ class Span(NamedTuple):
 
 
 class Roles(NamedTuple):
-    """`left` does not vary along `columns`, which are one run, and `right` does not vary along `rows`."""
+    """`left` does not vary along `columns`, and `right` does not vary along `rows`."""
 
     left: int
     right: int
@@ -69,12 +69,15 @@ def span_for(kernel: Kernel, refs: Iterable[int], axes: Sequence[int]) -> Span:
     return Span(tuple(axes), merged)
 
 
-def roles_of(kernel: Kernel, swapped: bool) -> Roles | None:
-    """The roles with the dot's operands in their order or `swapped`; None if no axis can be the columns."""
+def roles_of(kernel: Kernel, swapped: bool, one_run: bool = True) -> Roles | None:
+    """The roles with the dot's operands in their order or `swapped`; None if no axis can be the columns.
+
+    With `one_run`, axes that would break the columns into several runs count as batch axes instead.
+    """
     left, right = kernel.body[dot_of(kernel)].args[:: -1 if swapped else 1]
     on_left, on_right = kernel.axes_of[left], kernel.axes_of[right]
     free = [axis for axis in kernel.kept if axis not in on_left]
-    columns = span_for(kernel, [*kernel.needed([right]), *epilogue(kernel)], free).run
+    columns = span_for(kernel, [*kernel.needed([right]), *epilogue(kernel)], free).run if one_run else tuple(free)
     rows = tuple(axis for axis in kernel.kept if axis not in on_right and axis not in columns)
     batch = tuple(axis for axis in kernel.kept if axis not in rows + columns)
     return Roles(left, right, batch, rows, columns) if columns else None

@@ -8,7 +8,7 @@ from ...ir.machine import Cpu
 from ..analysis import accesses, contiguous_axis, count, footprint, points
 from ..contraction import as_reduction
 from ..unroll import unrolled
-from .common import SHORT_STRIDE
+from .common import FEWEST_LANES, SHORT_STRIDE
 from .matmul_layout import is_better_as_reduction
 
 _SHORT_AXIS = 8  # a shorter axis leaves most of a vector empty
@@ -38,15 +38,20 @@ def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     others = [axis for axis in range(inner) if axis not in short]
     if not others:
         return kernel
-    longer = max(
-        reversed(others), key=lambda axis: (kernel.loops[axis].extent >= _SHORT_AXIS, -_least_stride(kernel, axis))
-    )
+    longer = max(reversed(others), key=lambda axis: (_fills_vectors(kernel, axis), -_least_stride(kernel, axis)))
     if kernel.loops[longer].extent <= kernel.loops[inner].extent:
         return kernel
     copies = count(kernel, short)
     if copies <= _SMALL_WINDOW and copies * sum(cost_of(instr.op) for instr in kernel.body) <= _MAX_UNROLLED_COST:
         return unrolled(kernel, short, longer).with_last(others.index(longer))
     return kernel.with_last(longer) if _least_stride(kernel, longer) <= SHORT_STRIDE else kernel
+
+
+def _fills_vectors(kernel: Kernel, axis: int) -> bool:
+    """Narrow vectors along a nearly contiguous axis beat wide ones that have to be gathered."""
+    return bool(
+        kernel.loops[axis].extent >= (FEWEST_LANES if _least_stride(kernel, axis) <= SHORT_STRIDE else _SHORT_AXIS)
+    )
 
 
 def _has_tiny_matrix(kernel: Kernel) -> bool:

@@ -16,13 +16,19 @@ if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel, SimdFrame
 
 SHORT_STRIDE = 4  # up to here, a strided load is a contiguous one and a shuffle
+FEWEST_LANES = 4
 LINE_BYTES = 64
+_MANY_ROWS = 128
 _WORK_PER_THREAD = 8_000  # vector instructions, about 1.5 us: below this, waking a thread costs more than it saves
 
 
 def lanes_for(kernel: Kernel, cpu: Cpu) -> int:
-    """The elements in one hardware vector."""
-    return cpu.isa.vector_bytes // max(4, *(dtype.itemsize for dtype in kernel.buffers))
+    """The elements in one hardware vector, or in a narrower one that many short rows can fill."""
+    lanes = cpu.isa.vector_bytes // max(4, *(dtype.itemsize for dtype in kernel.buffers))
+    length = kernel.loops[-1].extent if kernel.loops else 0
+    if FEWEST_LANES <= length < lanes and points(kernel) >= _MANY_ROWS * length and not kernel.reduced:
+        return int(1 << length.bit_length() - 1)
+    return lanes
 
 
 def is_gather(kernel: Kernel, access: Access) -> bool:

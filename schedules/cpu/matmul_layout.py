@@ -24,7 +24,7 @@ _RUN_CYCLES = 6
 _PRODUCT_CYCLES = 200
 _ROW_CYCLES = 30  # to end one row of a reduction
 _COLUMNS_PER_BLOCK = 192
-_FEW_ROWS = 24
+_FEW_ROWS = 16
 
 
 class Route(NamedTuple):
@@ -32,6 +32,7 @@ class Route(NamedTuple):
 
     along: int  # where its vectors run
     rows_merged: int
+    columns_merged: int
     depth_merged: int
 
 
@@ -102,7 +103,11 @@ def estimates(kernel: Kernel, cpu: Cpu) -> dict[Choice, Estimate]:
     for swapped in (0, 1):
         if roles := roles_of(kernel, bool(swapped)):
             estimator = _Estimator(kernel, cpu, roles)
-            found[Choice(swapped, 1)] = estimator.run(packed=True)
+            packed = [estimator.run(packed=True)]
+            broader = roles_of(kernel, bool(swapped), one_run=False)
+            if broader and broader != roles and broader.rows:
+                packed.append(_Estimator(kernel, cpu, broader).run(packed=True))
+            found[Choice(swapped, 1)] = min(packed, key=lambda estimate: estimate.total)
             if estimator.may_leave_right():
                 found[Choice(swapped, 0)] = estimator.run(packed=False)
     return found
@@ -163,7 +168,7 @@ class _Estimator:
         return Estimate(
             Layout(roles, left, right, sums),
             tile,
-            self.batch * (ceil_divide(rows, height) * step_cycles * (depth + 4) + _PRODUCT_CYCLES),
+            self.batch * (ceil_divide(rows, height) * step_cycles * (depth + (4 if packed else 16)) + _PRODUCT_CYCLES),
             self.batch * left_cycles * ceil_divide(columns, _COLUMNS_PER_BLOCK),
             self.batch * depth * columns * (right_cycles + _FETCH_CYCLES / self.lanes * packed),
             self.batch * rows * columns * sum_cycles,
@@ -209,12 +214,14 @@ class _Estimator:
         spans = {
             ALONG_ROWS: span_for(kernel, refs, roles.rows),
             ALONG_DEPTH: span_for(kernel, refs, kernel.reduced),
-            ALONG_COLUMNS: Span(roles.columns, len(roles.columns)),
+            ALONG_COLUMNS: span_for(kernel, refs, roles.columns),
         }
         cycles = {
             along: _cycles(kernel, [*stores, *_indices(kernel, refs)], spans[along], self.lanes, surcharge)
             for along, surcharge in surcharges.items()
-            if spans[along].axes
+            if spans[along].axes and not (along == ALONG_COLUMNS and spans[along].outer)
         }
         along = min(cycles, key=cycles.__getitem__)
-        return Route(along, spans[ALONG_ROWS].merged, spans[ALONG_DEPTH].merged), cycles[along]
+        return Route(along, spans[ALONG_ROWS].merged, spans[ALONG_COLUMNS].merged, spans[ALONG_DEPTH].merged), cycles[
+            along
+        ]

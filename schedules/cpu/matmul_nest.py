@@ -158,7 +158,13 @@ class Nest(Part):
                 self.turned.store((column + ahead) * self.strip_rows + row, vector)
         with runs(frame, rows) as run, b.loop(*columns, name="column") as column:
             at = (column - columns.start) * self.strip_rows + run.shift
-            self._run_epilogue(run.frame.child({axis: column}), run.axis, Range(run.start, run.stop), self.turned, at)
+            self._run_epilogue(
+                self.at_column(run.frame, self.layout.sums, column),
+                run.axis,
+                Range(run.start, run.stop),
+                self.turned,
+                at,
+            )
 
     def _run_epilogue(self, line: SimdFrame, axis: int, along: Range, sums: Array, at: Val) -> None:
         def body(vector: SimdFrame, first: Val) -> None:

@@ -6,6 +6,7 @@ Packing stores whole vectors. What they spill past the end of a run is overwritt
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from ...codegen import scalars
@@ -47,6 +48,10 @@ class Part:
 
     def along_rows(self, route: Route, rows: Range) -> Stretch:
         return Stretch(Span(self.roles.rows, route.rows_merged), *rows)
+
+    def at_column(self, frame: SimdFrame, route: Route, column: Val) -> SimdFrame:
+        axes = self.roles.columns
+        return frame.child({axes[-1]: column} if route.columns_merged == len(axes) else frame.coordinates(axes, column))
 
     def along_depth(self, route: Route, depth: Range) -> Stretch:
         return Stretch(Span(self.kernel.reduced, route.depth_merged), *depth)
@@ -198,11 +203,13 @@ class Right(_Operand):
 
     def _pack_transposed(self, frame: SimdFrame, steps: Stretch, columns: Range) -> None:
         b, lanes = self.b, self.lanes
-        with b.loop(*columns, lanes, name="column") as column, runs(frame, steps) as run:
+        with b.loop(*columns, lanes, name="column") as column, ExitStack() as inner:
+            # Past the edge, repeat the last column.
+            starts = [self.at_column(frame, self.route, b.minimum(column + i, columns.stop - 1)) for i in range(lanes)]
+            run = inner.enter_context(runs(frame, steps))
             first = self._place(column - columns.start) + run.shift * self.width
             whole = run.stop - ((run.stop - run.start) & (lanes - 1))
-            # Past the edge, repeat the last column.
-            lines = [run.frame.child({self.axis: b.minimum(column + lane, columns.stop - 1)}) for lane in range(lanes)]
+            lines = [run.frame.child(start.axes) for start in starts]
             with b.loop(run.start, whole, lanes, name="step") as step:
                 square = transposed([line.vector(run.axis, step, lanes).full(self.ref) for line in lines])
                 for ahead, vector in enumerate(square):

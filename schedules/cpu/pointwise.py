@@ -10,7 +10,9 @@ from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
 from ..analysis import cost_per_point, count
 from ..base import Launch, Params, Phase, ceil_divide, round_up
+from ..contraction import Span
 from .common import VectorSchedule, next_block
+from .spans import Stretch, runs
 
 if TYPE_CHECKING:
     from ...codegen.builder import Val
@@ -37,15 +39,14 @@ class Pointwise(VectorSchedule):
         return params
 
     def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
-        *_, rows, columns = [1, *(kernel.loops[axis].extent for axis in kernel.kept)]
+        rows, columns = count(kernel, kernel.kept[:-1]), count(kernel, kernel.kept[-1:])
         threads, depth = params["threads"], count(kernel, kernel.reduced)
         per_task = count(kernel, kernel.kept)
         if threads > 1:
             per_task = max(ceil_divide(per_task, threads * _TASKS_PER_THREAD), 4 * _COLUMN_MULTIPLE // depth, 1)
         column_block = round_up(ceil_divide(columns, ceil_divide(columns, per_task)), _COLUMN_MULTIPLE)
         row_block = max(1, per_task // columns)
-        planes = count(kernel, kernel.kept[:-2])
-        tasks = planes * ceil_divide(rows, row_block) * ceil_divide(columns, column_block)
+        tasks = ceil_divide(rows, row_block) * ceil_divide(columns, column_block)
         phase = Phase(tasks, threads, {"row_block": row_block, "column_block": column_block})
         return Launch(self.variant(kernel, machine, params), [phase])
 
@@ -57,10 +58,12 @@ class Pointwise(VectorSchedule):
             task, start, stop = next_block(task, root.extent(inner), code.settings["column_block"])
             frame = root.child()
             if outer:
-                task, first_row, end_row = next_block(task, root.extent(outer[-1]), code.settings["row_block"])
-                frame = root.child(root.coordinates(outer[:-1], task))
-                frame.hoist(everything)
-                frame = frame.child({outer[-1]: loops.enter_context(b.loop(first_row, end_row, name="row"))})
+                _, top, bottom = next_block(task, root.count(outer), code.settings["row_block"])
+                plane = loops.enter_context(runs(root, Stretch(Span(tuple(outer), 1), top, bottom)))
+                plane.frame.hoist(everything)
+                frame = plane.frame.child(
+                    {plane.axis: loops.enter_context(b.loop(plane.start, plane.stop, name="row"))}
+                )
                 frame.hoist(everything)
             self.emit_stretch(code, variant, frame, start, stop)
 

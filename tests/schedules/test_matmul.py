@@ -111,6 +111,16 @@ def test_views_of_the_operands_are_not_copied(swapped):
     )
 
 
+def test_rows_and_depth_that_both_come_in_several_runs():
+    program = check(
+        lambda a, w: p.matmul(p.reshape(p.transpose(a, (0, 2, 1, 3)), (7, 5, 48)), w, transpose_b=True),
+        lambda a, w: a.transpose(0, 2, 1, 3).reshape(7, 5, 48) @ w.T,
+        whole_numbers((7, 3, 5, 16), (100, 48)),
+        {"swapped": 1},
+    )
+    assert program.units[0].scheduled.launch.variant["batch"] == 0
+
+
 def test_views_whose_digits_do_not_line_up():
     check(
         lambda a, b: p.matmul(p.reshape(p.transpose(a, (1, 0)), (4, 15)), b),

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..ir.expr import Position
 from ..ir.graph import ORDERED_KINDS, Kind, Node
 from ..ir.index import Index
-from .stages import Stage, flat_index
+from .stages import Stage, flat_axis, flat_index
 
 _MAX_NODES = 256
 _MAX_COST = 600
@@ -21,6 +21,8 @@ _MAX_BUFFERS = 40
 _MAX_REDUCTIONS = 8
 _MAX_PATH_SEARCH = 200  # groups visited per cycle check; this keeps the whole pass linear
 _SIBLINGS_TRIED = 4
+_TINY_LOOP = 3
+_LARGE = 1 << 14  # points
 
 
 class Group:
@@ -106,6 +108,8 @@ class _Partitioner:
                 return "they reduce along different axes"
         elif other.size not in (leader.size, leader.rows):
             return "they loop over different numbers of elements"
+        elif leader.kind is Kind.REDUCE and _would_fragment(leader, other):
+            return "its reads would cut the reduction's rows into pieces too short for a vector"
         for makers, readers in ((leader, other), (other, leader)):
             for reader in readers.stages:
                 for node, at in reader.reads:
@@ -146,6 +150,16 @@ def _is_at_hand(group: Group, maker: Stage, reader: Stage, at: Position) -> bool
     if reader.size != group.size:
         return group.is_per_row(maker) and at.flat == flat_index(group.rows)
     return at.flat == (group.row if group.is_per_row(maker) else flat_index(group.size))
+
+
+def _would_fragment(reduction: Group, pointwise: Group) -> bool:
+    """Whether `pointwise` needs a tiny innermost loop, which a long reduction along it cannot unroll."""
+    assert reduction.row is not None
+    is_long = reduction.size >= _LARGE and reduction.size // reduction.rows > _TINY_LOOP**4
+    if not is_long or pointwise.size != reduction.size or any(digit.unit == 1 for digit in reduction.row.digits()):
+        return False
+    digits = (digit for stage in pointwise.stages for _, at in stage.reads for digit in at.flat.digits())
+    return any(1 < digit.unit <= _TINY_LOOP and digit.base == flat_axis(reduction.size) for digit in digits)
 
 
 def _too_big(first: Group, second: Group) -> str:

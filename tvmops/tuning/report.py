@@ -44,7 +44,9 @@ class TuningReport:
         rows.append(["total", "", "", *_times(before, after), "", ""])
         widths = [max(map(len, column)) for column in zip(*rows)]
         aligns = [str.ljust] * 2 + [str.rjust] * 5 + [str.ljust]
-        lines = ["  ".join(align(*cell) for align, *cell in zip(aligns, row, widths)).rstrip() for row in rows]
+        lines = [
+            "  ".join(align(cell, width) for align, cell, width in zip(aligns, row, widths)).rstrip() for row in rows
+        ]
         ending = " Interrupted; run again to resume." if self.interrupted else ""
         return "\n".join([*lines, f"Records are in {self.folder}.{ending}"])
 

@@ -42,6 +42,7 @@ class WrongResult(Exception):
 def _sample_data(subject: Subject, buffer: int) -> np.ndarray[Any, Any]:
     """Floats that are in the domain of every function, and integers that are valid indices."""
     generator, (shape, dtype) = np.random.default_rng(buffer), subject.buffers[buffer]
+    noise: np.ndarray[Any, Any]
     if dtype.is_float:
         noise = generator.uniform(0.05, 0.95, _NOISE_LENGTH)
     else:

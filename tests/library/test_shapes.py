@@ -29,6 +29,24 @@ def test_roll_takes_both_spellings_of_its_attributes():
         np.testing.assert_array_equal(roll(Tensor(X)).asnumpy(), np.roll(X, 1, 2))
 
 
+@pytest.mark.parametrize(
+    ("call", "wanted"),
+    [
+        (lambda x: x.reshape(shape=(6, 4)), X.reshape(6, 4)),
+        (lambda x: x.permute(dims=(2, 0, 1)), X.transpose(2, 0, 1)),
+        (lambda x: x.transpose(dim0=0, dim1=2), X.swapaxes(0, 2)),
+        (lambda x: ops.transpose(input_x=x, input_perm=(2, 0, 1)), X.transpose(2, 0, 1)),
+        (lambda x: x.tile(reps=(2,)), np.tile(X, 2)),
+        (lambda x: x.diagonal(axis1=1, axis2=2), X.diagonal(0, 1, 2)),
+        (lambda x: x.split(split_size=3, dim=2)[1], X[..., 3:]),
+        (lambda x: ops.pad(x, ((1, 0), (0, 0), (0, 2))), np.pad(X, ((1, 0), (0, 0), (0, 2)))),
+        (lambda x: ops.meshgrid((x[0, 0], x[0, 1]))[1], np.meshgrid(X[0, 0], X[0, 1])[1]),
+    ],
+)
+def test_other_spellings(call, wanted):
+    np.testing.assert_array_equal(call(Tensor(X)).asnumpy(), wanted)
+
+
 def test_a_shape_passed_as_a_tensor_is_read_on_each_call(graph_mode):
     tile = tvmops.jit(ops.tile)
     assert [tile(Tensor(X), Tensor([count])).shape for count in (2, 3)] == [(2, 3, 8), (2, 3, 12)]

@@ -31,6 +31,17 @@ _SYNONYMS = (
     ("keep_dims", "keepdims", "keepdim"),
     ("input", "x", "input_x"),
     ("shape", "size"),
+    ("axis0", "dim0"),
+    ("axis1", "dim1"),
+    ("axis2", "dim2"),
+    ("block_shape", "block_size"),
+    ("dims", "input_perm"),
+    ("dims", "multiples", "reps"),
+    ("end", "stop"),
+    ("ord", "p"),
+    ("split_size_or_sections", "split_size"),
+    ("steps", "num"),
+    ("tensors", "input_x"),
 )
 
 
@@ -111,8 +122,12 @@ def _respelled(kwargs: dict[str, Any], known: Container[str]) -> dict[str, Any]:
 
 def coerced(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
     signature = _signature(function)
+    kwargs = _respelled(kwargs, signature.parameters)
+    for place, (name, parameter) in enumerate(signature.parameters.items() if kwargs else ()):
+        if parameter.kind is parameter.VAR_POSITIONAL and name in kwargs and place == len(args):
+            args = *args, kwargs.pop(name)  # as in `x.reshape(shape=(2, 3))`
     try:
-        bound = signature.bind(*args, **_respelled(kwargs, signature.parameters))
+        bound = signature.bind(*args, **kwargs)
     except TypeError as error:
         raise TypeError(f"{error}. Its arguments are ({', '.join(signature.parameters)}).") from None
     for name, value in bound.arguments.items():

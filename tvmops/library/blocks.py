@@ -57,11 +57,6 @@ def space_to_batch_nd(input_x: Node, block_size: Ints, paddings: Pairs) -> Node:
     return _merged(_offsets_out(padded(input_x, paddings), blocks, 0), 0)
 
 
-def space_to_batch_by_shape(input_x: Node, block_shape: Ints, paddings: Pairs) -> Node:
-    """Pads the last axes with zeros, and makes a batch of each offset within their blocks."""
-    return space_to_batch_nd(input_x, block_shape, paddings)
-
-
 def batch_to_space_nd(input_x: Node, block_shape: Ints, crops: Pairs) -> Node:
     """Interleaves batches into blocks of the last axes, and removes `crops` from their ends."""
     blocks = _blocks(input_x, block_shape, crops)

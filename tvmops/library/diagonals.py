@@ -31,11 +31,6 @@ def diagonal(input: Node, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Node
     return prims.slice_axis(replace_axes(x, last, x.ndim, [rows * columns]), last, picked)
 
 
-def diagonal_method(x: Node, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Node:
-    """The diagonal of two axes, `offset` above the main one, as the last axis."""
-    return diagonal(x, offset, axis1, axis2)
-
-
 def diag_embed(input: Node, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Node:
     """Puts the last axis on a diagonal of two new axes, `offset` above the main one, with zeros elsewhere."""
     require_least_rank("input", input, 1)

@@ -116,18 +116,6 @@ def split(
     return _pieces(tensor, axis, sizes)
 
 
-def split_method(
-    x: Node,
-    split_size_or_sections: Ints | None = None,
-    axis: int = 0,
-    *,
-    split_size: Ints | None = None,
-    output_num: int | None = None,
-) -> Pieces:
-    """Cuts an axis into pieces of the given sizes, or of one size and a smaller rest, or into `output_num` alike."""
-    return split(x, split_size_or_sections if split_size is None else split_size, axis, output_num=output_num)
-
-
 def chunk(input: Node, chunks: int, axis: int = 0) -> Pieces:
     """Cuts an axis into at most `chunks` pieces of one size, and a smaller rest."""
     require_at_least("chunks", chunks, 1)

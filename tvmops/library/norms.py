@@ -134,12 +134,6 @@ def renorm(input: Node, p: float, axis: int, maxnorm: float) -> Node:
     return input * prims.cast(prims.select(is_long, maxnorm / prims.select(is_long, size, 1), 1), input.dtype)
 
 
-def renorm_along_dim(x: Node, p: float, dim: int, maxnorm: float) -> Node:
-    """Scales down each slice along `dim` whose p-norm exceeds `maxnorm`, so that it has that norm."""
-    require_float(x)
-    return renorm(x, p, dim, maxnorm)
-
-
 @in_float
 def dist(input: Node, other: Node, p: float = 2) -> Node:
     """The p-norm of `input - other`."""

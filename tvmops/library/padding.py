@@ -77,10 +77,7 @@ def _last_axis_first(counts: Ints, contiguous: bool = True) -> Pairs:
 
 
 def pad(input_x: Node, padding: Ints, mode: str = "constant", value: Value | None = None) -> Node:
-    """Pads the last axis by `padding[:2]`, the one before by `padding[2:4]`, and so on. A negative count removes.
-
-    `mode` is "constant", "reflect", "replicate" or "circular".
-    """
+    """`pad_v3` with the arguments of `ops.pad`."""
     require_choice("mode", mode, ("constant", "reflect", "replicate", "circular"))
     if mode != "constant" and value is not None:
         raise ValueError(f"mode {mode!r} takes no `value`. Leave it out, or use mode 'constant'.")

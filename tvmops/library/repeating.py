@@ -48,9 +48,9 @@ def tile(input: Node, dims: Ints) -> Node:
     return prims.reshape(copies, [count * size for count, size in zip(counts, sizes)])
 
 
-def tile_method(x: Node, *dims: Ints, reps: Ints = ()) -> Node:
+def tile_method(x: Node, *dims: Ints) -> Node:
     """Repeats the whole tensor along each axis. The counts come as a tuple or one by one."""
-    return tile(x, spread((*dims, reps)))
+    return tile(x, spread(dims))
 
 
 def repeat_elements(x: Node, rep: int, axis: int = 0) -> Node:
@@ -115,8 +115,3 @@ def meshgrid(inputs: Sequence[Node], indexing: str = "xy") -> tuple[Node, ...]:
         prims.broadcast(prims.reshape(vector, [vector.size if axis == own else 1 for axis in axes]), grid)
         for own, vector in enumerate(inputs)
     )
-
-
-def meshgrid_of(*inputs: Node, indexing: str = "xy") -> tuple[Node, ...]:
-    """Spreads each vector along its own axis of a common grid. With "xy" the first two axes are exchanged."""
-    return meshgrid(inputs, indexing)

@@ -43,10 +43,14 @@ def reshape_method(x: Node, *shape: Ints) -> Node:
     return reshape(x, spread(shape))
 
 
-def transpose_method(x: Node, *axes: Ints | None) -> Node:
-    """Permutes the axes; with none given, reverses them."""
+def transpose_method(x: Node, *axes: Ints | None, dim0: int | None = None, dim1: int | None = None) -> Node:
+    """Permutes the axes, or exchanges two. With none given, it reverses them."""
+    if dim0 is not None and dim1 is not None and not axes:
+        return swapaxes(x, dim0, dim1)
+    if dim0 is not None or dim1 is not None:
+        raise TypeError(f"got axes {axes}, `dim0` {dim0} and `dim1` {dim1}. Pass the axes, or both `dim0` and `dim1`.")
     order = spread(tuple(axis for axis in axes if axis is not None)) or tuple(reversed(range(x.ndim)))
-    if len(axes) == len(order) == 2 and (x.ndim > 2 or axis_in(order[0], x.ndim) < axis_in(order[1], x.ndim)):
+    if len(axes) == len(order) == 2 and (x.ndim > 2 or axis_in(order[0], x.ndim) <= axis_in(order[1], x.ndim)):
         return swapaxes(x, *order)  # the newer spelling names two axes to swap
     return transpose(x, order)
 
@@ -60,11 +64,6 @@ def swapaxes(input: Node, axis0: int, axis1: int) -> Node:
     """Exchanges two axes."""
     first, second = axis_in(axis0, input.ndim), axis_in(axis1, input.ndim)
     return prims.transpose(input, [{first: second, second: first}.get(axis, axis) for axis in range(input.ndim)])
-
-
-def swapdims(input: Node, dim0: int, dim1: int) -> Node:
-    """Exchanges two axes."""
-    return swapaxes(input, dim0, dim1)
 
 
 def t(input: Node) -> Node:

@@ -21,7 +21,6 @@ triu = function(library.triu)
 matrix_band_part = function(library.matrix_band_part)
 trace = function(library.trace)
 
-methods(diag, diagflat, tril, triu)
-method(library.diagonal_method, "diagonal")
+methods(diag, diagonal, diagflat, tril, triu)
 method(library.fill_diagonal, "fill_diagonal")
 method(library.trace_method, "trace")

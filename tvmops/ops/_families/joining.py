@@ -1,7 +1,7 @@
 """Joining tensors, and cutting them into pieces."""
 
 from ...library import joining as library
-from .._bind import function, method, methods, primitive
+from .._bind import function, methods, primitive
 
 Concat = primitive("Concat", library.concat, axis=0)
 ParallelConcat = primitive("ParallelConcat", library.parallel_concat)
@@ -23,5 +23,4 @@ hsplit = function(library.hsplit)
 dsplit = function(library.dsplit)
 unstack = unbind = function(library.unstack)
 
-methods(chunk, tensor_split, vsplit, hsplit, dsplit, unbind=unbind)
-method(library.split_method, "split")
+methods(split, chunk, tensor_split, vsplit, hsplit, dsplit, unbind=unbind)

@@ -11,7 +11,7 @@ from .._bind import REQUIRED, function, grad_primitive, methods, primitive
 
 EuclideanNorm = primitive("EuclideanNorm", library.euclidean_norm, keep_dims=False)
 LpNorm = primitive("LpNorm", library.lp_norm, axis=REQUIRED, p=2, keep_dims=False, epsilon=1e-12)
-Renorm = primitive("Renorm", library.renorm_along_dim, p=REQUIRED, dim=REQUIRED, maxnorm=REQUIRED)
+Renorm = primitive("Renorm", library.renorm, p=REQUIRED, dim=REQUIRED, maxnorm=REQUIRED)
 Cdist = primitive("Cdist", library.cdist, p=2.0)
 CdistGrad = grad_primitive("CdistGrad", library.cdist_grad, p=2.0)
 ReduceStd = primitive("ReduceStd", library.reduce_std, axis=(), unbiased=True, keep_dims=False)

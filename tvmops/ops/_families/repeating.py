@@ -1,7 +1,11 @@
 """Broadcasting and repeating."""
 
+from typing import Any
+
+from ...frontend.op import op
+from ...frontend.tensor import Tensor
 from ...library import repeating as library
-from .._bind import REQUIRED, function, method, methods, primitive
+from .._bind import REQUIRED, exported, function, method, methods, primitive
 from .._spellings import respelled
 
 BroadcastTo = primitive("BroadcastTo", library.broadcast_to, shape=REQUIRED)
@@ -13,10 +17,18 @@ expand_as = function(library.expand_as)
 tile = function(library.tile)
 repeat_elements = function(library.repeat_elements)
 repeat_interleave = function(library.repeat_interleave)
-meshgrid = function(library.meshgrid_of, "meshgrid")
 
 methods(expand_as, respelled(repeat_interleave, dim="axis"))
 method(library.expand_method, "expand")
 method(library.expand_method, "broadcast_to")
 method(library.tile_method, "tile")
 method(library.repeat_method, "repeat")
+
+_meshgrid = op(library.meshgrid, "meshgrid")
+
+
+@exported
+def meshgrid(*inputs: Any, indexing: str = "xy") -> tuple[Tensor, ...]:
+    """Spreads each vector along its own axis of a common grid. With "xy" the first two axes are exchanged."""
+    is_older_spelling = len(inputs) == 1 and isinstance(inputs[0], tuple | list)
+    return _meshgrid(inputs[0] if is_older_spelling else inputs, indexing)

@@ -1,6 +1,7 @@
 import numpy as np
 from scipy import special
 
+from tests.op_table.basic import statistics_dtype
 from tests.op_table.normalization import slope
 from tests.op_table.row import Error, Row, Sample, T
 from tvmops import ops
@@ -107,8 +108,8 @@ ROWS = [
     ),
     Row("nn.RMSELoss", lambda x, y: np.sqrt(((x - y) ** 2).mean()), [Sample(X, X)]),
     Row("ops.l1_loss nn.L1Loss nn.MAELoss", reducing(lambda x, y: abs(x - y)), [Sample(X, X)]),
-    Row("L2Loss", lambda x: (x * x).sum() / 2, [Sample(X)]),
-    Row("nn.L1Regularizer", lambda x, scale: abs(x).sum() * scale, [Sample(X, scale=0.5)]),
+    Row("L2Loss", lambda x: (x * x).sum() / 2, [Sample(X)], errors=[Error(TypeError, "Int32", Sample(X), "int32")]),
+    Row("nn.L1Regularizer", lambda x, scale: abs(x).sum() * scale, [Sample(X, scale=0.5)], out=statistics_dtype),
     Row(
         "nn.LossBase",
         reducing(np.multiply),

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from .. import _settings
 from .._errors import explained
-from . import tree
+from ..ir.dtypes import DType
+from . import cell_state, tree
 from .active import this_thread
 from .bprop import OwnGradient
 from .compiled import Compiled
 from .declarations import Declaration, check_inputs, declaration_of
+from .hooks import Hooked
 from .parameter import UNNAMED, Parameter, assign
 from .tensor import Tensor, made
 
 C = TypeVar("C", bound="Cell")
+_SETTINGS = ("training", "_declared", "_hooks", "_precision")
 
 
-class Cell:
+class Cell(Hooked):
     """Subclass it, make layers and Parameters in `__init__`, and compute in `construct`.
 
     Calling it runs `construct` op by op in PyNative mode, and as one compiled plan in graph mode.
@@ -30,7 +33,10 @@ class Cell:
     _compiled: Compiled
     training = False
     _auto_prefix = True
+    requires_grad = False
     _declared: tuple[Any, ...] = ()
+    _precision: DType | None = None
+    _buffers: Mapping[str, bool] = {}  # whether `state_dict` has each
 
     def __init__(self, auto_prefix: bool = True, flags: dict[str, Any] | None = None) -> None:
         self.training, self._auto_prefix = False, auto_prefix
@@ -40,7 +46,7 @@ class Cell:
         raise explained(NotImplementedError("it has no `construct`. Define that method."), type(self).__name__)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if _settings.current.mode or this_thread.trace is not None:  # GRAPH_MODE is 0
+        if (_settings.current.mode and self._precision is None) or this_thread.trace is not None:  # GRAPH_MODE is 0
             return self._run(*args, **kwargs)
         try:
             compiled = self._compiled
@@ -51,10 +57,25 @@ class Cell:
     def _run(self, *args: Any, **kwargs: Any) -> Any:
         if self._declared:
             check_inputs(self.cls_name, self._declared, (*args, *kwargs.values()), same_constants=False)
+        run = self.construct if this_thread.trace is None else self._traced
+        return self._run_with_hooks(run, args, kwargs) if self._hooks else run(*args, **kwargs)
+
+    def _traced(self, *args: Any, **kwargs: Any) -> Any:
         trace = this_thread.trace
-        if trace is not None and trace.open_transforms and hasattr(self, "bprop"):
-            return OwnGradient(self, (*args, *kwargs.values())).attached(self.construct(*args, **kwargs))
-        return self.construct(*args, **kwargs)
+        assert trace is not None
+        outer, trace.precision = trace.precision, self._precision or trace.precision
+        try:
+            if trace.open_transforms and hasattr(self, "bprop"):
+                return OwnGradient(self, (*args, *kwargs.values())).attached(self.construct(*args, **kwargs))
+            return self.construct(*args, **kwargs)
+        finally:
+            trace.precision = outer
+
+    def to_float(self: C, dst_type: DType) -> C:
+        """Let every op within this Cell get its float tensors in `dst_type`. Parameters keep their own dtype."""
+        if not (isinstance(dst_type, DType) and dst_type.is_float):
+            raise explained(ValueError(f"`dst_type` is {dst_type!r}. Pass a float type, such as float16."), "to_float")
+        return self.add_flags_recursive(_precision=dst_type)
 
     def set_inputs(self, *inputs: Any) -> None:
         """Declare the inputs, such as `Tensor(shape=[None, 3], dtype=float32)`. Calls are checked against them."""
@@ -89,7 +110,7 @@ class Cell:
 
     def _is_structural(self, name: str, value: object) -> bool:
         """Whether the methods of this class read an attribute, which a trace must therefore guard."""
-        return name in ("training", "_declared") or isinstance(value, Cell) or bool(_parameters_in(name, value))
+        return name in _SETTINGS or isinstance(value, Cell) or bool(_parameters_in(name, value))
 
     def name_cells(self) -> OrderedDict[str, Cell]:
         """The Cells directly within this one."""
@@ -140,6 +161,46 @@ class Cell:
 
     def insert_param_to_cell(self, param_name: str, param: Parameter) -> None:
         setattr(self, param_name, param)
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        """Keep a tensor that is not trained as an attribute, and if it is `persistent`, in `state_dict`."""
+        if not isinstance(name, str) or not isinstance(tensor, Tensor | None):
+            message = f"got {name!r} and a {type(tensor).__name__}. Pass a name and a Tensor."
+            raise explained(TypeError(message), "register_buffer")
+        if not name or "." in name or (hasattr(self, name) and name not in self._buffers):
+            raise explained(KeyError(f"{name!r} is empty, dotted or taken. Pass another name."), "register_buffer")
+        vars(self).update({name: tensor, "_buffers": {**self._buffers, name: persistent}})
+
+    def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
+        return iter(cell_state.buffers_of(self))
+
+    def buffers(self) -> Iterator[Tensor]:
+        return (buffer for _, buffer in self.named_buffers())
+
+    def state_dict(self, *, prefix: str = "") -> OrderedDict[str, Tensor]:
+        """The Parameters and persistent buffers themselves, by path."""
+        return cell_state.state_of(self, prefix)
+
+    def load_state_dict(self, state_dict: Mapping[str, Tensor], strict: bool = True) -> cell_state.Unmatched:
+        """Overwrite the tensors that `state_dict` names. If any does not fit, none changes."""
+        return cell_state.load_state(self, state_dict, strict)
+
+    def init_parameters_data(self, auto_parallel_mode: bool = False) -> dict[Parameter, Parameter]:
+        """Parameters are filled when they are made, so each stands for itself."""
+        return {parameter: parameter for parameter in self.get_parameters()}
+
+    def set_grad(self: C, requires_grad: bool = True) -> C:
+        """Only sets the attribute: any Cell can be differentiated."""
+        return self.add_flags(requires_grad=requires_grad)
+
+    def _hint(self: C, *args: object, **kwargs: object) -> C:
+        """Recomputation, sharding and compiler settings change no result, and are ignored."""
+        return self
+
+    recompute = shard = set_jit_config = set_comm_fusion = set_broadcast_flag = update_cell_prefix = _hint
+
+    def compile_and_run(self, *args: Any, **kwargs: Any) -> Any:
+        return self(*args, **kwargs)
 
     def set_train(self: C, mode: bool = True) -> C:
         return self.add_flags_recursive(training=mode)

@@ -240,7 +240,7 @@ class _Walk:
         self._guards.append(Guard("len({}) == {}", (attributes, len(attributes)), f"the attributes of {path}"))
         for name, value in attributes.items():
             # Our own code is not scanned for names, so all that it may read is guarded.
-            if own_bases - {"Cell"} or (own_bases and instance._is_structural(name, value)):
+            if own_bases - {"Cell", "Hooked"} or (own_bases and instance._is_structural(name, value)):
                 self._entry(attributes, name, f"{path}.{name}")
             else:
                 self._unnamed.append((attributes, name, f"{path}.{name}"))

@@ -19,6 +19,7 @@ from .active import this_thread
 from .coercion import coerced
 from .compiled import moved_to_device, traced
 from .entry import STALE, Entry, entry_for
+from .precision import in_precision
 from .signature import key_of
 from .tensor import Tensor, made
 from .trace import Trace, Variable
@@ -73,7 +74,8 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
         building.evaluate = trace.evaluate
         trace.count_op()
         args, kwargs = coerced(function, *tree.mapped(node_for, (args, kwargs)))
-        result = function(*args, **kwargs)
+        dtype = trace.precision
+        result = function(*args, **kwargs) if dtype is None else in_precision(dtype, function, args, kwargs)
         for target, value in origin.writes:
             variables[target].node = value
         origin.writes.clear()

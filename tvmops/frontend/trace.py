@@ -10,6 +10,7 @@ from .. import _settings, prims
 from .._errors import explained
 from ..compiler.pipeline import plan_for
 from ..compiler.targets import current_backend
+from ..ir.dtypes import DType
 from ..ir.graph import Graph, Kind, Node, Origin, ancestors
 from ..runtime.device import HOST, Memory
 from ..runtime.plan import Plan
@@ -74,6 +75,7 @@ class Trace:
         self.open_maps = 0  # those of them that are `vmap`, under which some variables have no value of their own
         self.stretches: list[Graph] | None = None  # when a list, it collects the graphs that value reads run
         self.enclosing: Origin | None = None  # the custom op whose body is being traced
+        self.precision: DType | None = None  # what `Cell.to_float` has set for the Cell that is being traced
         self._ops = 0
         self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
         self._constants: weakref.WeakKeyDictionary[Node, weakref.ref[Tensor]] = weakref.WeakKeyDictionary()

@@ -79,6 +79,8 @@ def batch_norm_with_statistics(
     Returns the result, and then twice the mean and the biased variance that it used.
     """
     require_float(x)
+    if not epsilon >= 0:
+        raise ValueError(f"`epsilon` is {epsilon}. Pass 0 or more.")
     channels = Channels(x, data_format)
     wide = prims.cast(x, channels.dtype)
     if is_training:

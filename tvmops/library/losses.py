@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+import functools
+from typing import Any
+
 from .. import prims
 from ..ir.graph import Node
 from .activation import sigmoid
 from .checks import Value, require_choice, require_float, require_shape
-from .promotion import converted, float_dtype, in_float, working_dtype
+from .norms import vector_norm
+from .promotion import F, converted, float_dtype, in_float, working_dtype
 from .reduction import mean_over, reduced
 from .smooth_activations import plain_softplus
 
 REDUCTIONS = ("none", "mean", "sum")
 _LOG_OFFSET = 1e-12  # keeps binary cross-entropy finite at probabilities 0 and 1
+
+
+def _of_floats(function: F) -> F:
+    """`in_float` for a loss whose prediction must be a float already. Its target may be of any dtype."""
+    rounded_once = in_float(function)
+
+    @functools.wraps(function)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        require_float(args[0])
+        return rounded_once(*args, **kwargs)
+
+    return checked  # type: ignore[return-value]
 
 
 def reduce_loss(losses: Node, reduction: str) -> Node:
@@ -24,12 +40,9 @@ def reduce_loss(losses: Node, reduction: str) -> Node:
 def loss_cotangent(dout: Node, shape: tuple[int, ...], reduction: str) -> Node:
     """The cotangent of losses of `shape`, for one of what `reduce_loss` makes of them."""
     require_choice("reduction", reduction, REDUCTIONS)
-    if reduction == "none":
-        require_shape("dout", dout, shape)
-        return dout
-    if dout.size != 1:
-        require_shape("dout", dout, ())
-    each = prims.broadcast(prims.reshape(dout, ()), shape)
+    if dout.shape != shape and (reduction == "none" or dout.size != 1):
+        require_shape("dout", dout, shape if reduction == "none" else ())
+    each = dout if dout.shape == shape else prims.broadcast(prims.reshape(dout, ()), shape)
     return each / each.size if reduction == "mean" else each
 
 
@@ -58,16 +71,15 @@ def l1_loss(input: Node, target: Node, reduction: str = "mean") -> Node:
     return reduce_loss(prims.absolute(input - target), reduction)
 
 
-@in_float
+@_of_floats
 def l2_loss(input_x: Node) -> Node:
     """Half the sum of the squares."""
     return reduce_loss(input_x * (input_x * 0.5), "sum")
 
 
-@in_float
 def l1_penalty(weights: Node, scale: float) -> Node:
-    """`scale` times the sum of the magnitudes."""
-    return reduce_loss(prims.absolute(weights), "sum") * scale
+    """`scale` times the sum of the magnitudes, in float32 or float64."""
+    return reduce_loss(prims.absolute(prims.cast(weights, working_dtype(weights.dtype))), "sum") * scale
 
 
 def _smooth_l1(difference: Node, beta: float) -> Node:
@@ -80,7 +92,7 @@ def _smooth_l1(difference: Node, beta: float) -> Node:
     return prims.select(distance < beta, near * near * (0.5 / beta), distance - 0.5 * beta)
 
 
-@in_float
+@_of_floats
 def smooth_l1_loss(input: Node, target: Node, beta: float = 1.0, reduction: str = "none") -> Node:
     """The absolute difference less `beta / 2`, joined to a parabola within `beta` of 0."""
     require_shape("target", target, input.shape)
@@ -104,7 +116,7 @@ def huber_loss(input: Node, target: Node, reduction: str = "mean", delta: float 
     return reduce_loss(_smooth_l1(input - target, delta) * delta, reduction)
 
 
-@in_float
+@_of_floats
 def soft_margin_loss(input: Node, target: Node, reduction: str = "mean") -> Node:
     """`log(1 + exp(-target * input))`, for targets of 1 and -1."""
     require_shape("target", target, input.shape)
@@ -118,7 +130,7 @@ def soft_margin_loss_grad(predict: Node, label: Node, dout: Node, reduction: str
     return -label * sigmoid(-label * predict) * loss_cotangent(dout, predict.shape, reduction)
 
 
-@in_float
+@_of_floats
 def binary_cross_entropy(logits: Node, labels: Node, weight: Node | None = None, reduction: str = "mean") -> Node:
     """The cross-entropy of two outcomes. In spite of their name, `logits` are probabilities."""
     require_shape("labels", labels, logits.shape)
@@ -136,7 +148,7 @@ def binary_cross_entropy_grad(
     return _weighted(slope, weight) * loss_cotangent(grad_output, input.shape, reduction)
 
 
-@in_float
+@_of_floats
 def binary_cross_entropy_with_logits(
     input: Node, target: Node, weight: Node | None = None, pos_weight: Node | None = None, reduction: str = "mean"
 ) -> Node:
@@ -150,7 +162,6 @@ def binary_cross_entropy_with_logits(
 
 def sigmoid_cross_entropy(logits: Node, label: Node) -> Node:
     """The cross-entropy of `sigmoid(logits)`, element by element."""
-    require_float(logits)
     return binary_cross_entropy_with_logits(logits, label, reduction="none")
 
 
@@ -167,7 +178,7 @@ def _per_batch(reduction: str, logits: Node) -> tuple[str, int]:
     return ("sum", logits.shape[0] if logits.ndim else 1) if reduction == "batchmean" else (reduction, 1)
 
 
-@in_float
+@_of_floats
 def kl_div(logits: Node, labels: Node, reduction: str = "mean") -> Node:
     """`labels * (log(labels) - logits)`, or 0 where a label is not positive. "batchmean" is the sum for each sample."""
     require_shape("labels", labels, logits.shape)
@@ -207,8 +218,7 @@ def triplet_margin_loss(
         require_shape("margin", margin, ())
 
     def distance(first: Node, second: Node) -> Node:
-        powers = prims.power(prims.absolute(prims.broadcast(first - second + eps, shape)), p)
-        return prims.power(reduced(prims.reduce_sum, powers, 1, False), 1 / p)
+        return vector_norm(prims.broadcast(first - second + eps, shape), p, 1)
 
     far = distance(anchor, negative)
     if swap:

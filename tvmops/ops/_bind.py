@@ -23,6 +23,7 @@ class Primitive:
     __slots__ = ("_run", "__dict__", "__weakref__")
     _run: Callable[..., Any] | None  # the op for the present attributes, once it has been called
     _group = "operations"  # which module of `ops.operations` exports it
+    _attributes: tuple[str, ...] = ()  # those of a generated constructor
 
     def __init__(self, name: str | None = None) -> None:
         if name is not None and name != type(self).__name__:
@@ -52,10 +53,17 @@ class Primitive:
         """Placement, sharding and recomputation hints mean nothing here."""
         return self
 
-    set_device = shard = recompute = set_prim_instance_name = _hint
+    set_device = shard = recompute = set_prim_instance_name = init_prim_io_names = set_stage = _hint
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        raise explained(NotImplementedError("it computes nothing. Define `__call__`."), self.name)
+        """As in MindSpore, a primitive that defines no call runs the built-in one of its name, with its attributes."""
+        from ._families import PRIMITIVES
+
+        kind = next((group[self.name] for group in PRIMITIVES.values() if self.name in group), None)
+        if kind is None:
+            raise explained(NotImplementedError("no built-in op has this name. Define `__call__`."), self.name)
+        known = kind._attributes or inspect.signature(kind).parameters
+        return kind(**{name: value for name, value in self.attrs.items() if name in known})(*args, **kwargs)
 
     def __repr__(self) -> str:
         return f"Prim[{self.name}]<{', '.join(f'{name}={value!r}' for name, value in self.attrs.items())}>"
@@ -105,7 +113,7 @@ def _primitive(name: str, function: Callable[..., Any], defaults: dict[str, Any]
             self._run = with_attributes(repr(attributes), *attributes.values())  # 1 == 1.0, but their reprs differ
         return self._run(*inputs, **kwargs)
 
-    members = {"__init__": initialise, "__call__": call if defaults else staticmethod(run)}
+    members = {"__init__": initialise, "__call__": call if defaults else staticmethod(run), "_attributes": (*defaults,)}
     return type(name, (Primitive,), {**members, "_group": group, "__doc__": function.__doc__, "__module__": module})
 
 

@@ -1,5 +1,6 @@
-"""The base class of primitives."""
+"""The base classes of primitives."""
 
 from ._bind import Primitive
+from ._subclassing import PrimitiveWithCheck, PrimitiveWithInfer, prim_attr_register
 
-__all__ = ["Primitive"]
+__all__ = ["Primitive", "PrimitiveWithCheck", "PrimitiveWithInfer", "prim_attr_register"]

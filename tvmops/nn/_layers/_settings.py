@@ -2,24 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from ..._errors import explained
 from ...common.initializer import initializer
-from ...frontend.cell import Cell
 from ...frontend.coercion import RULES
 from ...frontend.parameter import Parameter
-
-
-@contextmanager
-def checking(layer: Cell) -> Iterator[None]:
-    """Errors from within name the layer and the user's line."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        raise explained(error, layer.cls_name) from None
 
 
 def require_type(annotation: str, **values: object) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ... import ops
+from ..._errors import explaining
 from ...frontend.cell import Cell
 from ...frontend.tensor import Tensor
 from ...library.random import require_probability
-from ._settings import checking
 
 __all__ = ["Dropout", "Dropout1d", "Dropout2d", "Dropout3d"]
 
@@ -18,7 +18,7 @@ class Dropout(Cell):
 
     def __init__(self, keep_prob: float = 0.5, p: float | None = None, dtype: Any = None) -> None:
         super().__init__()
-        with checking(self):
+        with explaining(self.cls_name):
             require_probability(*(("keep_prob", keep_prob) if p is None else ("p", p)))
             if (1 - keep_prob if p is None else p) == 1:
                 raise ValueError("it would drop every element. Pass a `p` below 1 or a `keep_prob` above 0.")
@@ -37,7 +37,7 @@ class _ChannelDropout(Cell):
 
     def __init__(self, p: float = 0.5) -> None:
         super().__init__()
-        with checking(self):
+        with explaining(self.cls_name):
             require_probability("p", p)
         self.p = p
 

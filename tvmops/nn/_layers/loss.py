@@ -6,13 +6,14 @@ import math
 from typing import Any
 
 from ... import ops
+from ..._errors import explaining
 from ...frontend.cell import Cell
 from ...frontend.op import op
 from ...frontend.tensor import Tensor
 from ...library import class_losses, losses
 from ...library.checks import require_choice
 from ...library.random import require_probability
-from ._settings import checking, require_type
+from ._settings import require_type
 
 __all__ = [
     "BCELoss",
@@ -46,7 +47,7 @@ class LossBase(Cell):
 
     def __init__(self, reduction: str = "mean") -> None:
         super().__init__()
-        with checking(self):
+        with explaining(self.cls_name):
             require_choice("reduction", reduction, self._reductions)
         self.reduction = reduction
         # Subclasses written for MindSpore use these without making them.
@@ -158,7 +159,7 @@ class SoftmaxCrossEntropyWithLogits(LossBase):
 
     def __init__(self, sparse: bool = False, reduction: str = "none") -> None:
         super().__init__(reduction)
-        with checking(self):
+        with explaining(self.cls_name):
             require_type("bool", sparse=sparse)
         self.sparse = sparse
 
@@ -171,7 +172,7 @@ class NLLLoss(LossBase):
 
     def __init__(self, weight: Tensor | None = None, ignore_index: int = -100, reduction: str = "mean") -> None:
         super().__init__(reduction)
-        with checking(self):
+        with explaining(self.cls_name):
             require_type("int", ignore_index=ignore_index)
             if not isinstance(weight, Tensor | None):
                 raise TypeError(f"`weight` is a {type(weight).__name__}. Pass a Tensor or None.")
@@ -192,7 +193,7 @@ class CrossEntropyLoss(NLLLoss):
         label_smoothing: float = 0.0,
     ) -> None:
         super().__init__(weight, ignore_index, reduction)
-        with checking(self):
+        with explaining(self.cls_name):
             require_probability("label_smoothing", label_smoothing)
         self.label_smoothing = label_smoothing
 
@@ -231,7 +232,7 @@ class L1Regularizer(Cell):
 
     def __init__(self, scale: float) -> None:
         super().__init__()
-        with checking(self):
+        with explaining(self.cls_name):
             require_type("float", scale=scale)
             if not 0 < scale < math.inf:
                 raise ValueError(f"`scale` is {scale}. Pass a finite number above 0.")

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import ops
+from ..._errors import explaining
 from ...frontend.cell import Cell
 from ...frontend.tensor import Tensor
 from ...ir.dtypes import float32
 from ...library.checks import require_choice, require_rank
 from ...library.random import require_probability
-from ._settings import checking, require_counts, require_type, weight
+from ._settings import require_counts, require_type, weight
 
 __all__ = [
     "LRN",
@@ -33,18 +34,18 @@ class _Tracking(Cell):
 
     def __init__(self, count: int, eps: float, momentum: float, affine: bool, inits: Sequence[Any], dtype: Any) -> None:
         super().__init__()
-        with checking(self):
+        with explaining(self.cls_name):
             require_counts(num_features=count)
             require_type("float", eps=eps)
             require_type("bool", affine=affine)
             require_probability("momentum", momentum)
         self.num_features, self.eps = count, eps
-        self.gamma, self.beta = (weight(init, count, dtype, affine) for init in inits[:2])
         self.moving_mean, self.moving_variance = (weight(init, count, dtype, False) for init in inits[2:])
+        self.gamma, self.beta = (weight(init, count, dtype, affine) for init in inits[:2])
 
     def _operands(self, x: Any) -> tuple[Tensor, ...]:
         if isinstance(x, Tensor) and x.ndim not in self._ranks:
-            with checking(self):
+            with explaining(self.cls_name):
                 require_rank("x", x, *self._ranks)  # type: ignore[arg-type]
         return x, self.gamma, self.beta, self.moving_mean, self.moving_variance
 
@@ -69,7 +70,7 @@ class _BatchNorm(_Tracking):
     ) -> None:
         inits = gamma_init, beta_init, moving_mean_init, moving_var_init
         super().__init__(num_features, eps, momentum, affine, inits, dtype)
-        with checking(self):
+        with explaining(self.cls_name):
             require_choice("use_batch_statistics", use_batch_statistics, (None, True, False))
             require_choice("data_format", data_format, ("NCHW", "NHWC", "NCDHW"))
         # The argument is the share that the moving statistics keep; the attribute, as for the op, is the batch's.
@@ -160,7 +161,7 @@ class LayerNorm(Cell):
         dtype: Any = float32,
     ) -> None:
         super().__init__()
-        with checking(self):
+        with explaining(self.cls_name):
             if not isinstance(normalized_shape, tuple | list):
                 raise TypeError(f"`normalized_shape` is {normalized_shape!r}. Pass a tuple, such as (768,).")
             if not normalized_shape:
@@ -191,7 +192,7 @@ class GroupNorm(Cell):
         dtype: Any = float32,
     ) -> None:
         super().__init__()
-        with checking(self):
+        with explaining(self.cls_name):
             require_counts(num_groups=num_groups, num_channels=num_channels)
             require_type("float", eps=eps)
             require_type("bool", affine=affine)

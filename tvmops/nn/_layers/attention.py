@@ -1,0 +1,153 @@
+"""Layers that combine several inputs."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ... import ops
+from ..._errors import explaining
+from ...common.initializer import Uniform
+from ...frontend.cell import Cell
+from ...frontend.tensor import Tensor
+from ...ir.dtypes import bool_, float32
+from ...library.random import require_probability
+from ._settings import require_counts, weight
+from .linear import Dense, Weighted
+
+__all__ = ["BiDense", "MultiheadAttention"]
+
+
+class BiDense(Weighted):
+    """`input1 @ weight[k] @ input2 + bias[k]` over the last axes, for each of `out_channels`."""
+
+    def __init__(
+        self,
+        in1_channels: int,
+        in2_channels: int,
+        out_channels: int,
+        weight_init: Any = None,
+        bias_init: Any = None,
+        has_bias: bool = True,
+        dtype: Any = float32,
+    ) -> None:
+        super().__init__()
+        with explaining(self.cls_name):
+            require_counts(in1_channels=in1_channels, in2_channels=in2_channels, out_channels=out_channels)
+            inits = (Uniform(in1_channels**-0.5) if init is None else init for init in (weight_init, bias_init))
+            self._make_parameters(
+                (out_channels, in1_channels, in2_channels), out_channels, has_bias, *inits, dtype=dtype
+            )
+        self.in1_channels, self.in2_channels, self.out_channels = in1_channels, in2_channels, out_channels
+
+    def construct(self, input1: Tensor, input2: Tensor) -> Tensor:
+        return ops.bidense(input1, input2, self.weight, self.bias)
+
+
+class MultiheadAttention(Cell):
+    """Scaled dot-product attention with `num_heads` heads, between projections of its inputs.
+
+    Inputs are (length, batch, features), with `batch_first` (batch, length, features), or (length, features).
+    `add_bias_kv` and `add_zero_attn` each append a key and a value: learnt ones, and zeros.
+    """
+
+    def __init__(
+        self,
+        embed_dim: int,
+        num_heads: int,
+        dropout: float = 0.0,
+        has_bias: bool = True,
+        add_bias_kv: bool = False,
+        add_zero_attn: bool = False,
+        kdim: int | None = None,
+        vdim: int | None = None,
+        batch_first: bool = False,
+        dtype: Any = float32,
+    ) -> None:
+        super().__init__()
+        self.kdim, self.vdim = (embed_dim if size is None else size for size in (kdim, vdim))
+        with explaining(self.cls_name):
+            require_counts(embed_dim=embed_dim, num_heads=num_heads, kdim=self.kdim, vdim=self.vdim)
+            require_probability("dropout", dropout)
+            if embed_dim % num_heads:
+                raise ValueError(f"{embed_dim} features do not make {num_heads} heads. Pass a divisor.")
+        self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
+        self.dropout, self.add_zero_attn, self.batch_first = dropout, add_zero_attn, batch_first
+        is_packed = self.kdim == self.vdim == embed_dim
+        self.in_proj_weight = weight("xavier_uniform", (3 * embed_dim, embed_dim), dtype) if is_packed else None
+        self.q_proj_weight, self.k_proj_weight, self.v_proj_weight = (
+            None if is_packed else weight("xavier_uniform", (embed_dim, size), dtype)
+            for size in (embed_dim, self.kdim, self.vdim)
+        )
+        self.in_proj_bias = weight("zeros", 3 * embed_dim, dtype) if has_bias else None
+        self.out_proj = Dense(embed_dim, embed_dim, has_bias=has_bias, dtype=dtype)
+        self.bias_k, self.bias_v = (
+            weight("xavier_normal", (1, 1, embed_dim), dtype) if add_bias_kv else None for _ in range(2)
+        )
+
+    def construct(
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        key_padding_mask: Tensor | None = None,
+        need_weights: bool = True,
+        attn_mask: Tensor | None = None,
+        average_attn_weights: bool = True,
+    ) -> tuple[Tensor, ...]:
+        """The result, and with `need_weights` the attention. A Bool mask hides keys; a float one adds to the scores."""
+        with explaining(self.cls_name):
+            if not query.ndim == key.ndim == value.ndim in (2, 3) or key.shape[:-1] != value.shape[:-1]:
+                raise ValueError(
+                    f"got shapes {query.shape}, {key.shape} and {value.shape}. "
+                    "Pass 2 or 3 axes each, and one value for each key."
+                )
+            queries, keys, values = (self._heads(x, part) for part, x in enumerate((query, key, value)))
+            scores = ops.BatchMatMul(transpose_b=True)(queries, keys) * (1 / math.sqrt(self.head_dim))
+            scores = self._masked(scores, attn_mask, key_padding_mask)
+        attention = ops.dropout(ops.softmax(scores), self.dropout, bool(self.training and self.dropout))
+        order = (0, 2, 1, 3) if self.batch_first or query.ndim == 2 else (2, 0, 1, 3)
+        result = self.out_proj(ops.matmul(attention, values).transpose(order).reshape(query.shape))
+        if not need_weights:
+            return (result,)
+        attention = attention.mean(1) if average_attn_weights else attention
+        return result, attention if query.ndim == 3 else attention[0]
+
+    def _heads(self, x: Tensor, part: int) -> Tensor:
+        """Projects the query, key or value to (batch, head, length, feature)."""
+        rows = slice(part * self.embed_dim, (part + 1) * self.embed_dim)
+        own = self.q_proj_weight, self.k_proj_weight, self.v_proj_weight
+        matrix = own[part] if self.in_proj_weight is None else self.in_proj_weight[rows]
+        x = ops.dense(x, matrix, None if self.in_proj_bias is None else self.in_proj_bias[rows])
+        x = x[None] if x.ndim == 2 else x if self.batch_first else x.transpose(1, 0, 2)
+        if (learnt := (None, self.bias_k, self.bias_v)[part]) is not None:
+            x = ops.concat([x, ops.broadcast_to(learnt.astype(x.dtype), (len(x), 1, self.embed_dim))], 1)
+        if part and self.add_zero_attn:
+            x = ops.concat([x, ops.zeros((len(x), 1, self.embed_dim), x.dtype)], 1)
+        return x.reshape(*x.shape[:2], self.num_heads, self.head_dim).transpose(0, 2, 1, 3)
+
+    def _masked(self, scores: Tensor, attn_mask: Tensor | None, key_padding_mask: Tensor | None) -> Tensor:
+        batch, heads, targets, keys = scores.shape
+        added = (self.bias_k is not None) + bool(self.add_zero_attn)
+        given = keys - added
+        for name, mask, shapes in (
+            (
+                "attn_mask",
+                attn_mask,
+                {(targets, given): (1, 1, targets), (batch * heads, targets, given): (batch, heads, targets)},
+            ),
+            ("key_padding_mask", key_padding_mask, {(batch, given): (batch, 1, 1), (given,): (1, 1, 1)}),
+        ):
+            if mask is None:
+                continue
+            if mask.shape not in shapes or mask.dtype.is_integer:
+                wanted = " or ".join(map(str, shapes))
+                raise ValueError(
+                    f"`{name}` is {mask.dtype} of shape {mask.shape}. Pass Bools or floats of shape {wanted}."
+                )
+            lead = shapes[mask.shape]
+            mask = mask.reshape(*lead, given)
+            if added:
+                mask = ops.concat([mask, ops.zeros((*lead, added), mask.dtype)], -1)
+            scores = ops.select(mask, -math.inf, scores) if mask.dtype is bool_ else scores + mask.astype(scores.dtype)
+        return scores

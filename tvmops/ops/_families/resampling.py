@@ -1,0 +1,28 @@
+"""Resizing, and pooling to a given size."""
+
+from ...library import adaptive_pooling as pooling
+from ...library import resampling
+from .._bind import REQUIRED, function, grad_primitive, primitive
+
+_GRID = {"align_corners": False, "half_pixel_centers": False}
+
+ResizeNearestNeighbor = primitive("ResizeNearestNeighbor", resampling.resize_nearest, size=REQUIRED, **_GRID)
+ResizeNearestNeighborV2 = primitive("ResizeNearestNeighborV2", resampling.resize_nearest, **_GRID)
+ResizeBilinear = primitive("ResizeBilinear", resampling.resize_bilinear, size=REQUIRED, **_GRID)
+ResizeBilinearV2 = primitive("ResizeBilinearV2", resampling.resize_bilinear, **_GRID)
+AdaptiveAvgPool2D = primitive("AdaptiveAvgPool2D", pooling.adaptive_avg_pool2d, output_size=REQUIRED)
+AdaptiveAvgPool3D = primitive("AdaptiveAvgPool3D", pooling.adaptive_avg_pool3d, output_size=REQUIRED)
+AdaptiveMaxPool2D = primitive("AdaptiveMaxPool2D", pooling.adaptive_max_pool2d_with_indices, output_size=REQUIRED)
+
+ResizeNearestNeighborGrad = grad_primitive("ResizeNearestNeighborGrad", resampling.resize_nearest_grad, **_GRID)
+ResizeBilinearGrad = grad_primitive("ResizeBilinearGrad", resampling.resize_bilinear_grad, **_GRID)
+AdaptiveAvgPool2DGrad = grad_primitive("AdaptiveAvgPool2DGrad", pooling.adaptive_avg_pool2d_grad)
+AdaptiveAvgPool3DGrad = grad_primitive("AdaptiveAvgPool3DGrad", pooling.adaptive_avg_pool3d_grad)
+
+interpolate = upsample = function(resampling.interpolate)
+adaptive_avg_pool1d = function(pooling.adaptive_avg_pool1d)
+adaptive_avg_pool2d = function(pooling.adaptive_avg_pool2d)
+adaptive_avg_pool3d = function(pooling.adaptive_avg_pool3d)
+adaptive_max_pool1d = function(pooling.adaptive_max_pool1d)
+adaptive_max_pool2d = function(pooling.adaptive_max_pool2d)
+adaptive_max_pool3d = function(pooling.adaptive_max_pool3d)

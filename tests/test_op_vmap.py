@@ -34,10 +34,12 @@ def check_vmap(row, sample, is_mapped):
     tensors = with_arrays(Tensor, stacked)
     try:
         results = vmap(function, axes, -1)(*tensors)
-    except TypeError as error:
-        if "differs along a mapped axis" not in str(error):
-            raise
-        pytest.skip("the op reads a value, such as the size of its result")
+    except (TypeError, ValueError) as error:
+        if "differs along a mapped axis" in str(error):
+            pytest.skip("the op reads a value, such as the size of its result")
+        if "a tensor that they share" in str(error) and row.name.startswith("nn."):
+            pytest.skip("the layer keeps statistics")
+        raise
     for number in range(EXAMPLES):
         own = [Tensor(array if axis is None else array[..., number]) for axis, array in zip(axes, stacked)]
         expected = [*function(*own), *own] if row.updates else function(*own)

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+import tvmops
+from examples import digits, minilm
+from tools.benchmarks.models import with_numpy
+from tvmops import Tensor
+
+# From PyTorch 2.13.0, by `losses_of_pytorch` below.
+PYTORCH_LOSSES = """
+    2.72394 2.32477 2.05577 1.78978 1.63944 1.36979 1.20630 1.05401 0.86893 0.69255
+    0.80597 0.61303 0.53993 0.42494 0.52001 0.36708 0.51750 0.32362 0.27191 0.24326
+"""
+SMALL = {**with_numpy.MINILM, "hidden_size": 48, "intermediate_size": 64, "num_hidden_layers": 2, "vocab_size": 99}
+
+
+@pytest.fixture
+def batches():
+    pytest.importorskip("sklearn")
+    return digits.batches(*digits.load_data()[0], np.random.default_rng(0))[:20]
+
+
+def our_losses(batches):
+    net = digits.DigitsNet()
+    tvmops.load_param_into_net(net, with_numpy.digits_weights(), allow_missing=True)
+    step = digits.training_step(net)
+    return [step(*map(Tensor, batch)).item() for batch in batches]
+
+
+def losses_of_pytorch(batches):
+    torch = pytest.importorskip("torch")
+    from tools.benchmarks.models import with_torch
+
+    step = with_torch.digits_step(with_numpy.digits_weights())
+    return [step(*map(torch.tensor, batch)).item() for batch in batches]
+
+
+def test_digits_losses_are_pytorchs(graph_mode, batches):
+    np.testing.assert_allclose(our_losses(batches), np.array(PYTORCH_LOSSES.split(), float), atol=1e-3)
+
+
+@pytest.mark.slow
+def test_digits_losses_in_every_mode_beside_pytorch_itself(mode, batches):
+    np.testing.assert_allclose(our_losses(batches), losses_of_pytorch(batches), atol=1e-3)
+
+
+def test_digits_accuracy(graph_mode):
+    pytest.importorskip("sklearn")
+    net, (training, test) = digits.DigitsNet(), digits.load_data()
+    tvmops.load_param_into_net(net, with_numpy.digits_weights(), allow_missing=True)
+    digits.train(net, training, epochs=5)
+    assert digits.accuracy(net, *test) >= 0.97
+
+
+def test_a_small_minilm_matches_numpy(graph_mode):
+    net, weights = minilm.MiniLM(SMALL), with_numpy.minilm_weights(SMALL)
+    tvmops.load_param_into_net(net, weights)
+    tokens, mask = np.random.default_rng(0).integers(0, 99, (3, 16)), np.arange(16) < np.array([[16], [3], [9]])
+    expected = with_numpy.minilm_embeddings(SMALL, weights, tokens, mask.astype(np.float64))
+    np.testing.assert_allclose(net(Tensor(tokens), Tensor(mask, tvmops.float32)).asnumpy(), expected, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_the_published_minilm_matches_transformers(graph_mode):
+    transformers, sentences = pytest.importorskip("transformers"), [*minilm.SENTENCES, "", "Again and again. " * 100]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(minilm.MODEL)
+    inputs = tokenizer(sentences, padding=True, truncation=True, max_length=minilm.MAX_TOKENS, return_tensors="pt")
+    states = transformers.AutoModel.from_pretrained(minilm.MODEL)(**inputs).last_hidden_state.detach()
+    total = (states * inputs["attention_mask"][:, :, None]).sum(1)
+    np.testing.assert_allclose(minilm.Embedder()(sentences), total / total.norm(dim=1, keepdim=True), atol=1e-4)

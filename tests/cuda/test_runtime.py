@@ -43,6 +43,12 @@ def test_tensors_follow_the_context(mode):
         np.testing.assert_array_equal(weight.asnumpy(), [turn] * 3)
 
 
+def test_arrays_as_operands():
+    (x,) = normal((4, 6))
+    for array in (x, x[::-1, ::2], x[:0]):
+        np.testing.assert_array_equal(ops.neg(array).asnumpy(), -array)
+
+
 def test_the_report_shows_cuda_source(graph_mode):
     (kernel,) = tvmops.explain(Wrapped(ops.Softmax()), Tensor(*normal((8, 100)))).kernels
     assert "__global__" in kernel.source and "__shfl_xor_sync" in kernel.source

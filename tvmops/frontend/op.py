@@ -14,6 +14,7 @@ from .. import _settings, prims
 from .._errors import explained, user_line
 from ..ir.graph import Node, Origin, building
 from ..runtime import cache
+from ..runtime.storage import borrowed
 from . import arrays, tree
 from .active import this_thread
 from .coercion import coerced
@@ -88,7 +89,9 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
 
 def _operand(leaf: Any) -> Tensor | None:
     if isinstance(leaf, np.ndarray):
-        return made(*arrays.shared_in(arrays.parsed(leaf, None)[0]))
+        spec, storage = arrays.shared_in(arrays.parsed(leaf, None)[0])
+        # Borrowed even if it is a copy, so that it stays on the host: each call makes a new one, with the same key.
+        return made(spec, borrowed(storage.address, storage))
     return leaf if isinstance(leaf, Tensor) else None
 
 

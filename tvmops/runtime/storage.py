@@ -127,7 +127,8 @@ class BlockPool:
         self._obtain, self._max_idle, self._free = obtain, max_idle_bytes, free
         self._returned: deque[tuple[int, Block]] = deque()
         self._idle: dict[int, list[Block]] = {}  # by size, least recently used first
-        self.idle_bytes = self.live_bytes = self._peak_bytes = 0
+        self.idle_bytes = self.live_bytes = 0
+        self._peak_bytes = _MIN_IDLE_LIMIT  # kept here: blocks still return when this module's globals are gone
         self._renew_lock()
         os.register_at_fork(after_in_child=self._renew_lock)
 
@@ -165,7 +166,7 @@ class BlockPool:
                 self._lock.release()
 
     def _idle_limit(self) -> int:
-        return min(max(self._peak_bytes, _MIN_IDLE_LIMIT), self._max_idle)
+        return min(self._peak_bytes, self._max_idle)
 
     def _shelve(self) -> None:
         while self._returned:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -60,9 +61,15 @@ class Context:
         self.state[[GpuState.CONTEXT, GpuState.ORDINAL]] = self._handle, ordinal
         for word, name in _CALLED_NATIVELY.items():
             self.state[word] = driver.address_of(name)
-        self._launcher = load_object(_launcher_binary())
-        self.launch = self._launcher["launch"]
-        self._stream = functools.partial(self._launcher["stream"], self.state.ctypes.data)
+
+    @functools.cached_property
+    def launcher(self) -> Any:
+        """Loaded late, since it may come with an exported model rather than from the cache."""
+        return load_object(_launcher_binary())
+
+    @functools.cached_property
+    def _stream(self) -> Callable[[], int]:
+        return functools.partial(self.launcher["stream"], self.state.ctypes.data)
 
     @contextlib.contextmanager
     def current(self) -> Iterator[cu.Driver]:
@@ -96,9 +103,11 @@ class GpuMemory(Memory):
         self._context = context
         self.total_bytes: int = context.driver.ask(c_size_t, "cuDeviceTotalMem_v2", context.card)
         # No finalizer may free a block: the garbage collector would run it even as the block returns to the pool.
-        self.pool = BlockPool(
-            self._obtain, self.total_bytes // 2, lambda block: context.release("cuMemFree_v2", block[0])
-        )
+        self.pool = BlockPool(self._obtain, self.total_bytes // 2, self._free)
+
+    def _free(self, block: Block, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not is_exiting():  # by then the modules that this needs may be gone, and the driver frees everything
+            self._context.release("cuMemFree_v2", block[0])
 
     def _obtain(self, size: int) -> Block:
         try:
@@ -153,10 +162,10 @@ class _Queue:
             words += faults_address, *step.words, *step.sizes, 8 * (1 + len(step.checks)) * bool(faults_address)
         words[GpuProgram.LENGTH] = len(words)
         self._context, self._program = context, np.array(words, np.int64)
-        self._address = self._program.ctypes.data
+        self._launch, self._address = context.launcher["launch"], self._program.ctypes.data
 
     def launch(self, handle: Any, *addresses: int) -> int:
-        if status := self._context.launch(self._address, *addresses):
+        if status := self._launch(self._address, *addresses):
             raise self._context.driver.error(status, "cuLaunchKernel")
         return 0
 
@@ -218,6 +227,7 @@ class CudaDevice(Device):
         return _Function(self.context, binary)
 
     def prepare(self, steps: Sequence[Step]) -> Executable:
+        _launcher_binary()  # asked for even when loaded, so that a cache that was cleared or changed gets it too
         if any(step.checks for step in steps):
             checked = _CheckedQueue(self.context, self.memory, steps)
             return Executable(checked.launch, None, checked.fault_value)

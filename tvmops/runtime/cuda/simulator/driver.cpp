@@ -90,7 +90,8 @@ int run_both_ways(const std::vector<bool>& written) {
   first_run.swap(journal);
   results = first_run;
   for (Write& result : results) memcpy(result.before, result.at, result.size);
-  for (auto write = first_run.rbegin(); write != first_run.rend(); ++write) memcpy(write->at, write->before, write->size);
+  for (auto write = first_run.rbegin(); write != first_run.rend(); ++write)
+    memcpy(write->at, write->before, write->size);
   if (!run_grid(false, written)) return LAUNCH_FAILED;
   bool is_same = journal.size() == results.size();
   for (const Write& result : results) is_same &= !memcmp(result.before, result.at, result.size);
@@ -188,7 +189,8 @@ int cudasim_cuModuleLoadData(Module** module, const Elf64_Ehdr* image) {
   ENTER_CONTEXT();
   static long loaded;  // the loader takes two files of one name for the same library
   const char* folder = getenv("TMPDIR");
-  std::string path = std::string(folder && *folder ? folder : "/tmp") + "/tvmops-" + std::to_string(++loaded) + "-XXXXXX";
+  std::string path = folder && *folder ? folder : "/tmp";
+  path += "/tvmops-" + std::to_string(++loaded) + "-XXXXXX";
   ssize_t size = image->e_shoff + image->e_shnum * image->e_shentsize;
   int file = mkstemp(path.data());
   if (file < 0) return refuse(INVALID_VALUE, "the simulator cannot make a temporary file; set TMPDIR");

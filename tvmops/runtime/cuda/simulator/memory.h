@@ -112,6 +112,8 @@ HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
 void __tsan_read_range(void* at, size_t size) { check(at, size, Access::READ); }
 void __tsan_write_range(void* at, size_t size) { check(at, size, Access::WRITE); }
 void __tsan_init() {}
-void __ubsan_handle_out_of_bounds(void*, void* index) { fail("indexes an array out of bounds, at %d", int(intptr_t(index))); }
+void __ubsan_handle_out_of_bounds(void*, void* index) {
+  fail("indexes an array out of bounds, at %d", int(intptr_t(index)));
+}
 void cudasim_atomic(void* at, unsigned long size) { check(at, size, Access::ATOMIC); }
 }

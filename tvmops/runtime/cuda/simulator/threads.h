@@ -111,7 +111,8 @@ void run_warp(unsigned first) {
   } while (exchange(first, lanes));
   for (grid.thread = first; grid.thread < first + lanes; ++grid.thread) {
     Fiber& fiber = fibers[grid.thread];
-    if (fiber.state == State::AT_SHUFFLE) fail("waits at a shuffle for lanes of mask 0x%08x that never come", fiber.mask);
+    if (fiber.state == State::AT_SHUFFLE)
+      fail("waits at a shuffle for lanes of mask 0x%08x that never come", fiber.mask);
   }
 }
 

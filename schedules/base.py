@@ -52,6 +52,10 @@ class Schedule(ABC):
     def emit(self, code: Any, variant: Params) -> None:
         """Write the loop nest for the generic form of the kernel."""
 
+    def slices(self, kernel: Kernel, launch: Launch) -> int:
+        """The most equal parts of the kept points, in order, that equal runs of the tasks compute, in order."""
+        return 1
+
     def is_fixed(self, kernel: Kernel, axis: int | None, weight: int) -> bool:
         """Whether to compile in a stride along `axis`, rather than pass it at run time."""
         return False

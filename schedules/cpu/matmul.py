@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from ...ir.costs import cost_of
@@ -135,6 +136,10 @@ class Matmul(Schedule):
             "in_parts": int(parts > 1),
         }
         return Launch(variant, phases, threads * worker_bytes + (parts > 1) * blocks * parts * sums_bytes)
+
+    def slices(self, kernel: Kernel, launch: Launch) -> int:
+        batch = Layout.decoded(launch.variant).roles.batch
+        return count(kernel, takewhile(batch.__contains__, kernel.kept)) if len(launch.phases) == 1 else 1
 
     def emit(self, code: CpuKernel, variant: Params) -> None:
         from .matmul_nest import Nest

@@ -42,6 +42,9 @@ class RowReduction(VectorSchedule):
         keep = bool(params["keep"]) and columns * lines <= _MAX_KEPT_ROW
         return with_kept_values(Launch(self.variant(kernel, machine, params), [phase]), kernel, keep, lines, columns)
 
+    def slices(self, kernel: Kernel, launch: Launch) -> int:
+        return count(kernel, kernel.kept)
+
     def emit_loops(self, code: CpuKernel, variant: Params) -> None:
         root, kernel = code.frame, code.kernel
         *outer, inner = kernel.reduced

@@ -56,6 +56,10 @@ class ShortRows(RowReduction):
         lines = lanes * count(kernel, kernel.reduced[:-1])
         return with_kept_values(launch, kernel, bool(params["keep"]), lines, kernel.loops[-1].extent)
 
+    def slices(self, kernel: Kernel, launch: Launch) -> int:
+        is_even = kernel.loops[kernel.kept[-1]].extent % launch.variant["lanes"] == 0
+        return launch.phases[0].tasks if is_even else count(kernel, kernel.kept[:-1])
+
     def emit_loops(self, code: CpuKernel, variant: Params) -> None:
         kept = KeptValues(code, variant)
         with code.parallel() as task:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import signal
 
 from ..ir import abi
-from ..ir.abi import Pool, Program, Step
+from ..ir.abi import Link, Pool, Program, Step
 from .builder import Array, Int, Val
 from .llvm import LlvmBuilder
 
@@ -179,9 +179,31 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
         result.store(1, (number.get() - 1) * abi.CHECKS_PER_STEP + faults.load(0))
 
 
+def _run_chain(b: LlvmBuilder, pointers: Array, address: Val, begin: Val, end: Val, worker: Val) -> None:
+    """A kernel whose task is one slice of several other kernels, whose pointers it gets end to end."""
+    words, own = b.array(address, "int64", "words"), b.local_array(abi.MAX_POINTERS + 1, "int64")
+    own_at = b.inline("address", "%out = ptrtoint ptr %0 to i64", [own.pointer(0)], "int64")
+    with b.loop(begin, end, name="slice") as number:
+        position, taken = b.variable(b.const(1, "int64")), b.variable(b.const(0, "int64"))
+        with b.loop(0, words.load(0), name="link"):
+            link = position.get()
+            count, tasks = words.load(link + Link.POINTER_COUNT), words.load(link + Link.TASKS_PER_SLICE)
+            with b.loop(0, count) as i:
+                own.store(i, pointers.load(taken.get() + i) + (worker - number) * words.load(link + i + Link.SHIFTS))
+            first_word, first_task = link + count + Link.SHIFTS, number * tasks
+            function = words.load(link + Link.FUNCTION)
+            _call_kernel(b, function, own_at, address + first_word * 8, first_task, first_task + tasks, worker)
+            position.set(first_word + words.load(link + Link.WORD_COUNT))
+            taken.set(taken.get() + count)
+
+
 def write_launcher(b: LlvmBuilder) -> None:
     """Define `launch(program, *addresses)`. It returns 0, or the code of a failed range check."""
     with b.function("serve", pool="int64") as (address,):
         _PoolCode(b, address).serve()
+    with b.function("chain", pointers="int64*", words="int64", begin="int64", end="int64", worker="int64") as given:
+        _run_chain(b, *given)
+    with b.exported("chain_address") as (_, result):
+        result.store(1, b.address_of("chain"))
     with b.exported("launch") as (args, result):
         _launch(b, args, result)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Container, Hashable, Sequence
 from typing import NamedTuple
 
 from .. import prims
@@ -12,6 +12,7 @@ from ..ir.graph import Graph, Node, Origin, ancestors
 from ..runtime import cache
 from ..runtime.plan import FIRST_BUFFER, WORKSPACE, Plan, Step, TensorType
 from .backend import Backend, Scheduled
+from .chains import Chain, chains_in
 from .lower import Lowered, copy_kernel, lower
 from .memory import Temporary, pack
 from .order import run_order
@@ -98,20 +99,45 @@ def program_of(graph: Graph, backend: Backend, fuse: bool) -> Program:
         (None, copy_kernel(value, target)) for target, value in graph.writes if value.size and value not in in_place
     ]
     units = [Unit(group, lowered, backend.schedule(lowered.kernel)) for group, lowered in kernels]
+    for number in (number for chain in _chains(units) for number in chain.members):
+        if (scheduled := units[number].scheduled).params.get("stream"):  # the next kernel finds its input in the cache
+            params = {**scheduled.params, "stream": 0}
+            units[number] = units[number]._replace(scheduled=backend.schedule(units[number].lowered.kernel, params))
     return Program(graph, units, in_place, fused.refusals)
+
+
+def _chains(units: Sequence[Unit]) -> list[Chain]:
+    return chains_in([(unit.scheduled, unit.lowered.buffers) for unit in units])
+
+
+def _temporaries(
+    units: Sequence[Unit], chains: Sequence[Chain], homes: Container[Node]
+) -> tuple[list[Temporary], dict[Node, int]]:
+    """Scratch spaces by kernel number, and tensors; also the bytes in one slice of those that never exist whole."""
+    together = {number: chain.members.start for chain in chains for number in chain.members}
+    lives: dict[Hashable, Temporary] = {}
+    for number, unit in enumerate(units):
+        step = together.get(number, number)
+        lives[number] = Temporary(number, unit.scheduled.launch.scratch_bytes, step, step)
+        for node in unit.lowered.buffers:
+            if node not in homes:
+                lives[node] = lives.get(node, Temporary(node, node.nbytes, step, step))._replace(last_step=step)
+    slice_bytes = {}
+    for chain in chains:
+        for node in chain.shared:
+            if node in lives and lives[node].first_step == lives[node].last_step:
+                slice_bytes[node] = node.nbytes // chain.slices
+                lives[node] = lives[node]._replace(nbytes=slice_bytes[node] * chain.threads)
+    return [life for life in lives.values() if life.nbytes], slice_bytes
 
 
 def link(program: Program, backend: Backend) -> Plan:
     """Fetch or compile the kernels, and place every buffer."""
     graph, units = program.graph, program.units
     homes = {node: (slot, 0) for slot, node in enumerate((*graph.inputs, *graph.outputs), FIRST_BUFFER)}
-    lives: dict[Hashable, Temporary] = {}
-    for number, unit in enumerate(units):
-        lives[number] = Temporary(number, unit.scheduled.launch.scratch_bytes, number, number)
-        for node in unit.lowered.buffers:
-            if node not in homes:
-                lives[node] = lives.get(node, Temporary(node, node.nbytes, number, number))._replace(last_step=number)
-    offsets, workspace_bytes = pack([life for life in lives.values() if life.nbytes])
+    chains = {chain.members[-1]: chain for chain in _chains(units)}
+    temporaries, slice_bytes = _temporaries(units, list(chains.values()), homes)
+    offsets, workspace_bytes = pack(temporaries)
     with toolchain_lock:
         scheduled = {unit.scheduled.key: unit.scheduled for unit in units}
         functions = cache.current().kernels(
@@ -123,6 +149,10 @@ def link(program: Program, backend: Backend) -> Plan:
             pointers.append((WORKSPACE, offsets.get(number, 0)))
             sizes = [node.nbytes for node in lowered.buffers]
             steps += each.steps(functions[each.key], pointers, sizes, lowered.checks, number)
+            if chain := chains.get(number):
+                linked = (units[member].lowered.buffers for member in chain.members)
+                shifts = [[*(slice_bytes.get(node, 0) for node in buffers), 0] for buffers in linked]
+                steps[-len(shifts) :] = [backend.device.chained(steps[-len(shifts) :], chain.slices, shifts)]
         written = tuple(homes[target][0] - FIRST_BUFFER for target, _ in graph.writes)
         inputs, outputs = ([TensorType(node.shape, node.dtype) for node in nodes] for nodes in graph[:2])
         return Plan(backend.device, inputs, outputs, written, workspace_bytes, steps)

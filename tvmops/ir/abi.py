@@ -21,6 +21,15 @@ class Step:
     FUNCTION, TASKS, GRAIN, THREADS, POINTER_COUNT, WORD_COUNT, POINTERS = range(7)
 
 
+class Link:
+    """The words of a chain are the number of its kernels, then for each: this header, the shifts, the kernel's words.
+
+    A pointer's shift is the bytes in one slice if each thread has room for only one, and otherwise zero.
+    """
+
+    FUNCTION, TASKS_PER_SLICE, POINTER_COUNT, WORD_COUNT, SHIFTS = range(5)
+
+
 class Pool:
     """The thread pool. All zeros is a pool without workers."""
 

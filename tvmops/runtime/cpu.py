@@ -85,6 +85,7 @@ class _Launcher:
         module = load_object(binary)
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))
         self.binary, self.launch = binary, module["launch"]
+        self.chain = _Function(module["chain_address"](), module)
         calloc = ctypes.CDLL(None).calloc
         calloc.restype, line = ctypes.c_void_p, 8 * abi.LINE_WORDS
         self.pool = -(-calloc(8 * abi.Pool.SIZE + line, 1) // line) * line
@@ -136,6 +137,15 @@ class CpuDevice(Device):
     def load(self, binary: bytes) -> _Function:
         module = load_object(binary)
         return _Function(module["address"](), module)
+
+    def chained(self, steps: Sequence[Step], slices: int, shifts: Sequence[Sequence[int]]) -> Step:
+        words = [len(steps)]
+        for step, own_shifts in zip(steps, shifts, strict=True):
+            words += step.function.address, step.tasks // slices, len(step.pointers), len(step.words)
+            words += *own_shifts, *step.words
+        pointers = [pointer for step in steps for pointer in step.pointers]
+        sizes = [size for step in steps for size in step.sizes]
+        return steps[0]._replace(function=_launcher().chain, tasks=slices, pointers=pointers, sizes=sizes, words=words)
 
     def prepare(self, steps: Sequence[Step]) -> Executable:
         launcher = _launcher()

@@ -59,5 +59,9 @@ class Device(ABC):
     def prepare(self, steps: Sequence[Step]) -> Executable:
         """Do once whatever launching `steps` needs."""
 
+    def chained(self, steps: Sequence[Step], slices: int, shifts: Sequence[Sequence[int]]) -> Step:
+        """One step that runs `steps` slice by slice (see `abi.Link`). Needed only if a schedule offers `slices`."""
+        raise NotImplementedError
+
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the kernels launched so far."""

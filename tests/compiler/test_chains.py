@@ -1,0 +1,63 @@
+"""Kernels that run slice by slice."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from tvmops import prims as p
+from tvmops.compiler import pipeline
+from tvmops.compiler.cpu import CpuBackend
+from tvmops.compiler.simplify import simplified
+from tvmops.ir import dtypes
+from tvmops.ir.graph import Graph
+from tvmops.library import activation
+from tvmops.runtime import storage
+from tvmops.runtime.cpu import CpuDevice, host_cpu
+
+BACKEND = CpuBackend(CpuDevice(host_cpu(2)._replace(l2_bytes=64 << 10)))
+
+
+def planned(function, *shapes):
+    """The plan, its inputs in float64, and its results."""
+    rng = np.random.default_rng(0)
+    arrays = [rng.standard_normal(shape, np.float32) for shape in shapes]
+    inputs = tuple(p.placeholder(shape, dtypes.float32) for shape in shapes)
+    graph = simplified(Graph(inputs, tuple(function(*inputs))), True)
+    plan = pipeline.link(pipeline.program_of(graph, BACKEND, True), BACKEND)
+    results = plan.run([storage.borrowed(array.ctypes.data, array) for array in arrays])
+    outputs = [storage.as_array(s, t.shape, np.dtype("float32"), t.nbytes) for s, t in zip(results, plan.outputs)]
+    return plan, [array.astype(np.float64) for array in arrays], outputs
+
+
+def weights(q, k):
+    return activation.softmax(p.matmul(q, k, transpose_b=True), -1)
+
+
+@pytest.mark.parametrize("length", [64, 150])
+def test_attention_keeps_one_head_of_scores_per_thread(length):
+    shape = (3, 10, length, 16)
+    plan, (q, k, v), (got,) = planned(lambda q, k, v: [p.matmul(weights(q, k), v)], shape, shape, shape)
+    np.testing.assert_allclose(got, softmax(q @ k.swapaxes(2, 3), -1) @ v, atol=2e-5)
+    assert len(plan.steps) == 1
+    assert plan.workspace_bytes < 30 * length * length * 4 / 2
+
+
+def test_what_is_wanted_later_is_kept_whole():
+    def function(q, k, v):
+        kept = weights(q, k)
+        return p.matmul(kept, v), p.reduce_sum(kept, [0])
+
+    plan, (q, k, v), (product, total) = planned(function, *[(20, 64, 16)] * 3)
+    expected = softmax(q @ k.swapaxes(1, 2), -1)
+    np.testing.assert_allclose(product, expected @ v, atol=2e-5)
+    np.testing.assert_allclose(total[0], expected.sum(0), atol=2e-5)
+    assert len(plan.steps) == 2
+
+
+def test_a_kernel_that_reads_other_slices_is_left_out():
+    def function(q, k, v):
+        return [p.matmul(p.slice_axis(weights(q, k), 0, range(19, -1, -1)), v)]
+
+    plan, (q, k, v), (got,) = planned(function, *[(20, 64, 16)] * 3)
+    np.testing.assert_allclose(got, softmax(q @ k.swapaxes(1, 2), -1)[::-1] @ v, atol=2e-5)
+    assert len(plan.steps) == 2

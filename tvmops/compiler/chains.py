@@ -1,0 +1,77 @@
+"""Finds neighbouring kernels that can run slice by slice, so that what passes between them stays in the cache.
+
+Attention is the model: for one head after another, a thread multiplies, takes the softmax and multiplies again. The
+kernels are the usual ones. Only the order of their tasks changes, and the scores need room for one head per thread.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..ir import abi
+from ..ir.graph import Node
+from ..ir.kernel import Kernel
+from ..schedules.analysis import Access, accesses
+from .backend import Scheduled
+
+_MAX_MEMBERS = 6
+_SLICES_PER_THREAD = 4  # with fewer, threads would wait for each other's last slice
+
+Member = tuple[Scheduled, Sequence[Node]]  # a kernel and its buffers
+
+
+class Chain(NamedTuple):
+    members: range
+    slices: int
+    threads: int
+    shared: frozenset[Node]  # written by one member and used by another
+
+
+def chains_in(kernels: Sequence[Member]) -> list[Chain]:
+    """Each starts at a batch of contractions and is as long as it can be."""
+    found, start = [], 0
+    while start < len(kernels):
+        longest = None
+        if kernels[start][0].kernel.find("dot"):
+            for stop in range(start + 2, min(start + _MAX_MEMBERS, len(kernels)) + 1):
+                if (chain := _chain(kernels, range(start, stop))) is None:
+                    break
+                longest = chain
+        found += [longest] if longest else []
+        start = longest.members.stop if longest else start + 1
+    return found
+
+
+def _chain(kernels: Sequence[Member], members: range) -> Chain | None:
+    linked = kernels[members.start : members.stop]
+    slices = math.gcd(*(each.schedule.slices(each.kernel, each.launch) for each, _ in linked))
+    if slices == 1 or any(each.kernel.find("checked") for each, _ in linked):
+        return None
+    writers = {nodes[store.buffer]: each for each, nodes in linked for store in each.kernel.stores}
+    shared = {node for each, nodes in linked for node in nodes if writers.get(node, each) is not each}
+    for each, nodes in linked:
+        for access in accesses(each.kernel):
+            if nodes[access.buffer] in shared:
+                slices = math.gcd(slices, _slices_of(each.kernel, access, nodes[access.buffer].size))
+    last, last_nodes = linked[-1]
+    threads = [each.launch.phases[0].threads for each, _ in linked]
+    pays = any(node.nbytes > last.backend.device.machine.l2_bytes for node in shared.intersection(last_nodes))
+    fits = sum(len(nodes) + 1 for _, nodes in linked) <= abi.MAX_POINTERS
+    if pays and fits and len(set(threads)) == 1 and slices >= _SLICES_PER_THREAD * threads[0]:
+        return Chain(members, slices, threads[0], frozenset(shared))
+    return None
+
+
+def _slices_of(kernel: Kernel, access: Access, size: int) -> int:
+    """Into how many equal parts the first kept axes cut a buffer, if they walk it in order."""
+    if access.read is not None and len(kernel.body[access.read].args) > 1:
+        return 1  # under a condition, an index may be shifted into the next part
+    slices = 1
+    for axis in kernel.kept:
+        stride, extent = kernel.stride(access.at, axis), kernel.loops[axis].extent
+        if stride is None or stride * extent * slices != size:
+            break
+        slices *= extent
+    return slices

@@ -36,7 +36,7 @@ class TuningReport:
         rows = [["kernel", "schedule", "launches", "before", "after", "gain", "trials", "parameters"]]
         for kernel in self.kernels:
             trials = f"{kernel.trials}" + (f" ({kernel.failures} failed)" if kernel.failures else "")
-            outcome = kernel.problem or describe(kernel.changes or {})
+            outcome = kernel.problem or (describe(kernel.changes or {}) if kernel.trials else "no others tried")
             times = _times(kernel.before, kernel.after)
             rows.append([kernel.name, kernel.schedule, str(kernel.launches), *times, trials, outcome])
         before = sum(kernel.launches * (kernel.before or 0) for kernel in self.kernels)

@@ -22,7 +22,7 @@ from ..schedules.base import Params
 _SAMPLE_SECONDS = 2e-3
 _MAX_LAUNCHES = 500  # in one sample
 _NOISE_LENGTH = 65521  # a prime, so that no row repeats another
-# Candidates may add in another order. Relative to an element plus the largest one.
+# Candidates may add in another order. Relative to an element plus the largest one; the kernel's coarsest counts.
 _TOLERANCES = {"float16": 2e-3, "bfloat16": 2e-2, "float32": 2e-5, "float64": 1e-12}
 
 
@@ -51,10 +51,10 @@ def _sample_data(subject: Subject, buffer: int) -> np.ndarray[Any, Any]:
     return np.resize(noise.astype(dtypes.to_numpy(dtype)), math.prod(shape))
 
 
-def _agree(found: np.ndarray[Any, Any], wanted: np.ndarray[Any, Any]) -> bool:
+def _agree(found: np.ndarray[Any, Any], wanted: np.ndarray[Any, Any], tolerance: float) -> bool:
     if np.array_equal(found.view(np.uint8), wanted.view(np.uint8)):
         return True
-    if (tolerance := _TOLERANCES.get(found.dtype.name)) is None:
+    if found.dtype.name not in _TOLERANCES:
         return False
     found, wanted = (array.astype(np.promote_types(f"f{array.itemsize}", "f4")) for array in (found, wanted))
     largest = np.abs(wanted).max(initial=0, where=np.isfinite(wanted))
@@ -134,8 +134,10 @@ class Bench:
     def race(self, entrants: Sequence[Params], rounds: int) -> list[list[float]]:
         """Each entrant's seconds in each round. They take turns, so that a disturbance meets them alike."""
         plans = [self._plan(changes) for changes in entrants]
+        tolerance = max(_TOLERANCES.get(instr.dtype.name, 0) for instr in self.subject.kernel.body)
+        agree = functools.partial(_agree, tolerance=tolerance)
         for changes, plan in zip(entrants, plans):
-            if changes and not all(map(_agree, self._results(plan), self._expected)):
+            if changes and not all(map(agree, self._results(plan), self._expected)):
                 raise WrongResult("its result differs from the default schedule's")
         launches = max(1, min(int(_SAMPLE_SECONDS / self._sample(plans[0], 1)), _MAX_LAUNCHES))
         seconds: list[list[float]] = [[] for _ in plans]

@@ -123,6 +123,8 @@ def _why_not_inline(node: Node, wanted: dict[tuple[Stage, Index, Guards], Expr],
         return ""
     if all(stage.kind is Kind.CONTRACT for stage, _, _ in wanted):
         return "" if node.prim is prims.cast else "a contraction reads each element many times"
+    if node.prim is prims.cast and node.dtype.itemsize > node.inputs[0].dtype.itemsize:
+        return ""  # each reader widens for itself, so that only the narrow form is ever stored
     if len(wanted) > 1:
         return "it is read in several places"
     ((stage, index, _),) = wanted

@@ -1,5 +1,8 @@
 """Every CPU schedule, under each value of each parameter, on lengths around the edges of vectors, against NumPy."""
 
+import ctypes
+import mmap
+
 import numpy as np
 import pytest
 
@@ -213,6 +216,22 @@ def test_records_of_each_width(width, dtype):
     program = program_for(lambda x, y: (x * y,), [x, y])
     assert program.units[0].scheduled.kernel.find("record")
     np.testing.assert_array_equal(run(program, [x, y])[0], x * y)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float16, np.float32])
+def test_masked_loads_stay_off_the_pages_on_either_side(dtype):
+    pages = np.frombuffer(mmap.mmap(-1, 3 * mmap.PAGESIZE), dtype).reshape(3, -1)
+    for page in pages[::2]:
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(page.ctypes.data), mmap.PAGESIZE, 0) == 0
+    pages[1] = np.arange(pages.shape[1]) % 100
+    for length in (2, 7, 9, 33):
+        for x in (pages[1, :length], pages[1, -length:]):
+            for isa in runnable_isas()[:2]:
+                backend = backend_for(isa)
+                program = program_for(lambda x: (p.pad(x, [(11, 11, 0)]) + 1, x + 1), [x], backend)
+                padded, plain = run(program, [x], backend=backend)
+                np.testing.assert_array_equal(padded, np.pad(x, 11) + 1)
+                np.testing.assert_array_equal(plain, x + 1)
 
 
 @pytest.mark.parametrize("columns", [9, 21, 64, 131])

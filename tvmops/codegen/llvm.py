@@ -21,6 +21,7 @@ _FLOAT_TYPES = {"float16": "half", "float32": "float", "float64": "double"}
 _OPAQUE_TO_LOOP_PASSES = (
     'call void asm sideeffect "", ""() noduplicate nounwind memory(inaccessiblemem: readwrite) willreturn'
 )
+_PAGE_BYTES = 4096  # or a multiple
 FFI_PREFIX = "__tvm_ffi_"
 FFI_INT = 1  # the type code of an integer in TVM's calling convention
 
@@ -135,7 +136,9 @@ class LlvmBuilder(Builder):
     # Memory
 
     def masked_load(self, array: Array, index: Int, mask: Val) -> Val:
-        """Lanes outside `mask` touch no memory and are zero."""
+        """Lanes outside `mask` cannot fault, and are zero."""
+        if self.isa.vector_bytes < 32 or (self.isa.vector_bytes < 64 and bits_of(array.dtype) < 32):
+            return self._load_within_page(array, index, mask)
         vector, lanes = llvm_type(array.dtype, mask.lanes), mask.lanes
         name = f"@llvm.masked.load.v{lanes}{_mangled(array.dtype)}.p0"
         self.declare(f"declare {vector} {name}(ptr, <{lanes} x i1>, {vector})")
@@ -144,6 +147,25 @@ class LlvmBuilder(Builder):
         return self.inline(
             "masked_load", text, [array.pointer(0), self.spread(index, 1, "int64"), mask], array.dtype, lanes
         )
+
+    def _load_within_page(self, array: Array, index: Int, mask: Val) -> Val:
+        """Without an instruction for it, LLVM branches on each lane. A page with one wanted lane can be read whole."""
+        lanes, first = mask.lanes, self.spread(index, 1, "int64")
+        operands, vector = [array.pointer(0), first], llvm_type(array.dtype, lanes)
+        address = self.inline("address", f"{_element(array)}\n%out = ptrtoint ptr %at to i64", operands, "int64")
+        on_one_page = (address & _PAGE_BYTES - 1) <= _PAGE_BYTES - lanes * bits_of(array.dtype) // 8
+        loaded = self.variable(self.spread(0, lanes, array.dtype))
+        with self.when(self.any(mask) & on_one_page):
+            text = f"{_element(array)}\n%out = load {vector}, ptr %at, align 1"
+            loaded.set(self.inline("load", text, operands, array.dtype, lanes))
+        with self.when(~on_one_page):
+            wanted, picked = self.local_array(lanes, "uint8"), self.local_array(lanes, array.dtype)
+            wanted.store(0, mask.to("uint8"))
+            picked.store(0, loaded.get())
+            with self.loop(0, lanes, name="lane") as lane, self.when(wanted.load(lane) > 0):
+                picked.store(lane, array.load(first + lane))
+            loaded.set(picked.load(0, lanes))
+        return self.select(mask, loaded.get(), 0)
 
     def masked_store(self, array: Array, index: Int, value: Val, mask: Val) -> None:
         self.emit(T.Evaluate(T.masked_store(array.buffer, value.expr, array.at(index, value.lanes), mask.expr)))

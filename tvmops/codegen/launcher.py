@@ -17,6 +17,7 @@ from .llvm import LlvmBuilder
 _OPEN = 1  # the gate's lowest bit; the rest counts the workers inside
 _SPINS_BEFORE_SLEEP = 8192
 _SPINS_BEFORE_YIELD = 2048
+_SPINS_BETWEEN_YIELDS = 128
 
 
 class _PoolCode:
@@ -123,6 +124,9 @@ class _PoolCode:
 
         with b.while_(lambda: idle() & (spins.get() < _SPINS_BEFORE_SLEEP)):
             self.pause()
+            # A worker is often woken on the caller's own core, and would spin there while the caller waits to return.
+            with b.when((spins.get() % _SPINS_BETWEEN_YIELDS).equals(0)):
+                b.call("sched_yield", "int32")
             spins.set(spins.get() + 1)
         with b.while_(idle):
             b.call("pthread_mutex_lock", "int32", self.at(Pool.MUTEX))

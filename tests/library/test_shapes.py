@@ -14,6 +14,11 @@ def test_flatten_in_column_order():
     np.testing.assert_array_equal(ops.flatten(Tensor(X), "F").asnumpy(), X.T.reshape(4, 6))
 
 
+def test_a_transpose_is_contiguous():
+    transposed = Tensor(X).T
+    assert transposed.is_contiguous() and transposed.asnumpy().flags.c_contiguous
+
+
 def test_squeeze_keeps_a_named_axis_that_is_not_of_size_one():
     assert ops.squeeze(ops.ones((2, 1)), 0).shape == (2, 1)
 

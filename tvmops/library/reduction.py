@@ -95,7 +95,7 @@ def sum_method(
 ) -> Node:
     """`initial` plus the sum along `axis`, in `dtype`. By default integers and bools are summed as int64."""
     if isinstance(dtype, bool):  # the newer spelling is (dim, keepdim)
-        dtype, keepdims = None, dtype
+        return sum_method(x, axis, None, dtype, initial)
     total = sum(x, axis, keepdims, dtype=None if dtype is None else dtypes.as_dtype(dtype))
     return total if initial is None else total + converted(initial, total.dtype)
 

@@ -95,7 +95,8 @@ def mv(mat: Node, vec: Node) -> Node:
 def mm(input: Node, mat2: Node) -> Node:
     """The product of two matrices."""
     _require_ranks(input=(input, 2), mat2=(mat2, 2))
-    return prims.matmul(*promoted(input, mat2))
+    left, right = promoted(input, mat2)
+    return prims.matmul(left, right)
 
 
 def kron(input: Node, other: Node) -> Node:

@@ -226,6 +226,12 @@ ROWS = [
         **SUMS,
     ),
     Row(
+        "ops.conv3d_transpose",
+        lambda x, w, stride: conv3d_transpose(x, w, 2, 6, 3, stride),
+        [Sample(T(1, 2, 2, 3, 4), T(2, 6, 3, 3, 3), stride=2)],
+        **SUMS,
+    ),
+    Row(
         "MaxPool",
         max_pool(2),
         PLANAR,

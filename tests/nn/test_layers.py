@@ -92,6 +92,7 @@ def test_multihead_attention(extras, graph_mode):
         (lambda: nn.BatchNorm2d(2.0), TypeError, "Pass an int"),
         (lambda: nn.InstanceNorm2d(2, momentum=1.5), ValueError, "`momentum` is 1.5"),
         (lambda: nn.GroupNorm(3, 4), ValueError, "4 channels do not make 3 groups"),
+        (lambda: nn.AdaptiveAvgPool3d((2, 2)), ValueError, "one size or 3"),
         (lambda: nn.LayerNorm(4), TypeError, "Pass a tuple"),
         (lambda: nn.Dropout(0.0), ValueError, "drop every element"),
         (lambda: nn.loss.MSELoss("all"), ValueError, "`reduction` is 'all'"),

@@ -102,7 +102,7 @@ def _proposal(generator: np.random.Generator, count: int, low: float, high: floa
         drawn = generator.uniform(low, high, count)
         chance = np.exp((nearest - drawn) * (nearest + drawn) / 2)
     elif low < 0.5:
-        drawn, chance = generator.standard_normal(count), 1.0
+        drawn, chance = generator.standard_normal(count), np.ones(count)
     else:
         excess = generator.exponential(1 / low, count)
         drawn, chance = low + excess, np.exp(-excess * excess / 2)
@@ -207,7 +207,7 @@ class Sparse(Initializer):
     def _initialize(self, arr: Array) -> None:
         _require_rank(arr, [2], "2")
         _fill_normal(arr, self.sigma)
-        arr[_generator().random(arr.shape).argsort(0) < math.ceil(self.sparsity * len(arr))] = 0
+        arr[np.argsort(_generator().random(arr.shape), 0) < math.ceil(self.sparsity * len(arr))] = 0
 
 
 class Orthogonal(Initializer):

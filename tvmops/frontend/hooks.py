@@ -24,7 +24,7 @@ class Hook:
 
     def remove(self) -> None:
         """Stop calling the function."""
-        self._cell._hooks = tuple(hook for hook in self._cell._hooks if hook is not self)
+        vars(self._cell)["_hooks"] = tuple(hook for hook in self._cell._hooks if hook is not self)
 
 
 class Hooked:
@@ -59,7 +59,7 @@ class Hooked:
         if not callable(function):
             raise explained(TypeError(f"the hook is {function!r}. Pass a function."), type(self).__name__)
         hook = Hook(self, moment, function, with_kwargs)
-        self._hooks = (hook, *self._hooks) if prepend else (*self._hooks, hook)
+        vars(self)["_hooks"] = (hook, *self._hooks) if prepend else (*self._hooks, hook)
         return hook
 
     def _hooks_at(self, moment: str) -> list[Hook]:

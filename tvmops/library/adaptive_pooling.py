@@ -2,19 +2,70 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import operator
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node, Shape
+from ..prims.views import with_units
 from .checks import Ints, as_tuple, require_float, require_shape
 from .promotion import working_dtype
 from .reduction import mean_over
 
 Size = int | Sequence[int | None]  # None keeps an axis as it is
+
+
+def bin_counts(size: Size, rank: int) -> tuple[int | None, ...]:
+    given: tuple[Any, ...] = tuple(size) if isinstance(size, tuple | list) else (size,) * rank
+    if not all(count is None or type(count) is int for count in given):
+        raise TypeError(f"`output_size` is {size!r}. Pass an int, or a tuple of ints and Nones.")
+    if len(given) != rank or any(count is not None and count < 1 for count in given):
+        raise ValueError(f"`output_size` is {size}. Pass one size or {rank}, each 1 or more.")
+    return given
+
+
+class _Axis(NamedTuple):
+    """The bins along one axis. Its tensors have an axis of bins, one of taps, and `trail` more of size 1."""
+
+    length: int
+    bins: int
+
+    @property
+    def width(self) -> int:
+        """Of the longest bin. One starts at most `1 - gcd / bins` of an element into its first element."""
+        return (self.length + 2 * self.bins - math.gcd(self.length, self.bins) - 1) // self.bins
+
+    def _bounds(self, trail: int) -> tuple[Node, Node, Node]:
+        """Where each bin starts, how long it is, and the number of each tap."""
+        scaled = prims.iota((self.bins, 1, *[1] * trail), 0) * self.length
+        start, end = scaled / self.bins, (scaled + (self.length + self.bins - 1)) / self.bins
+        return start, end - start, prims.iota((self.width, *[1] * trail), 0)
+
+    def places(self, trail: int) -> Node:
+        """Taps beyond the end of a short bin repeat its last element."""
+        start, size, tap = self._bounds(trail)
+        return start + prims.minimum(tap, size - 1)
+
+    def shares(self, trail: int, dtype: dtypes.DType) -> Node:
+        """One over each bin's size."""
+        return 1 / prims.cast(self._bounds(trail)[1], dtype)
+
+    def sums(self, x: Node, axis: int, averaged: bool = False) -> Node:
+        lead, rest = x.shape[:axis], x.shape[axis + 1 :]
+        coordinates: list[Node | int] = [*range(axis), self.places(len(rest)), *range(axis + 2, x.ndim + 1)]
+        taps = prims.gather(x, coordinates, (*lead, self.bins, self.width, *rest))
+        _, size, tap = self._bounds(len(rest))
+        terms = prims.select(tap < size, taps * self.shares(len(rest), x.dtype) if averaged else taps, 0)
+        return prims.reshape(prims.reduce_sum(terms, [axis + 1]), (*lead, self.bins, *rest))
+
+    def spread(self, dy: Node, axis: int) -> Node:
+        """The bins that hold an element are the elements of its own bin when pooling the other way."""
+        trail = dy.ndim - axis - 1
+        shares = prims.reshape(self.shares(0, dy.dtype), (self.bins, *[1] * trail))
+        return _Axis(self.bins, self.length).sums(dy * shares, axis)
 
 
 class Bins:
@@ -25,71 +76,42 @@ class Bins:
             raise ValueError(
                 f"the input has shape {shape}. Pass a batch axis, a channel axis and {rank} more, not empty."
             )
-        given = tuple(size) if isinstance(size, tuple | list) else (size,) * rank
-        if not all(count is None or type(count) is int for count in given):
-            raise TypeError(f"`output_size` is {size!r}. Pass an int, or a tuple of ints and Nones.")
         self._lead, self._lengths = shape[:-rank], shape[-rank:]
-        self._counts = [length if count is None else count for length, count in zip(self._lengths, given)]
-        if len(given) != rank or min(self._counts) < 1:
-            raise ValueError(f"`output_size` is {size}. Pass one size or {rank}, each 1 or more.")
+        self._counts = [count or length for length, count in zip(self._lengths, bin_counts(size, rank))]
         self.result_shape = (*self._lead, *self._counts)
         self._is_even = not any(map(operator.mod, self._lengths, self._counts))
-        # A bin starts at most `m - gcd` m-ths of an element after the start of its first element.
-        self._widths = [(n + 2 * m - math.gcd(n, m) - 1) // m for n, m in zip(self._lengths, self._counts)]
-        self._plane = tuple(extent for pair in zip(self._counts, self._widths) for extent in pair)
-        self._tap_axes = range(len(self._lead) + 1, len(self._lead) + 2 * rank, 2)
-
-    def _bounds(self) -> list[tuple[Node, Node, Node]]:
-        """For each axis: where each bin starts, how long it is, and the number of each tap."""
-        found = []
-        for axis, (length, count, width) in enumerate(zip(self._lengths, self._counts, self._widths)):
-            trail = [1] * (len(self._plane) - 2 * axis - 2)
-            number = prims.iota((count, 1, *trail), 0)
-            start = number * length / count
-            found.append(
-                (start, (number * length + (length + count - 1)) / count - start, prims.iota((width, *trail), 0))
-            )
-        return found
-
-    def _places(self) -> list[Node]:
-        """Taps beyond the end of a short bin repeat its last element."""
-        return [start + prims.minimum(tap, size - 1) for start, size, tap in self._bounds()]
+        self._axes = dict(enumerate(map(_Axis, self._lengths, self._counts), len(self._lead)))
+        self._taps_shape = (*self._lead, *(n for each in self._axes.values() for n in (each.bins, each.width)))
+        self._tap_axes = range(len(self._lead) + 1, len(self._taps_shape), 2)
 
     def _taps(self, x: Node) -> Node:
         if self._is_even:
-            return prims.reshape(x, (*self._lead, *self._plane))
-        return prims.gather(x, [*range(len(self._lead)), *self._places()], (*self._lead, *self._plane))
-
-    def _inside(self, taps: Node) -> Node:
-        """0 beyond the end of a bin."""
-        return prims.select(functools.reduce(operator.and_, (tap < size for _, size, tap in self._bounds())), taps, 0)
-
-    def _volumes(self, dtype: dtypes.DType) -> Node:
-        return functools.reduce(operator.mul, (prims.cast(size, dtype) for _, size, _ in self._bounds()))
+            return prims.reshape(x, self._taps_shape)
+        places = [each.places(2 * (x.ndim - 1 - axis)) for axis, each in self._axes.items()]
+        return prims.gather(x, [*range(len(self._lead)), *places], self._taps_shape)
 
     def mean(self, x: Node) -> Node:
+        """Uneven bins are averaged axis by axis. The last cannot be read as vectors, so it gets the least data."""
         require_float(x)
-        taps = prims.cast(self._taps(x), working_dtype(x.dtype))
+        mean = prims.cast(x, working_dtype(x.dtype))
         if self._is_even:
-            mean = mean_over(taps, self._tap_axes)
+            mean = prims.reshape(mean_over(self._taps(mean), self._tap_axes), self.result_shape)
         else:
-            mean = prims.reduce_sum(self._inside(taps * (1 / self._volumes(taps.dtype))), self._tap_axes)
-        result = prims.reshape(prims.cast(mean, x.dtype), self.result_shape)
-        return prims.custom_gradient(result, [x], lambda dy, _: [self.spread(dy)])
+            for axis, each in self._axes.items():
+                mean = each.sums(mean, axis, averaged=True)
+        return prims.custom_gradient(prims.cast(mean, x.dtype), [x], lambda dy, _: [self.spread(dy)])
 
     def spread(self, dy: Node) -> Node:
         """The transpose of `mean`: each element gets its share from every bin that holds it."""
         require_shape("the gradient", dy, self.result_shape)
-        per_bin = (*self._lead, *(extent for count in self._counts for extent in (count, 1)))
-        wide = prims.reshape(prims.cast(dy, working_dtype(dy.dtype)), per_bin)
-        shape, taps_shape = (*self._lead, *self._lengths), (*self._lead, *self._plane)
+        total = prims.cast(dy, working_dtype(dy.dtype))
         if self._is_even:
-            total = prims.reshape(prims.broadcast(wide / math.prod(self._widths), taps_shape), shape)
+            share = total / math.prod(each.width for each in self._axes.values())
+            taps = prims.broadcast(prims.reshape(share, with_units(self._taps_shape, self._tap_axes)), self._taps_shape)
+            total = prims.reshape(taps, (*self._lead, *self._lengths))
         else:
-            # The bins that hold an element are the elements of its own bin when pooling the other way.
-            back = Bins(self.result_shape, self._lengths, len(self._lengths))
-            taps = back._taps(prims.reshape(wide / self._volumes(wide.dtype), self.result_shape))
-            total = prims.reshape(prims.reduce_sum(back._inside(taps), back._tap_axes), shape)
+            for axis, each in reversed(self._axes.items()):
+                total = each.spread(total, axis)
         return prims.cast(total, dy.dtype)
 
     def max(self, x: Node) -> tuple[Node, Node]:

@@ -17,7 +17,7 @@ def _ids(count: int, *shape: int) -> Draw:
     return lambda: [np.random.default_rng(0).integers(count, size=shape)]
 
 
-def _case(name: str, draws: list[Draw], ours: Any, theirs: Any, reference: Any) -> Case:
+def op_case(name: str, draws: list[Draw], ours: Any, theirs: Any, reference: Any) -> Case:
     """`ours` gets `tvmops.ops` first, and `theirs` gets `torch`."""
 
     def with_tvmops(*inputs: np.ndarray) -> Call:
@@ -46,7 +46,7 @@ def _alike(name: str, draws: list[Draw], formula: Any, reference: Any = None) ->
     def call(_: Any, *tensors: Any) -> Any:
         return formula(*tensors)
 
-    return _case(name, draws, call, call, reference or formula)
+    return op_case(name, draws, call, call, reference or formula)
 
 
 def _added(x: np.ndarray, place: Any, updates: np.ndarray) -> np.ndarray:
@@ -71,7 +71,7 @@ SUITE = Suite(
             lambda x, rows, ids: x.index_add(0, ids, rows),
             lambda x, rows, ids: _added(x, ids, rows),
         ),
-        _case(
+        op_case(
             "UnsortedSegmentSum 1M into 65536",
             [normal((1 << 20,)), _ids(1 << 16, 1 << 20)],
             lambda ops, x, ids: ops.unsorted_segment_sum(x, ids, 1 << 16),
@@ -83,7 +83,7 @@ SUITE = Suite(
         _alike("Sort 256x1024", [normal((256, 1024))], lambda x: x.sort()[0], np.sort),
         _alike("TopK 50 of 32x50000", [normal((32, 50000))], lambda x: x.topk(50)[0], lambda x: -np.sort(-x)[:, :50]),
         _alike("Median 256x1024", [normal((256, 1024))], lambda x: x.median(1)[0], lambda x: np.sort(x)[:, 511]),
-        _case(
+        op_case(
             "SearchSorted 262144 in 10000",
             [lambda: [np.sort(*normal((10000,))())], normal((1 << 18,))],
             lambda ops, edges, x: ops.searchsorted(edges, x),

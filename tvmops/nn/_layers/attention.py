@@ -34,9 +34,11 @@ class BiDense(Weighted):
         super().__init__()
         with explaining(self.cls_name):
             require_counts(in1_channels=in1_channels, in2_channels=in2_channels, out_channels=out_channels)
-            inits = (Uniform(in1_channels**-0.5) if init is None else init for init in (weight_init, bias_init))
+            weight_init, bias_init = (
+                Uniform(in1_channels**-0.5) if init is None else init for init in (weight_init, bias_init)
+            )
             self._make_parameters(
-                (out_channels, in1_channels, in2_channels), out_channels, has_bias, *inits, dtype=dtype
+                (out_channels, in1_channels, in2_channels), out_channels, has_bias, weight_init, bias_init, dtype
             )
         self.in1_channels, self.in2_channels, self.out_channels = in1_channels, in2_channels, out_channels
 

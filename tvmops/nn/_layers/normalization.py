@@ -97,6 +97,7 @@ class BatchNorm2d(_BatchNorm):
 
 
 class _VolumeNorm(_BatchNorm):
+    cls_name = "BatchNorm3d"
     _ranks = (5,)
 
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ... import ops
+from ..._errors import explaining
 from ...frontend.cell import Cell
 from ...frontend.tensor import Tensor
+from ...library.adaptive_pooling import bin_counts
 
 __all__ = [
     "AdaptiveAvgPool1d",
@@ -21,9 +23,12 @@ __all__ = [
 
 class _AdaptivePool(Cell):
     _function: Any
+    _rank: int
 
     def __init__(self, output_size: Any) -> None:
         super().__init__()
+        with explaining(self.cls_name):
+            bin_counts(output_size, self._rank)
         self.output_size = output_size
 
     def construct(self, input: Tensor) -> Any:
@@ -45,37 +50,37 @@ class _IndexingPool(_AdaptivePool):
 class AdaptiveAvgPool1d(_AdaptivePool):
     """The means of `output_size` nearly equal stretches of the last axis."""
 
-    _function = staticmethod(ops.adaptive_avg_pool1d)
+    _function, _rank = staticmethod(ops.adaptive_avg_pool1d), 1
 
 
 class AdaptiveAvgPool2d(_AdaptivePool):
     """The means of nearly equal patches of the last two axes."""
 
-    _function = staticmethod(ops.adaptive_avg_pool2d)
+    _function, _rank = staticmethod(ops.adaptive_avg_pool2d), 2
 
 
 class AdaptiveAvgPool3d(_AdaptivePool):
     """The means of nearly equal blocks of the last three axes."""
 
-    _function = staticmethod(ops.adaptive_avg_pool3d)
+    _function, _rank = staticmethod(ops.adaptive_avg_pool3d), 3
 
 
 class AdaptiveMaxPool1d(_AdaptivePool):
     """The largest elements of `output_size` nearly equal stretches of the last axis."""
 
-    _function = staticmethod(ops.adaptive_max_pool1d)
+    _function, _rank = staticmethod(ops.adaptive_max_pool1d), 1
 
 
 class AdaptiveMaxPool2d(_IndexingPool):
     """The largest elements of nearly equal patches, and with `return_indices` their positions in the image."""
 
-    _function = staticmethod(ops.adaptive_max_pool2d)
+    _function, _rank = staticmethod(ops.adaptive_max_pool2d), 2
 
 
 class AdaptiveMaxPool3d(_IndexingPool):
     """The largest elements of nearly equal blocks, and with `return_indices` their positions in the volume."""
 
-    _function = staticmethod(ops.adaptive_max_pool3d)
+    _function, _rank = staticmethod(ops.adaptive_max_pool3d), 3
 
 
 class Upsample(Cell):

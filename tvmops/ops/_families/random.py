@@ -63,21 +63,21 @@ class _Dropout(_Random):
 class Dropout(_Dropout, function=library.dropout_with_mask):
     """Keeps each element with `keep_prob`, divided by that. Also returns the mask of 1s and 0s, in the same dtype."""
 
-    def __call__(self, x: Tensor) -> Any:  # type: ignore[override]
+    def __call__(self, x: Tensor) -> Any:
         return super().__call__(x, self.keep_prob)
 
 
 class Dropout2D(_Dropout, function=library.channel_dropout_with_mask):
     """Keeps each channel of an NCHW tensor with `keep_prob`, divided by that. Also returns the Bool mask."""
 
-    def __call__(self, x: Tensor) -> Any:  # type: ignore[override]
+    def __call__(self, x: Tensor) -> Any:
         return super().__call__(x, self.keep_prob, 2)
 
 
 class Dropout3D(_Dropout, function=library.channel_dropout_with_mask):
     """Keeps each channel of an NCDHW tensor with `keep_prob`, divided by that. Also returns the Bool mask."""
 
-    def __call__(self, x: Tensor) -> Any:  # type: ignore[override]
+    def __call__(self, x: Tensor) -> Any:
         return super().__call__(x, self.keep_prob, 3)
 
 

@@ -136,6 +136,17 @@ def test_assignments_within_the_function_happen_once(mode):
     assert values(x) == values(X * 32)
 
 
+def test_a_parameter_that_is_assigned_stays_a_source(mode):
+    w = Parameter(W)
+
+    def overwriting(x):
+        before = w * 10
+        ops.assign(w, x * 2)
+        return before + w * x
+
+    assert values(grad(overwriting, 0, w)(Tensor(X))) == values((2 * X, 10 + X))
+
+
 def test_unfused_mode_keeps_backward_ops_apart():
     function = grad(lambda x: ops.tanh(ops.exp(x)))
     tvmops.set_context(**MODES["unfused"])

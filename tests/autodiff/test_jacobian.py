@@ -17,7 +17,7 @@ def layer(x, a):
 def test_jacobians(mode, transform):
     blocks = transform(lambda x, a: (layer(x, a), x.sum()), (0, 1))(Tensor(X), Tensor(A))
     expected = JACOBIAN, np.diag(np.cos(A @ X))[:, :, None] * X, np.ones(4), np.zeros((3, 4))
-    for block, wanted in zip(blocks, expected, strict=True):
+    for block, wanted in zip((*blocks[0], *blocks[1]), expected, strict=True):
         close(block, wanted)
     jacobian, aux = transform(lambda x: (layer(x, Tensor(A)), x), has_aux=True)(Tensor(X))
     close(jacobian, JACOBIAN), close(aux, X)

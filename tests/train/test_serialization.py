@@ -106,6 +106,21 @@ def test_training_resumes_where_it_stopped(tmp_path):
     assert state(first) == state(second)
 
 
+def test_buffers_are_kept(tmp_path):
+    first, second = nn.ReLU(), nn.ReLU()
+    first.register_buffer("seen", Tensor([3])), second.register_buffer("seen", Tensor([0]))
+    save_checkpoint(nn.WithLossCell(first, nn.MSELoss()), tmp_path / "net")
+    load_checkpoint(tmp_path / "net", second)
+    assert second.seen.item() == 3
+
+
+def test_a_networks_own_parameters_can_be_swapped():
+    net = Net()
+    before = state(net)
+    load_param_into_net(net, {"body.bias": net.head.bias, "head.bias": net.body.bias}, allow_missing=True)
+    assert (state(net)["body.bias"], state(net)["head.bias"]) == (before["head.bias"], before["body.bias"])
+
+
 def test_parts(saved):
     (net, path), other = saved, Net(width=5)
     load_checkpoint(path, other, filter_prefix="head")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import prims
@@ -18,13 +18,19 @@ from .tensor import Tensor
 from .whole import Whole
 
 
+def _bare(items: Iterable[Any]) -> Any:
+    """A tuple, or its only item."""
+    found = tuple(items)
+    return found[0] if len(found) == 1 else found
+
+
 def _call(tape: Tape, fn: Callable[..., Any], args: Sequence[Any], has_aux: bool) -> tuple[Any, tuple[Any, ...]]:
     """The differentiated result, and what to append to the transformation's own results."""
     value = fn(*args)
     if not has_aux:
         return value, ()
     value, aux = split_aux(value, tape.name)
-    return value, (tape.detached(aux[0] if len(aux) == 1 else aux),)
+    return value, (tape.detached(_bare(aux)),)
 
 
 def vjp(fn: Callable[..., Any], *inputs: Any, weights: Weights = None, has_aux: bool = False) -> tuple[Any, ...]:
@@ -104,12 +110,11 @@ def _jacobian(name: str, fn: Callable[..., Any], positions: tuple[int, ...], has
         results, sources = tape.nodes(value), tree.leaves(watched, Node)
         with tape.own_op():
             rows = (_by_rows if name == "jacrev" else _by_columns)(results, sources)
-            blocks = tuple(
-                tape.trace.tensor_for(prims.reshape(block, (*result.shape, *source.shape)))
+            blocks = _bare(
+                _bare(prims.reshape(block, (*result.shape, *source.shape)) for source, block in zip(sources, row))
                 for result, row in zip(results, rows)
-                for source, block in zip(sources, row)
             )
-    jacobian = blocks[0] if len(blocks) == 1 else blocks
+        jacobian = tape.tensors(blocks, tree.leaves(blocks))
     return (jacobian, *aux) if has_aux else jacobian
 
 
@@ -122,7 +127,7 @@ def _jacobian_function(name: str, fn: Callable[..., Any], positions: Positions, 
 def jacrev(fn: Callable[..., Any], grad_position: Positions = 0, has_aux: bool = False) -> Callable[..., Any]:
     """A function that gives the Jacobian by reverse mode, with the result's axes and then the argument's.
 
-    With several results or positions it gives a flat tuple: for each result, a block for each position.
+    Several results give a tuple, and so do several positions within each.
     """
     return _jacobian_function("jacrev", fn, grad_position, has_aux)
 

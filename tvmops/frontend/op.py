@@ -54,6 +54,7 @@ def apply(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwar
 
 def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
     variables: dict[Node, Variable] = {}
+    parameters: set[Node] = set()
 
     def node_for(leaf: Any) -> Any:
         if isinstance(leaf, np.generic):
@@ -67,6 +68,8 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
         if variables.get(node, variable) is not variable:
             node = prims.alias(node)  # an assignment has to find its own tensor
         variables[node] = variable
+        if type(leaf) is not Tensor:
+            parameters.add(node)
         return node
 
     outer = building.origin, building.evaluate
@@ -78,6 +81,9 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
         dtype = trace.precision
         result = function(*args, **kwargs) if dtype is None else in_precision(dtype, function, args, kwargs)
         for target, value in origin.writes:
+            if target in parameters and trace.open_transforms > trace.open_maps:
+                # A Parameter's gradient counts every read of it, and does not reach what was assigned to it.
+                value = prims.custom_gradient(value, [target], lambda cotangent, _: [cotangent])
             variables[target].node = value
         origin.writes.clear()
         return tree.mapped(lambda leaf: trace.tensor_for(leaf) if isinstance(leaf, Node) else leaf, result)

@@ -23,6 +23,10 @@ from .whole import Whole
 Axes = int | Sequence[Any] | None
 
 
+class _AxesError(ValueError, RuntimeError):
+    """MindSpore raises RuntimeError for these."""
+
+
 def vmap(fn: Callable[..., Any], in_axes: Axes = 0, out_axes: Axes = 0) -> Callable[..., Any]:
     """A function that applies `fn` to each slice of its arguments along `in_axes`, and stacks along `out_axes`.
 
@@ -68,7 +72,7 @@ def _paired(value: Any, axes: Axes, name: str) -> Iterator[tuple[Any, int | None
             yield from _paired(item, axis, name)
     else:
         count = len(value) if isinstance(value, tuple | list) else 1
-        raise ValueError(f"`{name}` has the {len(axes)} entries {axes} for {count} values. Pass one for each.")
+        raise _AxesError(f"`{name}` has the {len(axes)} entries {axes} for {count} values. Pass one for each.")
 
 
 def _moved(x: Node, source: int, target: int) -> Node:
@@ -79,7 +83,7 @@ def _moved(x: Node, source: int, target: int) -> Node:
 
 def _checked_axis(axis: int, x: Node, name: str) -> int:
     if not -x.ndim <= axis < x.ndim:
-        raise ValueError(f"`{name}` has axis {axis} for a tensor of shape {x.shape}. Pass one of its axes, or None.")
+        raise _AxesError(f"`{name}` has axis {axis} for a tensor of shape {x.shape}. Pass one of its axes, or None.")
     return axis % x.ndim
 
 
@@ -117,7 +121,7 @@ class _Mapping:
         weights = [list(cell.get_parameters()) for cell in cells]
         forms = [(type(cell), [(each.shape, each.dtype) for each in own]) for cell, own in zip(cells, weights)]
         if not cells or any(form != forms[0] for form in forms):
-            raise ValueError("the CellList is empty or its Cells differ. Give them one class and like Parameters.")
+            raise _AxesError("the CellList is empty or its Cells differ. Give them one class and like Parameters.")
         for peers in zip(*weights):
             variables = list(map(self.trace.variable_of, peers))
             stacked = prims.concat([prims.reshape(each.node, (1, *each.node.shape)) for each in variables], 0)
@@ -128,9 +132,9 @@ class _Mapping:
     def batch(self) -> Batch:
         sizes = sorted({stacked.shape[0] for stacked in self._sources.values()})
         if not sizes:
-            raise ValueError("`in_axes` maps no Tensor. Give at least one an axis.")
+            raise _AxesError("`in_axes` maps no Tensor. Give at least one an axis.")
         if len(sizes) > 1:
-            raise ValueError(f"the mapped axes have the sizes {sizes}. Make them equal, or pass None for some.")
+            raise _AxesError(f"the mapped axes have the sizes {sizes}. Make them equal, or pass None for some.")
         return Batch(sizes[0], self._sources)
 
     def result(self, batch: Batch, leaf: Any, axis: int | None) -> Any:
@@ -144,7 +148,7 @@ class _Mapping:
             node = batch.stacked(node)
             node = _moved(node, 0, _checked_axis(axis, node, "out_axes"))
         elif batch.varies(node):
-            raise ValueError("`out_axes` has None for a result that differs between examples. Give it an axis.")
+            raise _AxesError("`out_axes` has None for a result that differs between examples. Give it an axis.")
         return self.trace.tensor_for(node)
 
     def write_back(self, batch: Batch) -> None:
@@ -160,7 +164,7 @@ class _Mapping:
             for number, variable in enumerate(variables):
                 variable.node = prims.reshape(prims.slice_axis(stacked, 0, range(number, number + 1)), value.shape)
         if any(batch.varies(each.node) for each in (*self._shared, *(h.variable for h in self.trace.homes.values()))):
-            raise ValueError(
+            raise _AxesError(
                 "the function assigns a value that differs between examples to a tensor that they share. "
                 "Pass that tensor as a mapped argument, or return the value."
             )

@@ -12,7 +12,8 @@ import numpy as np
 from .._errors import explained
 from ..frontend import arrays
 from ..frontend.cell import Cell
-from ..frontend.parameter import Parameter
+from ..frontend.cell_state import buffers_of
+from ..frontend.parameter import Parameter, assign
 from ..frontend.tensor import Tensor
 from . import _mindspore_file, _safetensors_file
 
@@ -40,7 +41,7 @@ def save_checkpoint(
     crc_check: bool = False,
     format: str = "ckpt",
 ) -> None:
-    """Writes a Cell's Parameters, a dict of tensors, or a list of Parameters or of {"name": ..., "data": ...}.
+    """Writes a Cell's Parameters and buffers, a dict of tensors, or a list of Parameters or of {"name", "data"}.
 
     The file is always safetensors; `format` is only the suffix for a name that has neither. `append_dict` adds numbers,
     strings and tensors. `choice_func` picks among the names. If the save fails, an earlier file stays as it was.
@@ -136,9 +137,13 @@ def _with_suffix(name: FileName, format: str) -> Path:
     return path if path.suffix[1:] in _FORMATS else path.with_name(f"{path.name}.{format}")
 
 
+def _state_of(net: Cell) -> list[tuple[str, Tensor]]:
+    return [*((each.name, each) for each in net.get_parameters()), *buffers_of(net, only_persistent=True)]
+
+
 def _named(source: object) -> Iterable[tuple[str, Any]]:
     if isinstance(source, Cell):
-        source = list(source.get_parameters())
+        return _state_of(source)
     if isinstance(source, Mapping):
         return source.items()
     if isinstance(source, tuple | list):
@@ -168,13 +173,10 @@ def _load(
 ) -> tuple[list[str], list[str]]:
     if not isinstance(net, Cell) or not isinstance(source, Mapping):
         raise TypeError(f"got a {type(net).__name__} and a {type(source).__name__}. Pass a Cell and a dict of tensors.")
-    parameters = list(net.get_parameters())
-    absent = [parameter.name for parameter in parameters if parameter.name not in source]
-    prefix = "" if is_strict else _prefix_for(absent, source)
-    keys = {
-        parameter: parameter.name if parameter.name in source else prefix + parameter.name for parameter in parameters
-    }
-    missing = [parameter.name for parameter, key in keys.items() if key not in source]
+    own = _state_of(net)
+    prefix = "" if is_strict else _prefix_for([name for name, _ in own if name not in source], source)
+    keys = {name: name if name in source else prefix + name for name, _ in own}
+    missing = [name for name, key in keys.items() if key not in source]
     used = set(keys.values())
     unused = [name for name in source if name not in used]
     if needed := list(filter(is_needed, missing)):
@@ -184,9 +186,15 @@ def _load(
             + ". "
             "Rename its entries, or load a part with load_param_into_net(net, entries, allow_missing=True)."
         )
-    values = [(each, _fitted(each, source[key], is_strict)) for each, key in keys.items() if key in source]
-    for parameter, value in values:
-        parameter.set_data(value)
+    pairs = [(name, tensor, source[keys[name]]) for name, tensor in own if keys[name] in source]
+    values = [(tensor, _fitted(name, tensor, value, is_strict)) for name, tensor, value in pairs]
+    if not {id(tensor) for _, tensor in own}.isdisjoint(id(value) for *_, value in pairs):
+        values = [(tensor, value.copy()) for tensor, value in values]  # one may be overwritten before it is read
+    for tensor, value in values:
+        if isinstance(tensor, Parameter):
+            tensor.set_data(value)
+        else:
+            assign(tensor, value)
     return missing, unused
 
 
@@ -202,15 +210,15 @@ def _listed(names: Sequence[str]) -> str:
     return ", ".join(map(repr, names[:_NAMES_SHOWN])) + (f" and {more} more" if more > 0 else "")
 
 
-def _fitted(parameter: Parameter, value: object, is_strict: bool) -> arrays.Array:
+def _fitted(name: str, tensor: Tensor, value: object, is_strict: bool) -> arrays.Array:
     if not isinstance(value, Tensor | np.ndarray):
-        raise TypeError(f"the entry for {parameter.name!r} is a {type(value).__name__}. Pass a Tensor.")
+        raise TypeError(f"the entry for {name!r} is a {type(value).__name__}. Pass a Tensor.")
     array = value.asnumpy() if isinstance(value, Tensor) else value
-    if array.shape != parameter.shape and not array.size == parameter.size == 1:
-        shapes = f"{parameter.name!r} has shape {parameter.shape} in the network and {array.shape} in the checkpoint"
+    if array.shape != tensor.shape and not array.size == tensor.size == 1:
+        shapes = f"{name!r} has shape {tensor.shape} in the network and {array.shape} in the checkpoint"
         raise CheckpointError(f"{shapes}. Build the network as it was saved, or leave that entry out.")
     dtype = arrays.dtype_of(array)
-    if dtype is not parameter.dtype and (is_strict or dtype.kind != parameter.dtype.kind):
-        types = f"{parameter.name!r} is {parameter.dtype} in the network and {dtype} in the checkpoint"
+    if dtype is not tensor.dtype and (is_strict or dtype.kind != tensor.dtype.kind):
+        types = f"{name!r} is {tensor.dtype} in the network and {dtype} in the checkpoint"
         raise CheckpointError(f"{types}. Cast one of them.")
-    return array.reshape(parameter.shape)
+    return array.reshape(tensor.shape)

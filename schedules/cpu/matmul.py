@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,7 @@ _MAX_ROW_BLOCK = 1056  # bounds a thread's partial sums
 _STRIP_ROWS = 48  # a multiple of every tile's height and of every vector's lanes
 _CACHE_SET_PERIOD = 4096  # bytes
 _TASK_CYCLES = 300
-_LATE_SHARE = 0.1  # how far behind a thread tends to fall, in tasks; it makes smaller tasks worth something
+_LATE_SHARE = 0.2  # how far behind a thread tends to fall, in tasks; it makes smaller tasks worth something
 _FEW_SUMS = 1 << 14
 _DEPTH_PER_PART = 1024
 _MAX_PARTS = 16
@@ -40,15 +40,11 @@ class Matmul(Schedule):
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         choice, estimate = min(estimates(kernel, machine).items(), key=lambda item: item[1].total)
-        reached = 0 if choice.packed else reach(kernel, estimate.layout.roles.right, kernel.reduced)
-        is_streamed = reached > max(machine.l1_bytes, count(kernel, kernel.reduced) * 8 * LINE_BYTES)
-        # Shallower panels can be wider, and the left operand is packed once for each block of them.
-        depth_block = _DEPTH_BLOCK if estimate.layout.left.along == IN_PLACE else _DEPTH_BLOCK // 2
         return {
             **choice._asdict(),
             "tile_rows": estimate.tile[0],
             "tile_vectors": estimate.tile[1],
-            "depth_block": _STREAMS if is_streamed else depth_block,
+            "depth_block": _depth_block(kernel, machine, estimate.layout),
             "panel_kib": machine.l2_bytes // 2048,
             "prefetch": 1,
             "threads": threads_for(estimate.total, machine),
@@ -147,6 +143,17 @@ class Matmul(Schedule):
         Nest(code, variant).emit()
 
 
+def _depth_block(kernel: Kernel, cpu: Cpu, layout: Layout) -> int:
+    if layout.right.along == IN_PLACE:
+        reached = reach(kernel, layout.roles.right, kernel.reduced)
+        if reached > max(cpu.l1_bytes, count(kernel, kernel.reduced) * 8 * LINE_BYTES):
+            return _STREAMS
+    if layout.left.along == ALONG_ROWS:  # each tile reads from all over the strip, so that has to fit the L1 cache
+        return cpu.l1_bytes * 3 // 4 // (_STRIP_ROWS * max(4, kernel.body[dot_of(kernel)].dtype.itemsize))
+    # Shallower panels can be wider, and the left operand is packed once for each block of them.
+    return _DEPTH_BLOCK if layout.left.along == IN_PLACE else _DEPTH_BLOCK // 2
+
+
 def _row_stride(kernel: Kernel, layout: Layout) -> int:
     """For a packed right operand and a left one in place with each row in one piece, how far apart those are."""
     roles, left = layout.roles, layout.left
@@ -172,10 +179,11 @@ def _task_blocks(
     """The rows and columns of a task. Each task packs for itself, so sharing work evenly costs repeated packing."""
     batch, rows, columns, _ = sizes
 
-    def candidates(extent: int, largest: int, multiple: int) -> Iterator[int]:
+    def block_sizes(extent: int, largest: int, multiple: int, others: int) -> list[int]:
+        """For the fewest blocks, and for as many as give each thread a few tasks."""
         fewest = ceil_divide(extent, largest)
-        counts = {*range(fewest, fewest + 4), *(round_up(fewest, threads) << doubled for doubled in range(3))}
-        return (round_up(ceil_divide(extent, blocks), multiple) for blocks in sorted(counts))
+        counts = {*range(fewest, fewest + 3), *(max(threads * each // others, fewest) for each in (1, 2, 4, 8))}
+        return sorted({round_up(ceil_divide(extent, blocks), multiple) for blocks in counts}, reverse=True)
 
     def cycles(block: tuple[int, int]) -> float:
         row_blocks, column_blocks = ceil_divide(rows, block[0]), ceil_divide(columns, block[1])
@@ -187,5 +195,10 @@ def _task_blocks(
         return (work / tasks + _TASK_CYCLES) * (ceil_divide(tasks, threads) + _LATE_SHARE * (threads > 1))
 
     row_multiple = 24 if rows > 96 else tile[0]  # whole vectors too, where they run along the rows
-    heights, widths = candidates(rows, _MAX_ROW_BLOCK, row_multiple), list(candidates(columns, widest, tile[1]))
-    return min(((height, width) for height in heights for width in widths), key=cycles)
+    widths = {width for others in (1, 4, 16) for width in block_sizes(columns, widest, tile[1], batch * parts * others)}
+    blocks = (
+        (height, width)
+        for width in sorted(widths, reverse=True)
+        for height in block_sizes(rows, _MAX_ROW_BLOCK, row_multiple, batch * parts * ceil_divide(columns, width))
+    )
+    return min(blocks, key=cycles)

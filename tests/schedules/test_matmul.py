@@ -167,6 +167,15 @@ def test_every_instruction_set(isa):
     check(lambda a, b: p.matmul(a, b, transpose_b=True), lambda a, b: a @ b.T, arrays, backend=backend)
 
 
+@pytest.mark.parametrize("vector_bytes", [16, 64])
+def test_the_tiles_of_processors_with_32_registers(vector_bytes):
+    # LLVM splits or spills what this processor cannot hold, so the loops are those of NEON and AVX-512.
+    backend = backend_for(runnable_isas()[-1]._replace(vector_bytes=vector_bytes, vector_registers=32))
+    for m, k, n in SIZES[3:]:
+        arrays = whole_numbers((m, k), (n, k))
+        check(lambda a, b: p.matmul(a, b, transpose_b=True), lambda a, b: a @ b.T, arrays, {"swapped": 1}, backend)
+
+
 @pytest.mark.compiles
 @pytest.mark.parametrize(("name", "instruction"), [("avx512", r"vfmadd\w+ps.*zmm"), ("neon", r"fmla\s.*\.4s")])
 def test_other_processors_get_their_own_vectors(name, instruction):

@@ -14,6 +14,7 @@ from .active import this_thread
 from .bprop import OwnGradient
 from .compiled import Compiled
 from .declarations import Declaration, check_inputs, declaration_of
+from .foreign import Foreign, bridged
 from .hooks import Hooked
 from .parameter import UNNAMED, Parameter, assign
 from .tensor import Tensor, made
@@ -63,6 +64,8 @@ class Cell(Hooked):
     def _traced(self, *args: Any, **kwargs: Any) -> Any:
         trace = this_thread.trace
         assert trace is not None
+        if trace.has_foreign and tree.leaves((args, kwargs), Foreign):
+            return bridged(self._traced, args, kwargs)
         outer, trace.precision = trace.precision, self._precision or trace.precision
         try:
             if trace.open_transforms and hasattr(self, "bprop"):

@@ -66,7 +66,7 @@ def moved_to_device(tensors: Sequence[Tensor]) -> bool:
 def call_argument(leaf: Any) -> Tensor | None:
     """A Parameter stays itself in a traced call, since its name and flags matter there."""
     if isinstance(leaf, np.ndarray):
-        message = f"an argument is an ndarray of shape {leaf.shape}. Wrap it: Tensor(array)."
+        message = f"an argument is an ndarray of shape {leaf.shape}. Wrap it as Tensor(array), or call through `jit`."
         raise explained(TypeError(message), "graph mode")
     return None
 
@@ -149,7 +149,7 @@ class Compiled(Opaque):
             changed = next((guard.subject for guard in failed if not guard.holds()), "a tensor that it captures")
         warn(
             f"{self.name} keeps being traced again, which is slow, because {changed} keeps changing. "
-            "Keep a value that changes in a Parameter, or pass it as a Tensor argument."
+            "Keep a value that changes in a Parameter, or pass it as a Tensor or an array."
         )
 
 

@@ -10,8 +10,9 @@ from .._errors import explained, user_line
 from ..ir.graph import Origin
 from .active import this_thread
 from .bprop import OwnGradient
-from .compiled import Compiled
+from .foreign import bridged
 from .guards import Opaque
+from .jit import Jitted
 
 
 class CustomOp(Opaque):
@@ -21,15 +22,19 @@ class CustomOp(Opaque):
         functools.update_wrapper(self, function, updated=())
         self._function, self.bprop = function, gradient
         self.cls_name = str(getattr(function, "__name__", "custom_op"))
-        self._compiled = Compiled(self.__call__, self.cls_name)
+        self._jitted = Jitted(self.__call__, self.cls_name)
 
     def guarded(self) -> Iterable[object]:
         return self._function, self.bprop
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if this_thread.trace is None:
+            return self._jitted(*args, **kwargs)
+        return bridged(self._traced, args, kwargs)
+
+    def _traced(self, *args: Any, **kwargs: Any) -> Any:
         trace = this_thread.trace
-        if trace is None:
-            return self._compiled.call(args, kwargs)
+        assert trace is not None
         own = None
         if self.bprop is not None and trace.open_transforms:
             own = OwnGradient(self, (*args, *kwargs.values()))

@@ -14,7 +14,7 @@ from .parameter import Parameter
 from .signature import Identity
 from .tape import Tape
 from .tensor import Tensor
-from .whole import Whole
+from .whole import Transformed, Whole
 
 Positions = int | tuple[int, ...] | None
 Weights = Parameter | Sequence[Parameter] | None
@@ -70,12 +70,12 @@ def _split_sens(args: tuple[Any, ...], kwargs: dict[str, Any], name: str) -> tup
 
 def _value_and_gradients(
     name: str,
-    fn: Callable[..., Any],
     positions: tuple[int, ...] | None,
     weights: Parameter | tuple[Parameter, ...] | None,
     has_aux: bool,
     return_ids: bool,
     sens_param: bool,
+    fn: Callable[..., Any],
     /,
     *args: Any,
     **kwargs: Any,
@@ -108,7 +108,7 @@ def _differentiated(name: str, fn: Callable[..., Any], positions: Positions, wei
         if positions is None and weights is None:
             raise ValueError("`grad_position` and `weights` are both None. Pass at least one of them.")
         settings = None if positions is None else checked_positions(positions), checked_weights(weights)
-    return Whole(functools.partial(_value_and_gradients, name, fn, *settings, *flags.values()), name)
+    return Transformed(functools.partial(_value_and_gradients, name, *settings, *flags.values()), fn, name)
 
 
 def grad(

@@ -84,7 +84,10 @@ def _same_items(new: Any, old: tuple[object, ...]) -> bool:
 
 
 def _same_array(new: np.ndarray[Any, Any], old: tuple[Any, ...]) -> bool:
-    return (new.shape, new.dtype, new.tobytes()) == old
+    shape, dtype, contents = old
+    in_place = type(new) is np.ndarray and new.flags.c_contiguous and not new.dtype.hasobject
+    same_type = (new.shape, new.dtype) == (shape, dtype)
+    return same_type and contents.startswith(new.reshape(-1).view(np.uint8).data if in_place else new.tobytes())
 
 
 @functools.lru_cache(maxsize=4096)
@@ -101,14 +104,14 @@ def _names_in(code: types.CodeType) -> tuple[frozenset[str], frozenset[str], fro
     return frozenset(loaded), frozenset(names), frozenset(imported)
 
 
-def _package_of(value: Any) -> str:
+def package_of(value: Any) -> str:
     if isinstance(value, types.FunctionType):  # `functools.wraps` copies `__module__`
         return str(value.__globals__.get("__name__")).partition(".")[0]
     return str(value.__name__ if isinstance(value, types.ModuleType) else value.__module__).partition(".")[0]
 
 
 @functools.cache
-def _is_installed(package: str) -> bool:
+def is_installed(package: str) -> bool:
     file = getattr(sys.modules.get(package), "__file__", None) or ""
     return package in sys.stdlib_module_names or file.startswith(_INSTALLED) or "site-packages" in file
 
@@ -129,7 +132,7 @@ class _Walk:
         for name, root in roots.items():
             function = getattr(root, "__func__", root)
             if isinstance(function, types.FunctionType):
-                self._packages.add(_package_of(function))
+                self._packages.add(package_of(function))
             self._pending.append((root, name))
         while self._pending:
             while self._pending:
@@ -149,10 +152,10 @@ class _Walk:
         return Reach(self._guards, self._seen.values(), self._names, self._loaded, self._imported, self._enters)
 
     def _is_users(self, value: Any) -> bool:
-        return self._enters(_package_of(value))
+        return self._enters(package_of(value))
 
     def _enters(self, package: str) -> bool:
-        return package != "tvmops" and (package in self._packages or not _is_installed(package))
+        return package != "tvmops" and (package in self._packages or not is_installed(package))
 
     def _guard(self, place: str, holders: tuple[Any, ...], value: object, path: str) -> None:
         """`place`, an expression over `holders`, must still give `value`."""
@@ -202,7 +205,7 @@ class _Walk:
             if cell != types.CellType():  # else it is still empty
                 if self._is_users(function):
                     self._guard("{}.cell_contents", (cell,), cell.cell_contents, name)
-                elif _package_of(function) == "tvmops" or callable(cell.cell_contents):
+                elif package_of(function) == "tvmops" or callable(cell.cell_contents):
                     self._follow([cell.cell_contents], path)
         if not self._is_users(function):
             return
@@ -227,9 +230,9 @@ class _Walk:
 
     def _attributes(self, instance: Any, path: str) -> None:
         kind = type(instance)
-        own_bases = {base.__name__ for base in kind.__mro__ if _package_of(base) == "tvmops"}
+        own_bases = {base.__name__ for base in kind.__mro__ if package_of(base) == "tvmops"}
         if own_bases:
-            self._packages.add(_package_of(kind))
+            self._packages.add(package_of(kind))
         self._follow([kind], path)
         for name in _slots_of(kind) if self._is_users(kind) else ():
             if hasattr(instance, name):
@@ -248,6 +251,6 @@ class _Walk:
 
 def _slots_of(kind: type) -> Iterator[str]:
     for base in kind.__mro__:
-        if _package_of(base) != "tvmops":
+        if package_of(base) != "tvmops":
             members = vars(base).items()
             yield from (name for name, member in members if isinstance(member, types.MemberDescriptorType))

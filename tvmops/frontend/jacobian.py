@@ -15,7 +15,7 @@ from . import tree
 from .gradient import Positions, Weights, checked_flags, checked_positions, checked_weights, checking, split_aux
 from .tape import Tape
 from .tensor import Tensor
-from .whole import Whole
+from .whole import Transformed, Whole
 
 
 def _bare(items: Iterable[Any]) -> Any:
@@ -103,7 +103,7 @@ def _pushed(results: Sequence[Node], source: Node, direction: Node) -> list[Node
     return tangents(results, [source], [direction])
 
 
-def _jacobian(name: str, fn: Callable[..., Any], positions: tuple[int, ...], has_aux: bool, /, *args: Any) -> Any:
+def _jacobian(name: str, positions: tuple[int, ...], has_aux: bool, fn: Callable[..., Any], /, *args: Any) -> Any:
     with Tape(name) as tape:
         args, watched = tape.watch_arguments(args, positions)
         value, aux = _call(tape, fn, args, has_aux)
@@ -121,7 +121,7 @@ def _jacobian(name: str, fn: Callable[..., Any], positions: tuple[int, ...], has
 def _jacobian_function(name: str, fn: Callable[..., Any], positions: Positions, has_aux: bool) -> Whole:
     with checking(name, fn):
         checked_flags(has_aux=has_aux)
-        return Whole(functools.partial(_jacobian, name, fn, checked_positions(positions), has_aux), name)
+        return Transformed(functools.partial(_jacobian, name, checked_positions(positions), has_aux), fn, name)
 
 
 def jacrev(fn: Callable[..., Any], grad_position: Positions = 0, has_aux: bool = False) -> Callable[..., Any]:

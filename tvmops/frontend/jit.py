@@ -12,6 +12,7 @@ from .._errors import explained
 from .active import this_thread
 from .cell import Cell
 from .compiled import Compiled
+from .foreign import holds_arrays, numpy_code
 from .guards import Opaque
 
 # MindSpore's options choose among its own compilers, and mean nothing here.
@@ -32,17 +33,23 @@ _IGNORED_OPTIONS = {
 class Jitted(Opaque):
     """What `jit` returns. As a method, it keeps its plans with each instance, so they go when the instance does."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], name: str = "") -> None:
         functools.update_wrapper(self, function, updated=())
         self._function = function
-        self._compiled = Compiled(function, getattr(function, "__name__", type(function).__name__))
+        self._compiled = Compiled(function, name or getattr(function, "__name__", type(function).__name__))
+        self._on_arrays: Callable[..., Any] | None = None
 
     def guarded(self) -> Iterable[object]:
         return (self._function,)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if this_thread.trace is not None:
-            return self._function(*args, **kwargs)
+        trace = this_thread.trace
+        if trace is not None:
+            return (numpy_code().substituted(self._function) if trace.has_foreign else self._function)(*args, **kwargs)
+        if holds_arrays(args) or (kwargs and holds_arrays(kwargs.values())):
+            if self._on_arrays is None:
+                self._on_arrays = numpy_code().ArrayCall(self._function, self._compiled.name)
+            return self._on_arrays(*args, **kwargs)
         return self._compiled.call(args, kwargs)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
@@ -70,7 +77,10 @@ class _JittedMethods(Opaque, dict[Jitted, Jitted]):
 
 
 def jit(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Run a function, a method or a Cell as one compiled plan, whatever the mode. Use as `@jit` or `jit(fn)`."""
+    """Run a function, a method or a Cell as one compiled plan, whatever the mode. Use as `@jit` or `jit(fn)`.
+
+    Called with ndarrays, the function is traced as NumPy code, and returns ndarrays.
+    """
     if unknown := sorted(options.keys() - _IGNORED_OPTIONS):
         raise explained(TypeError(f"there is no option {unknown[0]!r}. Leave it out."), "jit")
     if fn is None:

@@ -16,10 +16,12 @@ from ..runtime.device import HOST, Memory
 from ..runtime.plan import Plan
 from ..runtime.storage import Storage
 from . import arrays, tree
+from .foreign import bridged
 from .spec import spec_of
 from .tensor import Tensor, made, valueless
 
 MAX_OPS = 500_000
+_MAX_OPS_FOLDED = 20_000
 
 
 class Variable:
@@ -74,16 +76,19 @@ class Trace:
         self.open_transforms = 0  # while `grad` or `vmap` will still walk the graph, reading a value must not cut it
         self.open_maps = 0  # those of them that are `vmap`, under which some variables have no value of their own
         self.stretches: list[Graph] | None = None  # when a list, it collects the graphs that value reads run
+        self.has_foreign = False  # whether NumPy code is being traced
         self.enclosing: Origin | None = None  # the custom op whose body is being traced
         self.precision: DType | None = None  # what `Cell.to_float` has set for the Cell that is being traced
         self._ops = 0
         self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
-        self._constants: weakref.WeakKeyDictionary[Node, weakref.ref[Tensor]] = weakref.WeakKeyDictionary()
+        self._constants: weakref.WeakKeyDictionary[Node, Callable[[], Tensor | None]] = weakref.WeakKeyDictionary()
         self._variables: weakref.WeakSet[Variable] = weakref.WeakSet()
 
     def record(self, run: Callable[..., Any], function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
         """Every op passes through here. `run(args, kwargs)` applies its library function."""
-        return run(args, kwargs)
+        return (
+            bridged(lambda *args, **kwargs: run(args, kwargs), args, kwargs) if self.has_foreign else run(args, kwargs)
+        )
 
     def count_op(self) -> None:
         self._ops += 1
@@ -151,7 +156,18 @@ class Trace:
         self.note(tensor)
 
     def is_constant(self, node: Node) -> bool:
-        return node in self._constants
+        """Whether a value is the same on every call. Past some size, a graph is better run than grown."""
+        if node in self._constants or self._ops > _MAX_OPS_FOLDED:
+            return node in self._constants
+        seen, pending = {node}, [node]
+        while pending:
+            each = pending.pop()
+            if each not in self._constants:
+                if each.prim.kind is Kind.INPUT or each in self.storages:
+                    return False
+                pending += (operand for operand in each.inputs if operand not in seen)
+                seen.update(each.inputs)
+        return True
 
     def read(self, tensor: Tensor) -> arrays.Array:
         return self.evaluate(self.node_of(tensor))
@@ -160,6 +176,11 @@ class Trace:
         """A node's value. All else that the program still holds is computed with it, so nothing runs twice."""
         spec = spec_of(node.shape, node.dtype, self.memory)
         if self.is_constant(node):
+            if node not in self.storages:
+                graph = Graph(self._inputs_of([node]), (node,))
+                plan = plan_for(graph, self.backend, self.fuse)
+                (self.storages[node],) = plan.run([self.storages[each] for each in graph.inputs])
+                self._constants[node] = lambda: None
             return arrays.viewed(spec, self.storages[node]).copy()
         self.is_dynamic = True
         node = self._unmarked(node)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import operator
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -12,31 +13,31 @@ from .spec import Shape
 
 
 def is_record(value: object) -> bool:
-    return dataclasses.is_dataclass(value) and not isinstance(value, type)
+    return hasattr(type(value), "__dataclass_fields__")
 
 
 def is_named_tuple(value: object) -> bool:
     return isinstance(value, tuple) and hasattr(value, "_make")
 
 
-def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
-    """A new tree with `function(leaf)` for each leaf, visited in order."""
+def mapped(function: Callable[[Any], Any], tree: Any, leaf: type | None = None) -> Any:
+    """A new tree with `function` of each leaf, visited in order. A named tuple of type `leaf` counts as one."""
     kind = type(tree)
     if kind is tuple or kind is Shape:
-        return tuple([mapped(function, item) for item in tree])
+        return tuple([mapped(function, item, leaf) for item in tree])
     if kind is list:
-        return [mapped(function, item) for item in tree]
+        return [mapped(function, item, leaf) for item in tree]
     if kind is dict or kind is OrderedDict:
-        return kind((key, mapped(function, item)) for key, item in tree.items())
-    if is_named_tuple(tree):
-        return tree._make(mapped(function, item) for item in tree)
-    if isinstance(tree, tuple):  # such as a ParameterTuple, whose items may not keep their type
-        items = tuple(mapped(function, item) for item in tree)
-        return tree if all(new is old for new, old in zip(items, tree)) else items
+        return kind((key, mapped(function, item, leaf)) for key, item in tree.items())
+    if isinstance(tree, tuple) and kind is not leaf:
+        items = tuple([mapped(function, item, leaf) for item in tree])
+        if is_named_tuple(tree):
+            return kind._make(items)
+        return tree if all(map(operator.is_, items, tree)) else items  # a ParameterTuple's items may change type
     if is_record(tree):
         record = copy.copy(tree)
         for field in dataclasses.fields(tree):
-            object.__setattr__(record, field.name, mapped(function, getattr(tree, field.name)))
+            object.__setattr__(record, field.name, mapped(function, getattr(tree, field.name), leaf))
         return record
     return function(tree)
 

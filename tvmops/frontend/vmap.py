@@ -18,7 +18,7 @@ from .cell import Cell
 from .gradient import checking
 from .tensor import Tensor
 from .trace import Trace, Variable
-from .whole import Whole
+from .whole import Transformed
 
 Axes = int | Sequence[Any] | None
 
@@ -37,10 +37,10 @@ def vmap(fn: Callable[..., Any], in_axes: Axes = 0, out_axes: Axes = 0) -> Calla
         for name, axes in (("in_axes", in_axes), ("out_axes", out_axes)):
             if any(axis is not None and type(axis) is not int for axis in tree.leaves(axes)):
                 raise TypeError(f"`{name}` is {axes!r}. Pass an int, None, or a tuple of those.")
-    return Whole(functools.partial(_mapped, fn, in_axes, out_axes), "vmap")
+    return Transformed(functools.partial(_mapped, in_axes, out_axes), fn, "vmap")
 
 
-def _mapped(fn: Any, in_axes: Axes, out_axes: Axes, /, *args: Any, **kwargs: Any) -> Any:
+def _mapped(in_axes: Axes, out_axes: Axes, fn: Any, /, *args: Any, **kwargs: Any) -> Any:
     assert this_thread.trace is not None
     mapping, origin = _Mapping(this_thread.trace), Origin("vmap", user_line())
     with checking("vmap", fn), as_origin(origin):

@@ -7,17 +7,19 @@ they do, read no value, and left no tensor behind.
 
 from __future__ import annotations
 
+import functools
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .. import _settings
 from . import tree
 from .active import recording, this_thread
+from .cell import Cell
 from .compiled import Compiled
+from .foreign import Foreign, bridged, holds_arrays, numpy_code
 from .guards import Guard, TooMuchState, reach_of
+from .jit import Jitted
 from .purity import is_self_contained
 from .tensor import Tensor
 from .trace import Trace
@@ -71,7 +73,7 @@ class Whole(Compiled):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if this_thread.trace is not None:
             return self.function(*args, **kwargs)
-        if _settings.current.mode and _holds_arrays((*args, *kwargs.values())):
+        if _settings.current.mode and holds_arrays((*args, *kwargs.values())):
             return _KeepingTrace().call(self.function, args, kwargs)
         return self.call(args, kwargs)
 
@@ -111,5 +113,27 @@ def _hold(guards: Iterable[Guard]) -> bool:
     return all(guard.holds() for guard in guards)
 
 
-def _holds_arrays(values: Iterable[object]) -> bool:
-    return any(type(value) is not Tensor and tree.leaves(value, np.ndarray) for value in values)
+class Transformed(Whole):
+    """`transform(fn, ...)`, such as the gradient of `fn`. Called with arrays only, it traces `fn` as NumPy code."""
+
+    def __init__(self, transform: Callable[..., Any], fn: Callable[..., Any], name: str) -> None:
+        super().__init__(functools.partial(transform, fn), name)
+        self._transform, self._fn = transform, fn
+        self._on_arrays: Jitted | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Transformed, (self._transform, self._fn, self.name)
+
+    def _on_foreign(self, *args: Any, **kwargs: Any) -> Any:
+        fn = self._fn if isinstance(self._fn, Cell | Sequence) else numpy_code().on_tensors(self._fn)
+        return bridged(functools.partial(self._transform, fn), args, kwargs)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        trace = this_thread.trace
+        if trace is None:
+            if holds_arrays((*args, *kwargs.values())) and not tree.leaves((args, kwargs), Tensor):
+                self._on_arrays = self._on_arrays or Jitted(self._on_foreign, self.name)
+                return self._on_arrays(*args, **kwargs)
+        elif trace.has_foreign and tree.leaves((args, kwargs), Foreign):
+            return self._on_foreign(*args, **kwargs)
+        return super().__call__(*args, **kwargs)

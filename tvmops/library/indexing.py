@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import reprlib
+from collections.abc import Sequence
 from typing import Any
 
 from .. import prims
@@ -177,7 +178,20 @@ def updated(x: Node, key: Any, value: Any, combiner: str = "update") -> Node:
     value = fitted(value, selection.shape)
     if combiner == "update" and not selection.array_shapes and selection.window == list(map(range, x.shape)):
         return prims.reshape(value, x.shape)
+    if combiner == "update" and not selection.array_shapes and _is_most_of(selection.window, x):
+        return _framed(prims.reshape(value, tuple(map(len, selection.window))), selection.window, x)
     return prims.scatter(x, selection.coordinates(), padded(value, 1), combiner, window=selection.window)
+
+
+def _is_most_of(window: Sequence[range], x: Node) -> bool:
+    return all(part.step == 1 for part in window) and 0 < x.size <= 2 * math.prod(map(len, window))
+
+
+def _framed(inner: Node, window: Sequence[range], x: Node) -> Node:
+    """`inner` within the border of `x`. Unlike a scatter this is pointwise, so a stencil is one pass that fuses."""
+    widths = [(part.start, size - part.stop, 0) for part, size in zip(window, x.shape)]
+    is_inner = prims.pad(prims.constant(True, dtypes.bool_, inner.shape), widths)
+    return prims.select(is_inner, prims.pad(inner, widths), x)
 
 
 def setitem(x: Node, key: Any, value: Any) -> None:

@@ -17,7 +17,8 @@ def close(result, expected):
 
 
 def test_every_primitive_has_a_rule():
-    assert all(rule_for(prim) for prim in PRIMS.values() if prim not in (prims.placeholder, prims.constant, prims.iota))
+    sources = [getattr(prims, name) for name in prims.sources.__all__]
+    assert all(rule_for(prim) for prim in PRIMS.values() if prim not in sources)
 
 
 def test_axes(mode):

@@ -62,7 +62,7 @@ class OwnGradient:
         """`bprop` gives a gradient for each argument, or only for those that hold tensors."""
         found = found if isinstance(found, tuple | list) else (found,)
         args = self._args if len(found) == len(self._args) else [arg for arg in self._args if tree.leaves(arg, Node)]
-        gradients = []
+        gradients: list[Any] = []
         for arg, gradient in zip(args, found):
             if count := len(tree.leaves(arg, Node)):
                 gradients += [None] * count if gradient is None else tree.leaves(gradient)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from .. import prims
 from ..ir import dtypes
@@ -16,7 +17,7 @@ Tensors = Node | Sequence[Node]
 
 
 def _listed(x: Tensors) -> Sequence[Node]:
-    tensors = x if isinstance(x, tuple | list) else [x]
+    tensors: Sequence[Any] = x if isinstance(x, tuple | list) else [x]
     if not all(isinstance(each, Node) for each in tensors):
         raise TypeError("`x` holds something that is not a Tensor. Pass a Tensor, or a tuple or list of them.")
     require_float(*tensors)

@@ -93,7 +93,8 @@ class HyperMap(Map):
     def _over(self, function: Callable[..., Any], sequences: Any) -> Any:
         return super()._over(function, sequences) if isinstance(sequences[0], tuple | list) else function(*sequences)
 
-    _at = _over
+    def _at(self, function: Callable[..., Any], items: Any) -> Any:
+        return self._over(function, items)
 
 
 @exported

@@ -2,7 +2,8 @@
 
     python tools/ulp_sweep.py [FUNCTION ...] [--isa NAME ...] [--stride N] [--samples N]
 
-A float32 function of one argument is compared with its float64 version on every input, inside one kernel.
+A float32 function of one argument is compared with its float64 version inside one kernel, on every input
+except the huge trigonometric ones.
 The others are sampled: NumPy's long double finds the worst samples where it can, and mpmath measures them.
 """
 
@@ -10,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -25,6 +27,7 @@ from tvmops.runtime.cpu import runnable_isas
 from tvmops.runtime.loader import load_object
 
 BINARY = ("atan2", "pow", "fmod")
+TRIGONOMETRIC = ("sin", "cos", "tan")
 NUMPY_NAMES = {
     "exp_nonpositive": "exp",
     "pow": "power",
@@ -38,6 +41,7 @@ MPMATH: dict[str, Callable[..., Any]] = {
     "fmod": lambda x, y: mp.sign(x) * mp.fmod(abs(x), abs(y)),
     "erfc": lambda x: mp.erfc(max(-30, min(x, 30))),
 }
+_LIBM_STRIDE = 1021  # huge trigonometric arguments go to the C library, which would take most of the time
 _PADDING = 16  # the most lanes in a vector
 
 
@@ -77,16 +81,19 @@ def swept_error(name: str, isa: Isa, stride: int = 1) -> float:
     b, lanes = LlvmBuilder(isa), isa.vector_bytes // 4
     with b.exported("sweep") as (args, _):
         worst = b.variable(b.spread(0, lanes, "float64"))
-        steps = b.ramp(0, stride, lanes, "uint32")
-        with b.loop(0, 1 << 32, lanes * stride) as first:
+        start, stop, step = (args.load(at) for at in (3, 5, 7))
+        steps = b.ramp(0, 1, lanes, "uint32") * step.to("uint32")
+        with b.loop(start, stop, step * lanes) as first:
             x = b.wrapping("add", steps, first.to("uint32")).view("float32")
             x = -abs(x) if name == "exp_nonpositive" else x
             error = _float32_error(FUNCTIONS[name](x), FUNCTIONS[name](x.to("float64")))
             worst.set(b.maximum(error, worst.get()))
         b.array(args.load(1), "float64").store(0, worst.get())
-    errors = np.zeros(lanes)
-    module = load_object(b.object_code())
-    module["sweep"](errors.ctypes.data)
+    ours = FLOAT32.bits(2.0**20) + 1 if name in TRIGONOMETRIC else 1 << 31
+    spans = [(0, ours, stride), (ours, 1 << 31, stride * _LIBM_STRIDE)]
+    module, errors = load_object(b.object_code()), np.zeros((4, lanes))
+    for out, (sign, (low, high, every)) in zip(errors, itertools.product((0, 1 << 31), spans)):
+        module["sweep"](out.ctypes.data, sign + low, sign + high, every)
     return float(errors.max())
 
 
@@ -101,7 +108,7 @@ def samples(name: str, dtype: str, count: int, seed: int = 0) -> list[np.ndarray
 
     def mixture() -> np.ndarray:
         hard = {
-            **dict.fromkeys(("sin", "cos", "tan"), np.rint(spread(0, 42)) * (np.pi / 2)),
+            **dict.fromkeys(TRIGONOMETRIC, np.rint(spread(0, 42)) * (np.pi / 2)),
             **dict.fromkeys(("exp", "exp_nonpositive", "expm1"), random.uniform(-1.2, 1.01, part) * largest_log),
             "exp2": random.uniform(-1.2, 1.01, part) * info.maxexp,
             "erfc": random.uniform(0, 1.1 * np.sqrt(largest_log), part),

@@ -7,12 +7,14 @@ from .common.dtype import *  # noqa: F403
 from .context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
 from .deploy import export, load
 from .frontend.custom import custom_op
-from .frontend.explain import explain
 from .frontend.gradient import get_grad, grad, value_and_grad
 from .frontend.jacobian import jacfwd, jacrev, jvp, vjp
 from .frontend.vmap import vmap
+from .inspection import explain, profile
 from .train import load_checkpoint, load_param_into_net, save_checkpoint
 from .tuning import tune
+
+from_dlpack = Tensor.from_dlpack
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,6 +32,8 @@ __all__ = [
     "load",
     "te",
     "explain",
+    "profile",
+    "from_dlpack",
     "get_context",
     "get_grad",
     "get_seed",

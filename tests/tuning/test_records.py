@@ -8,7 +8,7 @@ import pytest
 import tvmops
 from tvmops import Tensor
 from tvmops.compiler import records
-from tvmops.frontend.explain import programs_of
+from tvmops.inspection.programs import programs_of
 
 FIXTURE = Path(__file__).with_name("record_v1.json")
 X = np.arange(600, dtype=np.float32).reshape(20, 30)

@@ -8,7 +8,7 @@ from tvmops import Parameter, Tensor, nn, ops
 from tvmops.compiler import records
 from tvmops.compiler.cuda import CudaBackend, SimulatedCudaBackend
 from tvmops.compiler.targets import current_backend
-from tvmops.frontend.explain import programs_of
+from tvmops.inspection.programs import programs_of
 from tvmops.runtime.plan import TensorType
 from tvmops.tuning import command, search, trials, tuner
 from tvmops.tuning.worker import Worker

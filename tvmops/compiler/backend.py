@@ -84,6 +84,14 @@ class Backend(ABC):
     def source(self, scheduled: Scheduled) -> str:
         """The code, for people to read."""
 
+    @abstractmethod
+    def tir(self, scheduled: Scheduled) -> str:
+        """What TVM is given."""
+
+    @abstractmethod
+    def assembly(self, scheduled: Scheduled) -> str:
+        """The instructions that it compiles to."""
+
     def arranged(self, kernel: Kernel) -> Kernel:
         """A chance to reorder or unroll axes before a schedule is chosen."""
         return kernel

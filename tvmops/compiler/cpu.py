@@ -35,6 +35,11 @@ class CpuBackend(Backend):
     def source(self, scheduled: Scheduled) -> str:
         return self.emitted(scheduled).script("kernel")
 
+    tir = source
+
+    def assembly(self, scheduled: Scheduled) -> str:
+        return str(self.emitted(scheduled).build().inspect_source("asm"))
+
     def emitted(self, scheduled: Scheduled) -> LlvmBuilder:
         from ..codegen.llvm import LlvmBuilder
         from ..codegen.simd import cpu_kernel

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from typing import TYPE_CHECKING
 
 from .. import _settings
 from ..ir.kernel import Kernel
@@ -13,6 +14,9 @@ from ..runtime.cuda.device import CudaDevice
 from ..runtime.cuda.driver import installed_driver
 from ..schedules import cuda
 from .backend import Backend, Scheduled
+
+if TYPE_CHECKING:
+    from ..codegen.cuda.builder import CudaBuilder
 
 
 class CudaBackend(Backend):
@@ -32,6 +36,17 @@ class CudaBackend(Backend):
         return compile_cuda(self.source(scheduled), self.device.machine.sm, driver_version=version).code
 
     def source(self, scheduled: Scheduled) -> str:
+        return self._emitted(scheduled).source(self.device.machine.sm)
+
+    def tir(self, scheduled: Scheduled) -> str:
+        return self._emitted(scheduled).script()
+
+    def assembly(self, scheduled: Scheduled) -> str:
+        version = self.device.context.driver.version
+        ptx = compile_cuda(self.source(scheduled), self.device.machine.sm, "ptx", driver_version=version).code
+        return ptx.rstrip(b"\0").decode()
+
+    def _emitted(self, scheduled: Scheduled) -> CudaBuilder:
         from ..codegen.cuda.builder import CudaBuilder
         from ..codegen.cuda.frame import gpu_kernel
 
@@ -39,13 +54,11 @@ class CudaBackend(Backend):
         arguments = len(scheduled.words), scheduled.setting_names
         with gpu_kernel(b, scheduled.generic, *arguments, variant["threads"], variant["index_bits"]) as code:
             scheduled.schedule.emit(code, variant)
-        return b.source(self.device.machine.sm)
+        return b
 
 
 class SimulatedCudaBackend(CudaBackend):
     """The same source and the same runtime, on a simulated card."""
-
-    is_simulated = True
 
     is_simulated = True
 

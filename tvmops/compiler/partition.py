@@ -23,6 +23,7 @@ _MAX_PATH_SEARCH = 200  # groups visited per cycle check; this keeps the whole p
 _SIBLINGS_TRIED = 4
 _TINY_LOOP = 3
 _LARGE = 1 << 14  # points
+_BETWEEN = "another kernel has to run between them"
 
 
 class Group:
@@ -44,7 +45,7 @@ class Group:
 class Partition(NamedTuple):
     groups: list[Group]
     group_of: dict[Node, Group]
-    refusals: dict[tuple[Node, Node], str]  # (producer, consumer) -> why they are in different kernels
+    refusals: dict[tuple[Node, Node], str]  # (producer or sibling, consumer) -> why they are in different kernels
 
 
 def partition(stages: list[Stage], fuse: bool) -> Partition:
@@ -58,7 +59,7 @@ class _Partitioner:
         self.group_of: dict[Node, Group] = {}
 
     def run(self, stages: list[Stage]) -> Partition:
-        refusals = {}
+        refusals: dict[tuple[Node, Node], str] = {}
         readers: defaultdict[tuple[Node, Index], deque[Node]] = defaultdict(lambda: deque(maxlen=_SIBLINGS_TRIED))
         for stage in stages:
             node = stage.node
@@ -69,9 +70,14 @@ class _Partitioner:
             for operand, at in stage.reads:
                 if operand.size * 2 > stage.size:  # sharing a broadcast operand saves next to nothing
                     for sibling in reversed(readers[operand, at.flat]):
-                        self._try_merge(self.group_of[sibling], self.group_of[node])
+                        if reason := self._try_merge(self.group_of[sibling], self.group_of[node]):
+                            refusals.setdefault((sibling, node), reason)
                     readers[operand, at.flat].append(node)
         apart = {pair: why for pair, why in refusals.items() if self.group_of[pair[0]] is not self.group_of[pair[1]]}
+        for (first, second), why in apart.items():
+            if why is _BETWEEN:  # that kernel may have joined one of the two since
+                leader, other = _leader_first(self.group_of[first], self.group_of[second])
+                apart[first, second] = self._illegal(leader, other) or _too_big(leader, other) or why
         return Partition(list(dict.fromkeys(self.group_of.values())), self.group_of, apart)
 
     def _add(self, stage: Stage) -> list[Node]:
@@ -87,11 +93,10 @@ class _Partitioner:
         """Merge two groups, or say why not."""
         if first is second:
             return ""
-        if first.kind is Kind.MAP and second.kind is not Kind.MAP:
-            first, second = second, first
+        first, second = _leader_first(first, second)
         reason = self._illegal(first, second) or _too_big(first, second)
         if not reason and (_feeds_through_others(first, second) or _feeds_through_others(second, first)):
-            reason = "another kernel has to run between them"
+            reason = _BETWEEN
         if not reason:
             self._absorb(first, second)
         return reason
@@ -141,6 +146,10 @@ class _Partitioner:
                 if consumer.level <= raised.level:
                     consumer.level = raised.level + 1
                     pending.append(consumer)
+
+
+def _leader_first(first: Group, second: Group) -> tuple[Group, Group]:
+    return (second, first) if first.kind is Kind.MAP and second.kind is not Kind.MAP else (first, second)
 
 
 def _is_at_hand(group: Group, maker: Stage, reader: Stage, at: Position) -> bool:

@@ -19,6 +19,7 @@ from .order import run_order
 from .partition import Group, partition
 from .simplify import simplified
 from .stages import form_stages
+from .summary import joined, summary_of
 
 _PLANS_KEPT = 256
 _plans: OrderedDict[Hashable, Plan] = OrderedDict()
@@ -99,14 +100,14 @@ def program_of(graph: Graph, backend: Backend, fuse: bool) -> Program:
         (None, copy_kernel(value, target)) for target, value in graph.writes if value.size and value not in in_place
     ]
     units = [Unit(group, lowered, backend.schedule(lowered.kernel)) for group, lowered in kernels]
-    for number in (number for chain in _chains(units) for number in chain.members):
+    for number in (number for chain in chains_of(units) for number in chain.members):
         if (scheduled := units[number].scheduled).params.get("stream"):  # the next kernel finds its input in the cache
             params = {**scheduled.params, "stream": 0}
             units[number] = units[number]._replace(scheduled=backend.schedule(units[number].lowered.kernel, params))
     return Program(graph, units, in_place, fused.refusals)
 
 
-def _chains(units: Sequence[Unit]) -> list[Chain]:
+def chains_of(units: Sequence[Unit]) -> list[Chain]:
     return chains_in([(unit.scheduled, unit.lowered.buffers) for unit in units])
 
 
@@ -135,7 +136,7 @@ def link(program: Program, backend: Backend) -> Plan:
     """Fetch or compile the kernels, and place every buffer."""
     graph, units = program.graph, program.units
     homes = {node: (slot, 0) for slot, node in enumerate((*graph.inputs, *graph.outputs), FIRST_BUFFER)}
-    chains = {chain.members[-1]: chain for chain in _chains(units)}
+    chains = {chain.members[-1]: chain for chain in chains_of(units)}
     temporaries, slice_bytes = _temporaries(units, list(chains.values()), homes)
     offsets, workspace_bytes = pack(temporaries)
     with toolchain_lock:
@@ -144,7 +145,9 @@ def link(program: Program, backend: Backend) -> Plan:
             list(scheduled), lambda key: backend.build(scheduled[key]), backend.device.load
         )
         steps: list[Step] = []
-        for number, (_, lowered, each) in enumerate(units):
+        summaries = {}
+        for number, (group, lowered, each) in enumerate(units):
+            summaries[number] = summary_of(group, lowered, each.schedule.name)
             pointers = [homes.get(node) or (WORKSPACE, offsets[node]) for node in lowered.buffers]
             pointers.append((WORKSPACE, offsets.get(number, 0)))
             sizes = [node.nbytes for node in lowered.buffers]
@@ -153,6 +156,7 @@ def link(program: Program, backend: Backend) -> Plan:
                 linked = (units[member].lowered.buffers for member in chain.members)
                 shifts = [[*(slice_bytes.get(node, 0) for node in buffers), 0] for buffers in linked]
                 steps[-len(shifts) :] = [backend.device.chained(steps[-len(shifts) :], chain.slices, shifts)]
+                summaries[steps[-1].kernel] = joined([summaries.pop(member) for member in chain.members])
         written = tuple(homes[target][0] - FIRST_BUFFER for target, _ in graph.writes)
         inputs, outputs = ([TensorType(node.shape, node.dtype) for node in nodes] for nodes in graph[:2])
-        return Plan(backend.device, inputs, outputs, written, workspace_bytes, steps)
+        return Plan(backend.device, inputs, outputs, written, workspace_bytes, steps, summaries)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import reprlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from ..ir.graph import checked_size
 from ..runtime.device import HOST, Memory
 from ..runtime.storage import Storage, as_array, borrowed
 from .spec import Spec, spec_of
+
+if TYPE_CHECKING:
+    from .dlpack import Imported
 
 Array = np.ndarray[Any, Any]
 _DTYPES: dict[np.dtype[Any], DType] = {}  # NumPy is slow to name a dtype
@@ -25,14 +28,30 @@ def dtype_of(array: Array) -> DType:
     return _DTYPES[array.dtype]
 
 
+def is_foreign(data: object) -> bool:
+    """Whether it is another library's array, such as torch's or JAX's. Ours have a `_spec`."""
+    kind = type(data)
+    return hasattr(kind, "__dlpack__") and not (isinstance(data, np.ndarray) or hasattr(kind, "_spec"))
+
+
+def imported(data: object) -> Imported:
+    from .dlpack import Imported
+
+    return Imported(data)
+
+
 def parsed(data: object, dtype: DType | None) -> tuple[Array, DType]:
-    """`data` as an array, and the dtype that its Tensor gets."""
+    """`data` as an array, and the dtype that its Tensor gets. Arrays on the host are not copied."""
     if type(data) is np.ndarray and data.dtype in _DTYPES:
         return data, dtype or _DTYPES[data.dtype]
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):
         raise TypeError("a masked array would lose its mask. Pass `array.filled(value)`.")
     try:
-        array = np.asarray(data)
+        array = imported(data).array() if is_foreign(data) else None
+    except BufferError as error:
+        raise TypeError(str(error)) from None
+    try:
+        array = np.asarray(data) if array is None else array
     except ValueError as error:
         raise ValueError(f"{reprlib.repr(data)} is ragged. Give the lists at each depth one length.") from error
     is_python = isinstance(data, list | tuple | range | float) and not isinstance(data, np.generic)
@@ -73,6 +92,17 @@ def shared_in(array: Array, writable: bool = True) -> tuple[Spec, Storage]:
         return copied_in(array, dtype)
     checked_size(array.shape)
     return spec_of(array.shape, dtype, HOST), borrowed(array.__array_interface__["data"][0], array)
+
+
+def taken_in(foreign: Imported, copy: bool | None = None) -> tuple[Spec, Storage]:
+    """The array's own memory where kernels can use it as it is, and otherwise a copy on the same device."""
+    spec, obstacle = foreign.spec, foreign.obstacle()
+    if obstacle and copy is False and spec.size:
+        raise BufferError(f"the array is {obstacle}, so it has to be copied. Leave out `copy=False`.")
+    if spec.size and obstacle != "not contiguous":
+        return spec, moved(spec, foreign.storage(), foreign.memory) if obstacle or copy else foreign.storage()
+    host_spec, storage = copied_in(foreign.array(), spec.dtype)
+    return spec, storage if foreign.memory is HOST else moved(host_spec, storage, foreign.memory)
 
 
 def viewed(spec: Spec, storage: Storage) -> Array:

@@ -103,8 +103,9 @@ def _launch(source: _Source, plan: Plan, inputs: Sequence[str], outputs: Sequenc
     for output, allocate in zip(outputs, plan.allocators):
         source.add(f"{output} = {source.name(allocate)}()")
     addresses = ["workspace.address" if plan.workspace_bytes else "0", *(f"{at}.address" for at in (*inputs, *outputs))]
-    launch, handle = source.name(plan.executable.launch), source.name(plan.executable.handle)
-    source.add(f"if code := {launch}({handle}, {', '.join(addresses)}): {source.name(plan.fail)}(code)")
+    source.add(f"launch = {source.name(plan)}.launch")
+    handle = source.name(plan.executable.handle)
+    source.add(f"if code := launch({handle}, {', '.join(addresses)}): {source.name(plan.fail)}(code)")
 
 
 class _Slot:

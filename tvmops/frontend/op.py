@@ -14,7 +14,6 @@ from .. import _settings, prims
 from .._errors import explained, user_line
 from ..ir.graph import Node, Origin, building
 from ..runtime import cache
-from ..runtime.storage import borrowed
 from . import arrays, tree
 from .active import this_thread
 from .coercion import coerced
@@ -22,7 +21,7 @@ from .compiled import moved_to_device, traced
 from .entry import STALE, Entry, entry_for
 from .precision import in_precision
 from .signature import key_of
-from .tensor import Tensor, made
+from .tensor import Tensor, lent
 from .trace import Trace, Variable
 
 OPS: dict[str, tuple[str, Callable[..., Any]]] = {}  # every op's name and library function, by its key
@@ -59,7 +58,7 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
     def node_for(leaf: Any) -> Any:
         if isinstance(leaf, np.generic):
             return float(leaf) if leaf.dtype.kind == "V" else leaf.item()  # bfloat16 is of kind V
-        if isinstance(leaf, np.ndarray):
+        if isinstance(leaf, np.ndarray) or arrays.is_foreign(leaf):
             leaf = Tensor(leaf)
         if not isinstance(leaf, Tensor):
             return leaf
@@ -94,10 +93,8 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
 
 
 def _operand(leaf: Any) -> Tensor | None:
-    if isinstance(leaf, np.ndarray):
-        spec, storage = arrays.shared_in(arrays.parsed(leaf, None)[0])
-        # Borrowed even if it is a copy, so that it stays on the host: each call makes a new one, with the same key.
-        return made(spec, borrowed(storage.address, storage))
+    if isinstance(leaf, np.ndarray) or arrays.is_foreign(leaf):
+        return lent(leaf)
     return leaf if isinstance(leaf, Tensor) else None
 
 

@@ -11,11 +11,13 @@ import numpy as np
 from .._errors import explained
 from ..ir import dtypes
 from ..ir.dtypes import DType
+from ..runtime.device import HOST
+from ..runtime.storage import borrowed
 from . import arrays, filling
 from .active import this_thread
 from .arrays import Array
 from .declarations import Declaration
-from .spec import Shape, Spec
+from .spec import Shape, Spec, spec_of
 
 
 class Tensor:
@@ -73,6 +75,40 @@ class Tensor:
             return made(*arrays.shared_in(arrays.parsed(array, None)[0]))
         except (TypeError, ValueError) as error:
             raise explained(error, "Tensor.from_numpy") from None
+
+    @staticmethod
+    def from_dlpack(array: object, /, *, copy: bool | None = None) -> Tensor:
+        """A Tensor that shares the memory of another library's array, or of a DLPack capsule.
+
+        A strided, misaligned or read-only one is copied, or with `copy=False`, refused.
+        """
+        try:
+            if this_thread.trace is not None:
+                return Tensor(array if isinstance(array, Tensor) else arrays.imported(array).array())
+            return made(*arrays.taken_in(arrays.imported(array), copy))
+        except (TypeError, ValueError, BufferError) as error:
+            raise explained(error, "from_dlpack") from None
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (self._spec.memory or HOST).dlpack_device
+
+    def __dlpack__(
+        self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
+    ) -> object:
+        """Shares the memory, once the kernels launched so far have ended. Within a trace it gives a copy."""
+        from . import dlpack
+
+        if is_read := this_thread.trace is not None or self._spec.memory is None:
+            spec, storage = arrays.copied_in(self.asnumpy(), self.dtype)
+        else:
+            spec, storage = self._spec, self._storage
+        memory = dlpack.memory_at(*dl_device or self.__dlpack_device__())
+        if copy is False and (is_read or memory is not spec.memory):
+            message = "a tensor that is traced or on another device has to be copied. Leave out `copy=False`."
+            raise explained(BufferError(message), "Tensor.__dlpack__")
+        if is_moved := bool(copy) or memory is not spec.memory:
+            spec, storage = spec_of(spec.shape, spec.dtype, memory), arrays.moved(spec, storage, memory)
+        return dlpack.exported(spec, storage, stream, max_version, is_read or is_moved)
 
     @property
     def shape(self) -> Shape:
@@ -203,6 +239,20 @@ def made(spec: Spec, storage: Any, kind: type[Tensor] = Tensor) -> Tensor:
     tensor = object.__new__(kind)
     tensor._spec, tensor._storage = spec, storage
     return tensor
+
+
+def lent(array: object) -> Tensor:
+    """An argument that is NumPy's or another library's array. One that may not be written to is copied."""
+    try:
+        if isinstance(array, np.ndarray):
+            spec, storage = arrays.shared_in(arrays.parsed(array, None)[0])
+        else:
+            foreign = arrays.imported(array)
+            spec, storage = arrays.taken_in(foreign, foreign.may_be_immutable or None)
+    except (TypeError, BufferError) as error:
+        raise explained(TypeError(str(error)), "an argument") from None
+    # Borrowed even if it is a copy, so that it stays where it is: each call makes a new one, with the same key.
+    return made(spec, borrowed(storage.address, storage))
 
 
 def _restored(kind: type[Tensor], array: Array) -> Tensor:

@@ -36,14 +36,14 @@ def _cpuinfo() -> dict[str, str]:
     return info
 
 
-def _features() -> frozenset[str]:
+def features() -> frozenset[str]:
     return frozenset(_cpuinfo().get("flags", _cpuinfo().get("Features", "")).split())
 
 
 def runnable_isas() -> list[Isa]:
     """The instruction sets that this processor has, best first."""
     architecture = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine())
-    isas = [isa for isa in ISAS.values() if isa.triple == architecture and isa.flags <= _features()]
+    isas = [isa for isa in ISAS.values() if isa.triple == architecture and isa.flags <= features()]
     if not isas:
         raise RuntimeError(f"tvmops generates code for x86-64 and AArch64, and this processor is {architecture}.")
     return isas
@@ -72,8 +72,14 @@ def usable_cores() -> int:
     return min(cores, math.ceil(int(quota) / int(period))) if quota.isdecimal() and period.isdecimal() else cores
 
 
+def _share_of_cores() -> int:
+    """Dask, joblib, Ray and torchrun tell each of their worker processes its share through OpenMP's variable."""
+    share = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(int(share), usable_cores()) if share.isdecimal() and int(share) else usable_cores()
+
+
 def host_cpu(threads: int = 0) -> Cpu:
-    threads = threads or _settings.positive_integer("TVMOPS_NUM_THREADS") or usable_cores()
+    threads = threads or _settings.positive_integer("TVMOPS_NUM_THREADS") or _share_of_cores()
     model = " ".join(_cpuinfo().get(name, "") for name in ("model name", "cpu family", "model", "CPU part")).strip()
     return Cpu(runnable_isas()[0], model or platform.processor(), min(threads, abi.MAX_THREADS), *_cache_sizes())
 
@@ -115,7 +121,7 @@ def _launcher() -> _Launcher:
 
 @functools.cache
 def _identity(isa: Isa) -> str:
-    processor = isa.name, platform.system(), _cpuinfo().get("model name"), sorted(_features())
+    processor = isa.name, platform.system(), _cpuinfo().get("model name"), sorted(features())
     return cache.key_of(processor, cache.generator_identity("cpu"))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 class Memory:
     """Where tensors live. This class is the host's memory; a device with its own overrides every method."""
+
+    dlpack_device = (1, 0)  # DLPack's code for the kind of device, and its number
 
     def allocator(self, nbytes: int) -> Callable[[], Storage]:
         return host_allocator(nbytes)
@@ -29,6 +32,13 @@ class Memory:
 
     def copy(self, source: Storage, target: Storage, nbytes: int) -> None:
         ctypes.memmove(target.address, source.address, nbytes)
+
+    def dlpack_stream(self) -> int | None:
+        """The stream on which kernels will use this memory, as DLPack numbers it."""
+        return None
+
+    def wait(self) -> None:
+        """Return when no kernel is using this memory."""
 
 
 HOST = Memory()
@@ -62,6 +72,13 @@ class Device(ABC):
     def chained(self, steps: Sequence[Step], slices: int, shifts: Sequence[Sequence[int]]) -> Step:
         """One step that runs `steps` slice by slice (see `abi.Link`). Needed only if a schedule offers `slices`."""
         raise NotImplementedError
+
+    def timed(self, executable: Executable, addresses: Sequence[int]) -> tuple[int, float]:
+        """Launch, and wait: the fault code, and the seconds that the device took."""
+        launch, arguments, clock = executable.launch, (executable.handle, *addresses), time.perf_counter
+        start = clock()
+        code = launch(*arguments)
+        return code, clock() - start
 
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the kernels launched so far."""

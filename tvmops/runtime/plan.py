@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from .._errors import explained
 from ..ir import abi
 from ..ir.dtypes import DType
-from .device import Device
+from .device import Device, Executable
 from .storage import Storage
 
 # Positions among a launch's arguments; the executable's handle is first.
@@ -38,8 +39,18 @@ class Step(NamedTuple):
     kernel: int  # which of the program's kernels it belongs to
 
 
+class KernelSummary(NamedTuple):
+    """What a profile says of a kernel."""
+
+    ops: tuple[str, ...]
+    schedule: str
+    results: tuple[str, ...]
+    bytes_read: int
+    bytes_written: int
+
+
 class Plan:
-    """Immutable, so threads may share it: every call has its own workspace."""
+    """Threads may share it: every call has its own workspace. Only a profiler changes it, by replacing `launch`."""
 
     def __init__(
         self,
@@ -49,12 +60,17 @@ class Plan:
         written: Sequence[int],
         workspace_bytes: int,
         steps: Sequence[Step],
+        kernels: Mapping[int, KernelSummary] = {},
     ) -> None:
         self.device, self.inputs, self.outputs, self.written, self.steps = device, inputs, outputs, written, steps
         self.workspace_bytes = workspace_bytes
         self.allocate_workspace = device.memory.allocator(workspace_bytes)
         self.allocators = [device.memory.allocator(output.nbytes) for output in outputs]
         self.executable = device.prepare(steps)
+        self.launch, self.kernels = self.executable.launch, kernels
+        living.add(self)
+        for callback in on_new:
+            callback(self)
 
     def run(self, inputs: Sequence[Storage]) -> list[Storage]:
         """The outputs, for inputs in the device's memory. The inputs at `written` are updated."""
@@ -62,7 +78,7 @@ class Plan:
             inputs = self._without_overlap(inputs)
         workspace, outputs = self.allocate_workspace(), [allocate() for allocate in self.allocators]
         addresses = [storage.address for storage in (workspace, *inputs, *outputs)]
-        if code := self.executable.launch(self.executable.handle, *addresses):
+        if code := self.launch(self.executable.handle, *addresses):
             self.fail(code)
         return outputs
 
@@ -82,11 +98,15 @@ class Plan:
                 self.device.memory.copy(inputs[position], separate[position], end - start)
         return separate
 
-    def fail(self, code: int) -> NoReturn:
+    def fail(self, code: int, executable: Executable | None = None) -> NoReturn:
         """Raise the error for a launch's fault code."""
         step, check = divmod(code - 1, abi.CHECKS_PER_STEP)
         op, size = self.steps[step].checks[check]
-        index = self.executable.fault_value()
+        index = (executable or self.executable).fault_value()
         least = 0 if -size <= index < 0 else -size  # such an index fails only where none counts from the end
         message = f"index {index} is out of range for an axis of size {size}."
         raise explained(IndexError(f"{message} Keep indices from {least} to {size - 1}."), op)
+
+
+living: weakref.WeakSet[Plan] = weakref.WeakSet()
+on_new: list[Callable[[Plan], None]] = []

@@ -40,6 +40,10 @@ def _is_trusted(status: os.stat_result) -> bool:
     return group.gr_name == user and set(group.gr_mem) <= {user}
 
 
+def limit_bytes() -> float:
+    return _settings.positive_number("TVMOPS_CACHE_MAX_MB", _DEFAULT_MAX_MB) * 2**20
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -116,7 +120,7 @@ class Store:
         return sorted(found, key=lambda entry: entry[1].st_mtime_ns)
 
     def _evict(self, written: int) -> None:
-        limit = _settings.positive_number("TVMOPS_CACHE_MAX_MB", _DEFAULT_MAX_MB) * 2**20
+        limit = limit_bytes()
         self._room -= written
         if self._room >= 0 and limit == self._limit:
             return

@@ -10,6 +10,7 @@ import json
 import math
 import re
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -17,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from .._text import printable
 from ..context import GRAPH_MODE, set_context
 from ..frontend.tensor import Tensor
 from ..ir import dtypes
@@ -113,21 +115,31 @@ def load_model(options: argparse.Namespace) -> tuple[Callable[..., Any], list[Te
 
 
 def run(options: argparse.Namespace) -> int:
-    """The exit status: 0; 1 if the model cannot be tuned; 2 for a wrong command line; 130 after Ctrl-C."""
-    try:
-        with redirect_stdout(sys.stderr):  # what the model prints must not spoil the JSON
-            net, inputs = load_model(options)
-            report = tune(net, *inputs, budget=options.budget)
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    except (UsageError, RuntimeError, OSError, ValueError, TypeError, MemoryError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2 if isinstance(error, UsageError) else 1
+    with redirect_stdout(sys.stderr):  # what the model prints must not spoil the JSON
+        net, inputs = load_model(options)
+        report = tune(net, *inputs, budget=options.budget)
     print(json.dumps(dataclasses.asdict(report), indent=1, default=str) if options.json else report)
     return _INTERRUPTED if report.interrupted else 0
+
+
+def status_of(command: Callable[[argparse.Namespace], int], options: argparse.Namespace) -> int:
+    """Run a command. The exit status is its own; 1 if it fails; 2 for a wrong command line; 130 after Ctrl-C."""
+    try:
+        return command(options)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        is_foreseen = isinstance(error, UsageError | RuntimeError | OSError | ValueError | TypeError | MemoryError)
+        message = str(error) if is_foreseen else traceback.format_exc()  # most likely a fault in the model's file
+        print("error:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
+        if options.json:
+            print(json.dumps({"error": message}))
+        return 2 if isinstance(error, UsageError) else 1
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description="Find the fastest schedule parameters for a model on this machine.")
     add_arguments(parser)
-    return run(parser.parse_args(argv))
+    return status_of(run, parser.parse_args(argv))

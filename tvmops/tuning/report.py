@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._text import table
 from ..compiler.records import describe
 
 
@@ -42,13 +43,8 @@ class TuningReport:
         before = sum(kernel.launches * (kernel.before or 0) for kernel in self.kernels)
         after = sum(kernel.launches * (kernel.after or 0) for kernel in self.kernels)
         rows.append(["total", "", "", *_times(before, after), "", ""])
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        aligns = [str.ljust] * 2 + [str.rjust] * 5 + [str.ljust]
-        lines = [
-            "  ".join(align(cell, width) for align, cell, width in zip(aligns, row, widths)).rstrip() for row in rows
-        ]
         ending = " Interrupted; run again to resume." if self.interrupted else ""
-        return "\n".join([*lines, f"Records are in {self.folder}.{ending}"])
+        return "\n".join([table(rows, numeric=range(2, 7)), f"Records are in {self.folder}.{ending}"])
 
 
 def _times(before: float | None, after: float | None) -> list[str]:

@@ -13,10 +13,12 @@ from typing import Any
 
 from .. import _settings
 from .._errors import explained
+from .._text import printable, shortened
 from ..compiler import records
 from ..compiler.pipeline import Unit
+from ..compiler.summary import summary_of
 from ..compiler.targets import current_backend
-from ..frontend.explain import KernelReport, programs_of
+from ..inspection.programs import programs_of
 from ..runtime import cache
 from ..runtime.plan import TensorType
 from ..schedules.base import Params
@@ -36,15 +38,15 @@ _LONGEST_NAME = 60
 class _Job:
     """One kernel, however often the model launches it."""
 
-    def __init__(self, unit: Unit, ops: Sequence[str], worker: Worker) -> None:
+    def __init__(self, unit: Unit, worker: Worker) -> None:
         settings, scheduled, lowered = _settings.current, unit.scheduled, unit.lowered
         buffers = [TensorType(node.shape, node.dtype) for node in lowered.buffers]
         target = settings.device, settings.device_id, settings.threads
         self._subject = trials.Subject(target, lowered.kernel, buffers, lowered.checks)
         self._scheduled, self._worker = scheduled, worker
         extents = [loop.extent for loop in scheduled.kernel.loops]
-        names = "+".join(dict.fromkeys(ops))
-        names = names if len(names) <= _LONGEST_NAME else names[: _LONGEST_NAME - 3] + "..."
+        ops = summary_of(unit.group, lowered, scheduled.schedule.name).ops
+        names = shortened(printable("+".join(dict.fromkeys(ops))), _LONGEST_NAME)
         self.name, self.points = f"{names} [{'x'.join(map(str, extents))}]", math.prod(extents)
         self.launches, self.spent, self.problem = 0, 0.0, "not reached"
         self.search: Search | None = None
@@ -102,7 +104,7 @@ def _jobs_for(net: Callable[..., Any], inputs: Sequence[Any], kwargs: dict[str, 
         for unit in program.units:
             key = unit.scheduled.record_key
             if key not in jobs:
-                jobs[key] = _Job(unit, KernelReport(unit, program).ops, worker)
+                jobs[key] = _Job(unit, worker)
             jobs[key].launches += 1
     return list(jobs.values())
 

@@ -160,6 +160,9 @@ class CudaBuilder(Builder):
         attributes = {"calling_conv": _DEVICE_KERNEL, "tirx.noalias": True}
         self._function = tirx.PrimFunc(variables, self.take_body()).with_attr({"global_symbol": "kernel", **attributes})
 
+    def script(self) -> str:
+        return str(self._function.script())
+
     def source(self, sm: int) -> str:
         """The CUDA C++ that is compiled, for a card and for the simulator alike."""
         target = tvm.target.Target({"kind": "cuda", "arch": f"sm_{sm}"})

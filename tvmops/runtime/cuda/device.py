@@ -9,7 +9,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from ctypes import c_int, c_size_t, c_uint64, c_void_p
+from ctypes import c_float, c_int, c_size_t, c_uint64, c_void_p
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from ..storage import Block, BlockPool, Storage, borrowed, size_class
 from . import driver as cu
 
 _OLDEST_SM = 70
+_DLPACK_DEFAULT_STREAM = 1
 _CALLED_NATIVELY = {
     GpuState.PUSH_CONTEXT: "cuCtxPushCurrent_v2",
     GpuState.POP_CONTEXT: "cuCtxPopCurrent_v2",
@@ -80,6 +81,11 @@ class Context:
         finally:
             self.driver.ask(c_void_p, "cuCtxPopCurrent_v2")
 
+    def stream(self) -> int:
+        """The stream that this thread's work goes to."""
+        with self.current():
+            return self._stream()
+
     def transfer(self, function: str, target: Storage, source: Storage, nbytes: int, wait: bool) -> None:
         if nbytes:
             with self.current() as driver:
@@ -101,6 +107,7 @@ class GpuMemory(Memory):
 
     def __init__(self, context: Context) -> None:
         self._context = context
+        self.dlpack_device = 2, int(context.state[GpuState.ORDINAL])
         self.total_bytes: int = context.driver.ask(c_size_t, "cuDeviceTotalMem_v2", context.card)
         # No finalizer may free a block: the garbage collector would run it even as the block returns to the pool.
         self.pool = BlockPool(self._obtain, self.total_bytes // 2, self._free)
@@ -135,6 +142,13 @@ class GpuMemory(Memory):
 
     def copy(self, source: Storage, target: Storage, nbytes: int) -> None:
         self._context.transfer("cuMemcpyDtoDAsync_v2", target, source, nbytes, wait=False)
+
+    def dlpack_stream(self) -> int:
+        return self._context.stream() or _DLPACK_DEFAULT_STREAM
+
+    def wait(self) -> None:
+        with self._context.current() as driver:
+            driver.call("cuCtxSynchronize")
 
 
 class _Function:
@@ -222,6 +236,8 @@ class CudaDevice(Device):
                 f"{self.machine.model} is sm_{self.machine.sm}, and tvmops needs sm_{_OLDEST_SM} (Volta) or later."
             )
         self.memory = GpuMemory(self.context)
+        self._events: list[int] = []
+        self._timing_lock = threading.Lock()
 
     def load(self, binary: bytes) -> _Function:
         return _Function(self.context, binary)
@@ -233,9 +249,18 @@ class CudaDevice(Device):
             return Executable(checked.launch, None, checked.fault_value)
         return Executable(_Queue(self.context, steps).launch, None, int)
 
+    def timed(self, executable: Executable, addresses: Sequence[int]) -> tuple[int, float]:
+        with self._timing_lock, self.context.current() as driver:
+            self._events = self._events or [driver.ask(c_void_p, "cuEventCreate", 0) for _ in range(2)]
+            (start, end), stream = self._events, self.context.stream()
+            driver.call("cuEventRecord", start, stream)
+            code = executable.launch(executable.handle, *addresses)
+            driver.call("cuEventRecord", end, stream)
+            driver.call("cuStreamSynchronize", stream)
+            return code, driver.ask(c_float, "cuEventElapsedTime", start, end) / 1000
+
     def synchronize(self) -> None:
-        with self.context.current() as driver:
-            driver.call("cuCtxSynchronize")
+        self.memory.wait()
 
 
 def _describe(driver: cu.Driver, card: int) -> Gpu:

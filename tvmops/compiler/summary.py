@@ -1,0 +1,52 @@
+"""Says in a few words and numbers what a kernel does."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from ..ir.graph import Node
+from ..ir.kernel import MEMORY_READS
+from ..runtime.plan import KernelSummary
+from .lower import Lowered
+from .partition import Group
+
+
+def type_of(node: Node) -> str:
+    return f"{node.dtype}{list(node.shape)}"
+
+
+def nodes_of(group: Group | None) -> list[Node]:
+    """All that a group computes, in the program's order. A copy has no group."""
+    nodes = {node for stage in (group.stages if group else ()) for node in stage.nodes}
+    return sorted(nodes, key=lambda node: node.serial)
+
+
+def summary_of(group: Group | None, lowered: Lowered, schedule: str) -> KernelSummary:
+    """An element counts once however often it is read, and a buffer only as far as the loops reach into it."""
+    kernel, buffers = lowered.kernel, lowered.buffers
+
+    def reach(index: int) -> int:
+        return math.prod(kernel.loops[axis].extent for axis in kernel.axes_of[index])
+
+    def nbytes(elements: Counter[int]) -> int:
+        return sum(min(count, buffers[at].size) * buffers[at].dtype.itemsize for at, count in elements.items())
+
+    read, written = Counter[int](), Counter[int]()
+    for ref in kernel.find(*MEMORY_READS):
+        read[kernel.buffer_of(ref)] += reach(kernel.body[ref].args[0])
+    for store in kernel.stores:
+        written[store.buffer] += reach(store.at)
+        value = kernel.body[store.values[0]]
+        if value.op == "scatter" and value.attr != "update":
+            read[store.buffer] += reach(store.at)
+    origins = dict.fromkeys(node.origin for node in nodes_of(group))
+    ops = tuple(origin.op for origin in origins) or ("Assign",)
+    return KernelSummary(ops, schedule, tuple(type_of(buffers[at]) for at in written), nbytes(read), nbytes(written))
+
+
+def joined(members: Sequence[KernelSummary]) -> KernelSummary:
+    """For kernels that take turns within one launch."""
+    ops, schedules, results, read, written = zip(*members)
+    return KernelSummary(sum(ops, ()), "+".join(schedules), results[-1], sum(read), sum(written))

@@ -1,0 +1,120 @@
+"""Writes each phase of a compilation to disk, for `save_graphs` and `--dump_as_text`."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from .._errors import warn
+from .._text import printable
+from ..compiler.pipeline import Program
+from ..compiler.summary import nodes_of, type_of
+from ..frontend.trace import Trace
+from ..ir.graph import Graph, Node, ancestors
+from ..runtime.plan import Plan
+from .programs import stretch_of
+from .report import Report
+
+_LONGEST_NAME = 60
+
+
+class Dumper:
+    """Gives each distinct graph a new folder within each of `roots`."""
+
+    def __init__(self, roots: Sequence[Path]) -> None:
+        self._roots = roots
+        self._done: weakref.WeakSet[Plan] = weakref.WeakSet()
+
+    def __call__(self, trace: Trace, graph: Graph, plan: Plan) -> None:
+        if plan in self._done or not plan.steps:
+            return
+        self._done.add(plan)
+        files = dict(_phases(trace, graph))
+        for root in self._roots:
+            try:
+                folder = _new_folder(root, trace.name)
+                for name, text in files.items():
+                    (folder / name).write_text(text + "\n", "utf-8")
+            except OSError as error:
+                warn(f"tvmops cannot save graphs in {root}: {error.strerror}. Choose a folder that can be written.")
+
+
+def _new_folder(root: Path, name: str) -> Path:
+    """Never one that exists, so that no run overwrites another's."""
+    root.mkdir(parents=True, exist_ok=True)
+    name = re.sub(r"[^\w-]+", "_", name).strip("_")[:_LONGEST_NAME] or "call"
+    taken = (re.match(r"([0-9]{4,9})_", path.name) for path in root.iterdir())
+    for number in itertools.count(max((int(found[1]) + 1 for found in taken if found), default=0)):
+        folder = root / f"{number:04}_{name}"
+        try:
+            folder.mkdir()
+        except FileExistsError:  # another process was quicker
+            continue
+        break
+    return folder
+
+
+def _phases(trace: Trace, traced: Graph) -> Iterator[tuple[str, str]]:
+    program, names = stretch = stretch_of(trace, traced)
+    report, listing = Report([stretch]), _Listing(program.graph, names)
+    yield "0_traced.ir", _Listing(traced, dict(zip(traced.inputs, names.values()))).whole()
+    yield "1_simplified.ir", listing.whole()
+    yield "2_fused.ir", listing.grouped(program)
+    yield "3_lowered.ir", "\n".join(_lowered(program, listing))
+    yield "4_scheduled.txt", repr(report)
+    yield "graph.svg", report._repr_svg_()
+    for kernel in report.kernels:
+        yield f"kernel_{kernel.number}.tir", kernel.tir
+        if kernel.source == kernel.tir:
+            yield f"kernel_{kernel.number}.s", kernel.assembly
+        else:
+            yield f"kernel_{kernel.number}.cu", kernel.source
+
+
+class _Listing:
+    """A graph as text, a node to a line."""
+
+    def __init__(self, graph: Graph, input_names: Mapping[Node, str]) -> None:
+        self._graph, self._input_names = graph, input_names
+        nodes = [*graph.inputs, *ancestors(graph.results, input_names)]
+        self.names = {node: f"%{number}" for number, node in enumerate(dict.fromkeys(nodes))}
+
+    def _line(self, node: Node) -> str:
+        start = f"{self.names[node]}: {type_of(node)} ="
+        if node in self._input_names:
+            return printable(f"{start} input  # {self._input_names[node]}")
+        operands = ", ".join([*map(self.names.__getitem__, node.inputs), *map(repr, node.attrs)])
+        return printable(f"{start} {node.prim.name}({operands})  # {node.origin.op} at {node.origin.line}")
+
+    def _ending(self) -> list[str]:
+        writes = [f"assign {self.names[target]} = {self.names[value]}" for target, value in self._graph.writes]
+        return [*writes, f"return {', '.join(self.names[node] for node in self._graph.outputs)}"]
+
+    def whole(self) -> str:
+        return "\n".join([*map(self._line, self.names), *self._ending()])
+
+    def grouped(self, program: Program) -> str:
+        lines = [self._line(node) for node in self._graph.inputs]
+        for number, (group, lowered, _) in enumerate(program.units, 1):
+            lines.append(f"kernel {number}:")
+            lines += [f"  {self._line(node)}" for node in nodes_of(group)]
+            if group is None:
+                lines.append("  copy {} to {}".format(*map(self.names.__getitem__, lowered.buffers)))
+        return "\n".join([*lines, *self._ending()])
+
+
+def _lowered(program: Program, listing: _Listing) -> Iterator[str]:
+    for number, (_, (kernel, buffers, _), _) in enumerate(program.units, 1):
+        yield f"kernel {number}:"
+        for at, node in enumerate(buffers):
+            yield f"  buffer {at}: {listing.names[node]}, {type_of(node)}"
+        for axis, loop in enumerate(kernel.loops):
+            yield f"  axis {axis}: {loop.extent}{', reduced' * loop.reduced}"
+        for ref, (op, dtype, args, attr) in enumerate(kernel.body):
+            operands = [*(f"v{arg}" for arg in args), *([] if attr is None else [repr(attr)])]
+            yield f"  v{ref}: {dtype} = {op}({', '.join(operands)})"
+        for store in kernel.stores:
+            yield f"  buffer {store.buffer}[v{store.at}] = {', '.join(f'v{value}' for value in store.values)}"

@@ -1,0 +1,91 @@
+"""Times each kernel of every plan. It replaces the plans' `launch`, so a call pays nothing while nobody listens."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from .._errors import SourceLine, user_line
+from .._host import toolchain_lock
+from ..ir import abi
+from . import plan as plans
+from .device import Executable
+from .plan import KernelSummary, Plan
+
+
+class Timing(NamedTuple):
+    """One run of one kernel."""
+
+    kernel: KernelSummary
+    start: float  # by `time.perf_counter`
+    seconds: float
+
+
+class TimedCall(NamedTuple):
+    line: SourceLine
+    thread: int
+    timings: Sequence[Timing]
+
+
+Listener = Callable[[TimedCall], object]
+_listeners: list[Listener] = []
+
+
+class _TimedLaunch:
+    """Launches a plan's kernels one by one."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = weakref.proxy(plan)  # the plan holds this object
+        self._parts: list[tuple[KernelSummary, int, Executable]] | None = None
+
+    def _split(self) -> Iterator[tuple[KernelSummary, int, Executable]]:
+        plan, first_step = self._plan, 0
+        for number, group in itertools.groupby(plan.steps, lambda step: step.kernel):
+            steps = list(group)
+            yield plan.kernels[number], first_step, plan.device.prepare(steps)
+            first_step += len(steps)
+
+    def __call__(self, handle: Any, *addresses: int) -> int:
+        if self._parts is None:
+            with toolchain_lock:
+                self._parts = list(self._split())
+        call, timed = TimedCall(user_line(), threading.get_native_id(), timings := []), self._plan.device.timed
+        for kernel, first_step, executable in self._parts:
+            start = time.perf_counter()
+            code, seconds = timed(executable, addresses)
+            if code:
+                self._plan.fail(code + first_step * abi.CHECKS_PER_STEP, executable)
+            timings.append(Timing(kernel, start, seconds))
+        for listener in list(_listeners) if timings else ():
+            listener(call)
+        return 0
+
+
+def _time(plan: Plan) -> None:
+    if plan.kernels:
+        plan.launch = _TimedLaunch(plan)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Tell `listener` of every plan that any thread runs. Plans are made under the lock, so none is missed."""
+    with toolchain_lock:
+        if not _listeners:
+            plans.on_new.append(_time)
+            for plan in list(plans.living):
+                _time(plan)
+        _listeners.append(listener)
+    try:
+        yield
+    finally:
+        with toolchain_lock:
+            _listeners.remove(listener)
+            if not _listeners:
+                plans.on_new.remove(_time)
+                for plan in list(plans.living):
+                    plan.launch = plan.executable.launch

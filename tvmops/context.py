@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from . import _settings
@@ -49,6 +50,10 @@ def set_context(**settings: Any) -> None:
         device, device_id = _usable_device(new["device_target"], new["device_id"], new["runtime_num_threads"])
     except (TypeError, ValueError, RuntimeError) as error:
         raise explained(error, "set_context") from None
+    if (roots := _dump_roots(new)) != _dump_roots(_values):
+        from .inspection.dumps import dump_into
+
+        dump_into([root.absolute() for root in roots])
     _values.update(settings)
     fuse, threads = new["enable_graph_kernel"], new["runtime_num_threads"]
     _settings.switch(_settings.Settings(new["mode"], fuse, device, device_id, threads))
@@ -59,6 +64,14 @@ def get_context(attr_key: str) -> Any:
     if attr_key not in _values:
         raise explained(_unknown(attr_key), "get_context")
     return _values[attr_key]
+
+
+def _dump_roots(values: dict[str, Any]) -> list[Path]:
+    """The folders for the phases of each compilation. Other graph kernel flags steer MindSpore's own passes."""
+    roots = [Path(values["save_graphs_path"])] if values["save_graphs"] else []
+    if {"--dump_as_text", "--dump_as_text=true", "--dump_as_text=1"} & {*values["graph_kernel_flags"].lower().split()}:
+        roots.append(Path("graph_kernel_dump"))
+    return roots
 
 
 def _unknown(key: str) -> ValueError:

@@ -11,13 +11,14 @@ from .._errors import explained
 from ..ir.dtypes import DType
 from . import cell_state, tree
 from .active import this_thread
+from .arrays import is_foreign
 from .bprop import OwnGradient
 from .compiled import Compiled
 from .declarations import Declaration, check_inputs, declaration_of
 from .foreign import Foreign, bridged
 from .hooks import Hooked
 from .parameter import UNNAMED, Parameter, assign
-from .tensor import Tensor, made
+from .tensor import Tensor, lent, made
 
 C = TypeVar("C", bound="Cell")
 _SETTINGS = ("training", "_declared", "_hooks", "_precision")
@@ -48,6 +49,10 @@ class Cell(Hooked):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if (_settings.current.mode and self._precision is None) or this_thread.trace is not None:  # GRAPH_MODE is 0
+            for value in (*args, *kwargs.values()) if kwargs else args:
+                if type(value) is not Tensor and this_thread.trace is None and _holds_foreign(value):
+                    args, kwargs = tree.mapped(lambda leaf: lent(leaf) if is_foreign(leaf) else leaf, (args, kwargs))
+                    break
             return self._run(*args, **kwargs)
         try:
             compiled = self._compiled
@@ -240,6 +245,10 @@ class Cell(Hooked):
             + "\n" * bool(lines)
             + ")"
         )
+
+
+def _holds_foreign(value: object) -> bool:
+    return any(map(is_foreign, tree.leaves(value))) if type(value) in (tuple, list, dict) else is_foreign(value)
 
 
 def _parameters_in(name: str, value: object) -> list[tuple[str, Parameter]]:

@@ -15,11 +15,12 @@ from ..compiler.targets import current_backend
 from ..runtime import cache
 from . import tree
 from .active import recording
+from .arrays import is_foreign
 from .entry import STALE, Entry, entry_for, guarded
 from .guards import Guard, Opaque, TooMuchState, guards_for
 from .signature import AsArgument, key_of
 from .spec import Spec
-from .tensor import Tensor
+from .tensor import Tensor, lent
 from .trace import Recording, Trace, move_to
 
 _SIGNATURES_KEPT = 256
@@ -68,7 +69,7 @@ def call_argument(leaf: Any) -> Tensor | None:
     if isinstance(leaf, np.ndarray):
         message = f"an argument is an ndarray of shape {leaf.shape}. Wrap it as Tensor(array), or call through `jit`."
         raise explained(TypeError(message), "graph mode")
-    return None
+    return lent(leaf) if is_foreign(leaf) else None
 
 
 class _Variant(NamedTuple):
@@ -107,7 +108,7 @@ class Compiled(Opaque):
         for variant in self._variants.get(key, ()):
             result = variant.entry(*tensors)
             if result is _TRACE_AGAIN:
-                trace = Trace()
+                trace = Trace(name=self.name)
                 with traced(trace, self.function, args, kwargs, call_argument) as (finished, _):
                     return trace.run(finished)[1]
             if result is not STALE:
@@ -117,7 +118,7 @@ class Compiled(Opaque):
     def _first_call(self, key: tuple[Hashable, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         earlier = self._variants.get(key, ())
         self._note_retrace(key, earlier[0].guards if earlier else None)
-        trace = Trace()
+        trace = Trace(name=self.name)
         try:
             # Taken before the call, so that a function that changes its own state is traced every time.
             guards = guards_for({self.name: self.function, "an argument": tuple(tree.leaves((args, kwargs)))})

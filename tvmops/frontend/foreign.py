@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import tree
+from .arrays import is_foreign
 from .tensor import Tensor
 
 
@@ -40,7 +41,7 @@ def bridged(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[s
 
 def is_array(value: object) -> bool:
     """Whether it is an array of NumPy's, or of another library that speaks DLPack."""
-    return isinstance(value, np.ndarray) or (hasattr(type(value), "__dlpack__") and not isinstance(value, Tensor))
+    return isinstance(value, np.ndarray) or is_foreign(value)
 
 
 def holds_arrays(values: Iterable[object]) -> bool:

@@ -20,6 +20,7 @@ from .foreign import bridged
 from .spec import spec_of
 from .tensor import Tensor, made, valueless
 
+observers: list[Callable[[Trace, Graph, Plan], None]] = []  # told of each plan of a named trace, before it runs
 MAX_OPS = 500_000
 _MAX_OPS_FOLDED = 20_000
 
@@ -59,15 +60,16 @@ class Recording(NamedTuple):
 
 
 def move_to(tensor: Tensor, memory: Memory) -> None:
-    """Let a tensor live in `memory` from now on, unless NumPy can reach it where it is."""
+    """Let a tensor live in `memory` from now on, unless another library can reach it where it is."""
     spec = tensor._spec
-    if spec.memory not in (memory, None) and not (spec.memory is HOST and tensor._storage.is_shared):
+    if spec.memory not in (memory, None) and not tensor._storage.is_shared:
         tensor._storage = arrays.moved(spec, tensor._storage, memory)
         tensor._spec = spec_of(spec.shape, spec.dtype, memory)
 
 
 class Trace:
-    def __init__(self, fuse: bool | None = None) -> None:
+    def __init__(self, fuse: bool | None = None, name: str = "") -> None:
+        self.name = name  # of the Cell or function that is called; a lone op has none
         self.backend = current_backend()
         self.memory = self.backend.device.memory
         self.fuse = _settings.current.fuse if fuse is None else fuse
@@ -191,13 +193,19 @@ class Trace:
             graph = Graph(self._inputs_of(wanted), tuple(wanted))
             if self.stretches is not None:
                 self.stretches.append(graph)
-            outputs = plan_for(graph, self.backend, self.fuse).run([self.storages[each] for each in graph.inputs])
+            outputs = self._plan(graph).run([self.storages[each] for each in graph.inputs])
             self.storages.update(zip(wanted, outputs))
             self._ops = 0
             if not self.open_transforms:  # dropping the history keeps a long loop's memory flat
                 for variable, value in live:
                     variable.node = self._input(value, self.storages[value])
         return arrays.viewed(spec, self.storages[node])
+
+    def _plan(self, graph: Graph) -> Plan:
+        plan = plan_for(graph, self.backend, self.fuse)
+        for observer in observers if self.name else ():
+            observer(self, graph, plan)
+        return plan
 
     def _unmarked(self, node: Node) -> Node:
         """A marker needs no memory of its own, and `grad` puts one on every weight."""
@@ -223,14 +231,13 @@ class Trace:
     def run(self, recording: Recording) -> tuple[Plan, Any]:
         """Run a finished trace once: its plan, and what the function returns."""
         graph = recording.graph
-        plan = plan_for(graph, self.backend, self.fuse)
+        plan = self._plan(graph)
         outputs = plan.run(recording.storages)
         for home in self.homes.values():
             tensor, node = home.tensor, home.placeholder
             if tensor._spec.memory is not self.memory and home.variable.node is not node:
-                arrays.copy_into(
-                    spec_of(node.shape, node.dtype, self.memory), self.storages[node], HOST, tensor._storage
-                )
+                spec = spec_of(node.shape, node.dtype, self.memory)
+                arrays.copy_into(spec, self.storages[node], tensor._spec.memory or HOST, tensor._storage)
         tensors = (made(spec_of(node.shape, node.dtype, self.memory), at) for node, at in zip(graph.outputs, outputs))
         return plan, tree.refilled(recording.result, Node, tensors)
 

@@ -31,8 +31,8 @@ _EXAMINATIONS = 8  # of one signature; after that its state is taken to change a
 class _KeepingTrace(Trace):
     """Gives their values to the tensors that the function stored somewhere."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, name: str) -> None:
+        super().__init__(name=name)
         self._tensors: list[weakref.ref[Tensor]] = []
 
     def note(self, tensor: Tensor) -> Tensor:
@@ -74,13 +74,13 @@ class Whole(Compiled):
         if this_thread.trace is not None:
             return self.function(*args, **kwargs)
         if _settings.current.mode and holds_arrays((*args, *kwargs.values())):
-            return _KeepingTrace().call(self.function, args, kwargs)
+            return _KeepingTrace(self.name).call(self.function, args, kwargs)
         return self.call(args, kwargs)
 
     def _first_call(self, key: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if not _settings.current.mode:  # GRAPH_MODE is 0
             return super()._first_call(key, args, kwargs)
-        history, trace = self._histories.get(key), _KeepingTrace()
+        history, trace = self._histories.get(key), _KeepingTrace(self.name)
         if history is None:  # many gradients are called only once, so the first call spends nothing on guards
             if len(self._histories) >= _SIGNATURES_KEPT:
                 self._histories.clear()

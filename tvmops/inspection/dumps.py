@@ -12,8 +12,9 @@ from .._errors import warn
 from .._text import printable
 from ..compiler.pipeline import Program
 from ..compiler.summary import nodes_of, type_of
-from ..frontend.trace import Trace
+from ..frontend.trace import Trace, observers
 from ..ir.graph import Graph, Node, ancestors
+from ..runtime import cache
 from ..runtime.plan import Plan
 from .programs import stretch_of
 from .report import Report
@@ -21,7 +22,14 @@ from .report import Report
 _LONGEST_NAME = 60
 
 
-class Dumper:
+def dump_into(roots: Sequence[Path]) -> None:
+    """From now on; with no roots, stop."""
+    observers[:] = [_Dumper(roots)] if roots else []
+    if roots:
+        cache.forget_plans()  # so that what has run already is written too, when it next runs
+
+
+class _Dumper:
     """Gives each distinct graph a new folder within each of `roots`."""
 
     def __init__(self, roots: Sequence[Path]) -> None:

@@ -9,6 +9,7 @@ from .._errors import explained
 from ..compiler.pipeline import Program, program_of
 from ..compiler.simplify import simplified
 from ..frontend.compiled import call_argument, traced
+from ..frontend.foreign import holds_arrays, numpy_code
 from ..frontend.parameter import Parameter
 from ..frontend.trace import Trace
 from ..ir.graph import Graph, Node
@@ -38,6 +39,8 @@ def stretches_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[s
     if not callable(net) or isinstance(net, type):
         message = f"got a {type(net).__name__}. Pass a Cell or a function, and then its arguments."
         raise explained(TypeError(message), "explain")
+    if holds_arrays((*args, *kwargs.values())):
+        net, args, kwargs = numpy_code().as_tensor_call(net, tuple(args), dict(kwargs))
     trace = Trace()
     trace.stretches = graphs = []
     with traced(trace, net, args, kwargs, call_argument) as (finished, _):

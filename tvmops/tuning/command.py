@@ -56,7 +56,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model",
         metavar="FILE.py:NAME",
-        help="a Cell, its class, or a function of Tensors; NAME() calls a function that makes one",
+        help="a Cell, its class, or a function; NAME() calls a function that makes one",
     )
     parser.add_argument(
         "--input",
@@ -67,6 +67,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHAPE[:DTYPE]",
         help=f"one for each argument, {_EXAMPLE}; :int32 is a scalar",
     )
+    parser.add_argument("--numpy", action="store_true", help="pass ndarrays, to a function written with NumPy")
     parser.add_argument("--device", choices=["CPU", "GPU"], help="default: the CPU, or what the model's file sets")
 
 
@@ -101,17 +102,18 @@ def _named_in_file(text: str) -> Callable[..., Any]:
         raise UsageError(f"{found.__name__}() failed: {error}. {cure}") from error
 
 
-def load_model(options: argparse.Namespace) -> tuple[Callable[..., Any], list[Tensor]]:
+def load_model(options: argparse.Namespace) -> tuple[Callable[..., Any], list[Any]]:
     """The model, and seeded inputs for it: normal floats, and zeros otherwise, since zero is always a valid index."""
     set_context(mode=GRAPH_MODE)
     net = _named_in_file(options.model)
     if options.device:
         set_context(device_target=options.device)
     generator = np.random.default_rng(0)
-    return net, [
+    inputs = [
         Tensor(generator.standard_normal(shape, np.float32) if dtype.is_float else np.zeros(shape, np.uint8), dtype)
         for shape, dtype in options.input
     ]
+    return net, [each.asnumpy() for each in inputs] if options.numpy else inputs
 
 
 def run(options: argparse.Namespace) -> int:

@@ -20,9 +20,9 @@ def integers(name: str, value: Ints, least: int) -> tuple[int, ...]:
     numbers = tuple(value) if isinstance(value, Sequence) and not isinstance(value, str) else (value,)
     if not all(isinstance(number, Integral) and not isinstance(number, bool) for number in numbers):
         raise TypeError(f"{name} is {value!r}. Pass an int or a tuple of ints.")
-    if any(number < least for number in numbers):  # type: ignore[operator]
+    if any(number < least for number in numbers):
         raise ValueError(f"{name} is {value!r}. Pass numbers of at least {least}.")
-    return tuple(map(int, numbers))  # type: ignore[arg-type]
+    return tuple(map(int, numbers))
 
 
 def positive(name: str, value: int) -> int:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterable, Sequence
 
 from ..ir.kernel import Body, Kernel, Store
 
@@ -11,7 +12,7 @@ Point = tuple[int, ...]
 
 
 def unrolled(kernel: Kernel, axes: Sequence[int], vector_axis: int) -> Kernel:
-    """`kernel` without `axes`, which are all of its reduced axes or none of them."""
+    """`kernel` without `axes`. Neighbouring elements along them are read and written together, as records."""
     return _Unroller(kernel, axes, vector_axis).run()
 
 
@@ -25,32 +26,40 @@ class _Unroller:
     def run(self) -> Kernel:
         kernel = self.kernel
         for ref in range(len(kernel.body)):
-            for point in self._points(ref):
+            for point in self._grid(kernel.axes_of[ref]):
                 self.copies[ref, point] = self._copy(ref, point)
         stores = []
         for store in kernel.stores:
-            whole_records = self._is_record(store.at)
-            for point in self._points(store.at):
-                if not whole_records:
-                    stores.append(Store(store.buffer, self._at(store.at, point), (self._at(store.values[0], point),)))
-                elif point[-1] == 0:
-                    fields = (self._at(store.values[0], (*point[:-1], field)) for field in range(self._width))
-                    stores.append(Store(store.buffer, self._at(store.at, point), tuple(fields)))
+            fields = self._fields(store.at)
+            for point in self._grid(kernel.axes_of[store.at]):
+                if self._without(point, fields) == point:
+                    values = (self._at(store.values[0], _moved(point, field)) for field in fields)
+                    stores.append(Store(store.buffer, self._at(store.at, point), tuple(values)))
         loops = tuple(kernel.loops[axis] for axis in self.remaining)
         return Kernel(loops, kernel.buffers, tuple(self.body.instrs), tuple(stores)).pruned()
 
-    @property
-    def _width(self) -> int:
-        return int(self.kernel.loops[self.axes[-1]].extent)
+    def _fields(self, index: int) -> list[Point]:
+        """In order, the steps to each field of the records that lie end to end along the vector axis.
 
-    def _is_record(self, index: int) -> bool:
-        """Whether the last unrolled axis runs over the fields of records that lie end to end along the vector axis."""
-        strides = self.kernel.stride(index, self.axes[-1]), self.kernel.stride(index, self.vector_axis)
-        return strides == (1, self._width)
+        Where `index` runs over no such records, there is only the step that stays in place.
+        """
+        width = self.kernel.stride(index, self.vector_axis) or 0
+        strides = [self.kernel.stride(index, axis) or 0 for axis in self.axes]
+        steps = self._grid(axis for axis, stride in zip(self.axes, strides) if 0 < stride < width)
+        offsets = {sum(map(operator.mul, step, strides)): step for step in steps}
+        if len(steps) == width and offsets.keys() == set(range(width)):
+            return [offsets[field] for field in range(width)]
+        return steps[:1]
 
-    def _points(self, ref: int) -> list[Point]:
-        varying = self.kernel.axes_of[ref]
-        return list(itertools.product(*(range(self.kernel.loops[a].extent if a in varying else 1) for a in self.axes)))
+    @staticmethod
+    def _without(point: Point, fields: Sequence[Point]) -> Point:
+        """The point of the first field of the record that `point` lies in."""
+        return tuple(0 if furthest else at for at, furthest in zip(point, fields[-1]))
+
+    def _grid(self, axes: Iterable[int]) -> list[Point]:
+        """The points along those of the unrolled axes that are in `axes`."""
+        chosen = set(axes)
+        return list(itertools.product(*(range(self.kernel.loops[a].extent if a in chosen else 1) for a in self.axes)))
 
     def _at(self, ref: int, point: Point) -> int:
         varying = self.kernel.axes_of[ref]
@@ -62,13 +71,12 @@ class _Unroller:
             if instr.attr in self.axes:
                 return body.index([], point[self.axes.index(instr.attr)])
             return body.add("axis", instr.dtype, attr=self.remaining.index(instr.attr))
-        if instr.op == "reduce" and self.kernel.loops[self.axes[0]].reduced:
-            return self._tree(ref)
-        if instr.op == "load" and len(instr.args) == 1 and self._is_record(instr.args[0]):
-            first = self._at(instr.args[0], (*point[:-1], 0))
-            return body.add(
-                "field", instr.dtype, (body.add("record", instr.dtype, (first,), (instr.attr, self._width)),), point[-1]
-            )
+        if instr.op == "reduce":
+            return self._tree(ref, point)
+        if instr.op == "load" and len(instr.args) == 1 and len(fields := self._fields(instr.args[0])) > 1:
+            first = self._without(point, fields)
+            record = body.add("record", instr.dtype, (self._at(instr.args[0], first),), (instr.attr, len(fields)))
+            return body.add("field", instr.dtype, (record,), fields.index(tuple(map(operator.sub, point, first))))
         args = tuple(self._at(arg, point) for arg in instr.args)
         if instr.op != "index":
             return body.add(instr.op, instr.dtype, args, instr.attr, tag=ref)
@@ -80,12 +88,17 @@ class _Unroller:
                 terms.append((term, weight))
         return body.index(terms, offset)
 
-    def _tree(self, ref: int) -> int:
-        """A reduction as pairwise operations."""
+    def _tree(self, ref: int, point: Point) -> int:
+        """A reduction as pairwise operations along the unrolled axes, and as itself along any others."""
         instr = self.kernel.body[ref]
-        everywhere = itertools.product(*(range(self.kernel.loops[axis].extent) for axis in self.axes))
-        values = [self._at(instr.args[0], point) for point in everywhere]
+        values = [self._at(instr.args[0], _moved(point, step)) for step in self._grid(self.kernel.reduced)]
         while len(values) > 1:
             pairs = [self.body.add(instr.attr, instr.dtype, pair) for pair in zip(values[::2], values[1::2])]
             values = pairs + values[2 * len(pairs) :]
-        return values[0]
+        if set(self.kernel.reduced).issubset(self.axes):
+            return values[0]
+        return self.body.add("reduce", instr.dtype, (values[0],), instr.attr)
+
+
+def _moved(point: Point, step: Point) -> Point:
+    return tuple(map(operator.add, point, step))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ...ir.costs import cost_of
 from ...ir.kernel import ORDERED, Kernel
 from ...ir.machine import Cpu
@@ -13,6 +15,7 @@ from .matmul_layout import is_better_as_reduction
 
 _SHORT_AXIS = 8  # a shorter axis leaves most of a vector empty
 _SMALL_WINDOW = 9
+_WIDEST_RECORD = 16
 _WORTH_UNROLLING = 2048  # points; a smaller kernel is over before its own variant would pay
 _MAX_UNROLLED_COST = 600
 
@@ -41,10 +44,39 @@ def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     longer = max(reversed(others), key=lambda axis: (_fills_vectors(kernel, axis), -_least_stride(kernel, axis)))
     if kernel.loops[longer].extent <= kernel.loops[inner].extent:
         return kernel
-    copies = count(kernel, short)
-    if copies <= _SMALL_WINDOW and copies * sum(cost_of(instr.op) for instr in kernel.body) <= _MAX_UNROLLED_COST:
-        return unrolled(kernel, short, longer).with_last(others.index(longer))
-    return kernel.with_last(longer) if _least_stride(kernel, longer) <= SHORT_STRIDE else kernel
+    if _least_stride(kernel, longer) <= count(kernel, short) and _can_unroll(kernel, short, _SMALL_WINDOW):
+        return _unrolled_along(kernel, short, longer)
+    return _with_records(kernel) or _without_records(kernel, short, longer)
+
+
+def _can_unroll(kernel: Kernel, axes: Sequence[int], most: int) -> bool:
+    copies = count(kernel, axes)
+    return copies <= most and copies * sum(cost_of(instr.op) for instr in kernel.body) <= _MAX_UNROLLED_COST
+
+
+def _unrolled_along(kernel: Kernel, axes: Sequence[int], vector_axis: int) -> Kernel:
+    return unrolled(kernel, axes, vector_axis).with_last(vector_axis - sum(axis < vector_axis for axis in axes))
+
+
+def _with_records(kernel: Kernel) -> Kernel | None:
+    """Unrolls the short axes that lie innermost in memory, such as a 3 by 3 matrix's, if a long one comes next."""
+    by_stride = {_least_stride(kernel, axis): axis for axis in range(len(kernel.loops))}
+    fields: list[int] = []
+    while (axis := by_stride.get(count(kernel, fields))) is not None and _can_unroll(kernel, fields, _WIDEST_RECORD):
+        if fields and kernel.loops[axis].extent >= _SHORT_AXIS:
+            return _unrolled_along(kernel, fields, axis)
+        fields.append(axis)
+    return None
+
+
+def _without_records(kernel: Kernel, short: Sequence[int], longer: int) -> Kernel:
+    """The last resort: vectors along a strided axis, unless narrow ones can stay on the last."""
+    is_near = _least_stride(kernel, longer) <= SHORT_STRIDE
+    if not is_near and kernel.loops[-1].extent >= FEWEST_LANES and not kernel.loops[-1].reduced:
+        return kernel
+    if _can_unroll(kernel, short, _SMALL_WINDOW):
+        return _unrolled_along(kernel, short, longer)
+    return kernel.with_last(longer) if is_near else kernel
 
 
 def _fills_vectors(kernel: Kernel, axis: int) -> bool:
@@ -74,8 +106,7 @@ def _interleaves_small_reductions(kernel: Kernel) -> bool:
 
 def _as_records(kernel: Kernel) -> Kernel:
     """Without the reduced axes and the last kept one, whose results are stored together."""
-    last = len(kernel.kept) - 1
-    return unrolled(unrolled(kernel, kernel.reduced, kernel.kept[-2]), (last,), last - 1)
+    return unrolled(kernel, (*kernel.reduced, kernel.kept[-1]), kernel.kept[-2])
 
 
 def _least_stride(kernel: Kernel, axis: int) -> float:

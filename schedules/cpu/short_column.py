@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _MAX_ROWS = 32  # each is a stream for the processor to follow
 _MAX_REREAD_ROWS = 128  # later passes find these in the cache, which makes up for more streams
+_NARROW = 64  # columns: such rows lie together, and the first vectors fetch them for the rest
 
 
 class ShortColumns(Pointwise):
@@ -31,7 +32,8 @@ class ShortColumns(Pointwise):
     def accepts(self, kernel: Kernel, machine: Cpu) -> bool:
         if not kernel.reduced or kernel.loops[-1].reduced or kernel.find("dot"):
             return False
-        return count(kernel, kernel.reduced) <= (_MAX_REREAD_ROWS if len(sweeps(kernel)) > 1 else _MAX_ROWS)
+        rereads = len(sweeps(kernel)) > 1 or kernel.loops[-1].extent <= _NARROW
+        return count(kernel, kernel.reduced) <= (_MAX_REREAD_ROWS if rereads else _MAX_ROWS)
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         return {**super().defaults(kernel, machine), "keep": 1}

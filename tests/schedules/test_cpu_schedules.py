@@ -253,3 +253,26 @@ def test_equal_rows_give_equal_bits_wherever_they_lie(columns):
 
     _, sums = run(program_for(function, [x]), [x], {"stream": 1})
     assert len(np.unique(sums)) == 1
+
+
+def test_short_axes_inside_a_long_one_become_records():
+    (x,) = normal((1031, 3, 3))
+    for function in (lambda x: (p.transpose(x, (0, 2, 1)) + 1,), softmax((1,))[0]):
+        (unit,) = program_for(function, [x]).units
+        assert [loop.extent for loop in unit.scheduled.kernel.loops] == [1031] and unit.scheduled.kernel.find("record")
+
+
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 16)) for seed in range(300)])
+def test_random_mixes_of_short_and_long_axes(seed):
+    generator = np.random.default_rng(seed)
+    rank = generator.integers(2, 5)
+    shape = generator.integers(2, generator.choice([4, 8, 14]), rank)
+    shape[generator.integers(rank - 1)] = 2500 // shape[1:].prod() + generator.integers(9, 300)
+    order = tuple(map(int, generator.permutation(rank) if generator.random() < 0.3 else range(rank)))
+    axes = tuple(axis for axis in range(rank) if generator.random() < 0.4)
+    x, y = normal(shape[np.argsort(order)], np.where(generator.random(rank) < 0.4, 1, shape))
+    function, reference = softmax(axes)
+    program = program_for(lambda x, y: function(p.transpose(x, order) + y), [x, y])
+    expected = reference(x.transpose(order).astype(np.float64) + y)
+    for got, wanted in zip(run(program, [x, y], {"stream": seed % 2}), expected):
+        np.testing.assert_allclose(got, wanted, 1e-5, 1e-6)

@@ -194,6 +194,30 @@ def test_in_place_methods_return_their_tensor_and_keep_its_kind():
     assert counts.tolist() == [1, 2]
 
 
+def test_rrelu_draws_a_slope_for_each_negative_element():
+    tvmops.set_seed(1)
+    result = nn.RReLU(0.25, 0.5)(Tensor(np.tile(np.float32([-1, 2]), (4000, 1)))).asnumpy()
+    np.testing.assert_array_equal(result[:, 1], 2)
+    np.testing.assert_allclose(np.quantile(-result[:, 0], [0, 0.5, 1]), [0.25, 0.375, 0.5], atol=0.01)
+    with pytest.raises(ValueError, match="`lower` 2 exceeds"):
+        ops.rrelu(floats(1), 2, 1)
+
+
+def test_hard_gumbel_softmax_samples_the_distribution_and_keeps_the_soft_gradient():
+    tvmops.set_seed(1)
+    logits = Tensor(np.tile(np.log(np.float32([0.1, 0.2, 0.7])), (4000, 1)))
+    picks = ops.gumbel_softmax(logits, hard=True).asnumpy()
+    np.testing.assert_array_equal(np.sort(picks), np.tile([0, 0, 1], (4000, 1)))
+    np.testing.assert_allclose(picks.mean(0), [0.1, 0.2, 0.7], atol=0.03)
+
+    def gradient(hard):
+        tvmops.set_seed(1)
+        return tvmops.grad(lambda x: ops.gumbel_softmax(x, 2.0, hard) * floats(1, 0, 0))(logits).asnumpy()
+
+    assert (gradient(False)[:, 0] > 0).all()
+    np.testing.assert_allclose(gradient(True), gradient(False), rtol=1e-5)
+
+
 def test_layers_by_name():
     assert type(nn.get_activation("leakyrelu")) is nn.LeakyReLU
     assert nn.get_activation(None) is None

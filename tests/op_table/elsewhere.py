@@ -5,7 +5,7 @@ TESTED_ELSEWHERE = {
     "autodiff/test_jacobian.py": "ops.jacfwd ops.jacrev ops.jvp ops.vjp",
     "autodiff/test_vmap.py": "ops.vmap",
     "frontend/test_tracing.py": "nn.Cell",
-    "library/test_pointwise.py": "nn.get_activation",
+    "library/test_pointwise.py": "nn.get_activation nn.RReLU ops.rrelu ops.gumbel_softmax",
     "library/test_shapes.py": "Tensor.is_contiguous",
     "nn/test_base_cells.py": "nn.LearningRateSchedule nn.WithEvalCell",
     "nn/test_container.py": "nn.CellList nn.SequentialCell",

@@ -30,6 +30,7 @@ __all__ = [
     "LogSoftmax",
     "Mish",
     "PReLU",
+    "RReLU",
     "ReLU6",
     "SeLU",
     "SiLU",
@@ -154,6 +155,18 @@ class LeakyReLU(Cell):
         return ops.leaky_relu(x, self.alpha)
 
 
+class RReLU(Cell):
+    """`x` above zero, and elsewhere `x` times a random slope from `lower` up to `upper`, also outside training."""
+
+    def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3) -> None:
+        super().__init__()
+        self.lower = _number(self, "lower", lower)
+        self.upper = _number(self, "upper", upper)
+
+    def construct(self, x: Tensor) -> Tensor:
+        return ops.rrelu(x, self.lower, self.upper)
+
+
 class HShrink(Cell):
     """0 within `lambd` of zero, and `x` elsewhere."""
 
@@ -262,8 +275,8 @@ class PReLU(Cell):
 
 _BY_NAME = {
     "fast_gelu": FastGelu,
-    **{kind.__name__.lower(): kind for kind in (ELU, GELU, ReLU, ReLU6, LeakyReLU, PReLU, SiLU, Mish, HSwish)},
-    **{kind.__name__.lower(): kind for kind in (Sigmoid, LogSigmoid, HSigmoid, Tanh, Hardtanh, Softsign)},
+    **{kind.__name__.lower(): kind for kind in (ELU, GELU, ReLU, ReLU6, LeakyReLU, PReLU, RReLU, SiLU, Mish)},
+    **{kind.__name__.lower(): kind for kind in (Sigmoid, LogSigmoid, HSigmoid, HSwish, Tanh, Hardtanh, Softsign)},
     **{kind.__name__.lower(): kind for kind in (Softmax, Softmax2d, Softmin, LogSoftmax)},
     **{kind.__name__.lower(): kind for kind in (HShrink, SoftShrink, Tanhshrink)},
 }

@@ -11,6 +11,7 @@ from ...frontend.op import op
 from ...frontend.tensor import Tensor
 from ...ir import dtypes
 from ...library import random as library
+from ...library import random_activations
 from .._bind import Primitive, exported, grad_primitive, methods
 
 DropoutGrad = grad_primitive("DropoutGrad", library.dropout_grad, keep_prob=0.5)
@@ -106,6 +107,8 @@ standard_normal = _drawing(library.standard_normal, 1)
 normal = _drawing(library.normal, 3)
 bernoulli = _drawing(library.bernoulli, 2)
 methods(bernoulli)
+rrelu = _drawing(random_activations.rrelu)
+gumbel_softmax = _drawing(random_activations.gumbel_softmax)
 _uniform = _drawing(library.uniform)
 _uniform_integers = _drawing(library.randint, name="uniform")
 _dropout = _drawing(library.dropout)

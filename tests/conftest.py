@@ -1,9 +1,12 @@
 import os
+import shutil
 
 import pytest
 
 import tvmops
+from tests.cuda.graphs import ON_CARD
 from tests.modes import MODES
+from tvmops.compiler import targets
 
 os.environ["TVMOPS_TUNING_DIR"] = os.devnull  # the developer's own records must not change what is tested
 
@@ -24,3 +27,23 @@ def mode(request):
 @pytest.fixture
 def graph_mode():
     tvmops.set_context(**MODES["fused"])
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    if not ON_CARD and shutil.which("g++") is None:
+        pytest.skip("the CUDA simulator needs g++")
+    monkeypatch.setenv("TVMOPS_CUDASIM", "0" if ON_CARD else "1")
+    monkeypatch.delenv("TVMOPS_DEVICE_FALLBACK", raising=False)
+    targets.backend_for.cache_clear()
+    tvmops.set_context(device_target="GPU")
+    yield
+    targets.backend_for.cache_clear()  # other tests must not find a GPU that the environment does not give them
+
+
+@pytest.fixture(params=["CPU", pytest.param("GPU", marks=pytest.mark.slow)])
+def device(request):
+    """Runs a test on each device."""
+    if request.param == "GPU":
+        request.getfixturevalue("gpu")
+    return request.param

@@ -1,18 +1,16 @@
 """The graph fuzzer. TVMOPS_FUZZ_GRAPHS and TVMOPS_FUZZ_SEED change the long runs."""
 
 import os
-import shutil
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, given, note, seed, settings
 from hypothesis import strategies as st
 
-import tvmops
 from tests.fuzz import oracle
 from tests.fuzz.hazards import GuardBytes
 from tests.fuzz.programs import Drawer
-from tvmops.compiler import partition, targets
+from tvmops.compiler import partition
 from tvmops.runtime import cache
 
 pytestmark = pytest.mark.compiles
@@ -72,15 +70,8 @@ def test_long_run_on_the_cpu(guards, share):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(shutil.which("g++") is None, reason="the CUDA simulator needs g++")
-def test_long_run_in_the_simulator(guards, monkeypatch):
-    monkeypatch.setenv("TVMOPS_CUDASIM", "1")
-    targets.backend_for.cache_clear()
-    tvmops.set_context(device_target="GPU")
-    try:
-        fuzz(guards, int(os.environ.get("TVMOPS_FUZZ_GRAPHS", 10_000)) // 20, LONG_SEED)
-    finally:
-        targets.backend_for.cache_clear()
+def test_long_run_on_the_gpu(guards, gpu):
+    fuzz(guards, int(os.environ.get("TVMOPS_FUZZ_GRAPHS", 10_000)) // 20, LONG_SEED)
 
 
 def merge_whatever_is_read(patch):

@@ -1,0 +1,68 @@
+"""The op table, built for each instruction set that this processor can run; and every schedule for the rest."""
+
+import pytest
+
+from tests.op_table import ROWS
+from tests.op_table.run import check
+from tvmops import ops
+from tvmops.compiler import targets
+from tvmops.compiler.cpu import CpuBackend
+from tvmops.compiler.pipeline import program_of
+from tvmops.compiler.simplify import simplified
+from tvmops.frontend.compiled import call_argument, traced
+from tvmops.frontend.trace import Trace
+from tvmops.ir.machine import ISAS
+from tvmops.runtime import cache, cpu
+
+OLDER = [isa.name for isa in cpu.runnable_isas()[1:] if isa.name != "sse2"]  # the best is what all other tests use
+
+
+def sampled(rows, step):
+    return [
+        pytest.param(row, id=row.name, marks=() if at % step == 0 else pytest.mark.slow) for at, row in enumerate(rows)
+    ]
+
+
+@pytest.fixture
+def use_isa(monkeypatch):
+    def use(name):
+        backend = CpuBackend(cpu.CpuDevice(cpu.host_cpu()._replace(isa=ISAS[name])))
+        monkeypatch.setitem(targets.TARGETS, "CPU", lambda device_id, threads: backend)
+        targets.backend_for.cache_clear()
+        cache.forget_plans()
+
+    yield use
+    monkeypatch.undo()
+    targets.backend_for.cache_clear()
+    cache.forget_plans()
+
+
+@pytest.mark.parametrize("row", sampled(ROWS, 16))
+@pytest.mark.parametrize("isa", OLDER)
+def test_op_table(use_isa, isa, row):
+    use_isa(isa)
+    for dtype in {row.dtypes[0], *({"float16"} & set(row.dtypes))}:
+        check(row, row.name, row.samples[0], dtype)
+
+
+def every_kind_of_kernel(x):
+    small, indices = x[:9, :40], ops.zeros(9, "int64")
+    return (
+        *(ops.softmax(part, axis) for part in (x, x[:, :20], x[:20]) for axis in (0, 1)),
+        *(ops.tanh(x.T), x.sum(), ops.sin(x[0, 0]), ops.pad(x[:, :20], (1, 1, 1, 1)), x @ x[:, :70]),
+        *(ops.cumsum(small, 1), ops.sort(small)[0], ops.unsorted_segment_sum(small, indices, 2)),
+    )
+
+
+@pytest.mark.compiles
+@pytest.mark.parametrize("isa", ["neon", pytest.param("avx512", marks=pytest.mark.slow)])
+def test_every_schedule_compiles(use_isa, isa):
+    x = ops.ones((600, 600))
+    use_isa(isa)
+    trace = Trace()
+    with traced(trace, every_kind_of_kernel, [x], {}, call_argument) as (finished, _):
+        units = program_of(simplified(finished.graph, False), trace.backend, False).units
+    kernels = {unit.scheduled.schedule: unit.scheduled for unit in units}
+    assert {schedule.name for schedule in kernels} == {schedule.name for schedule in trace.backend.schedules}
+    for scheduled in kernels.values():
+        assert trace.backend.build(scheduled)[18] == {"avx512": 62, "neon": 183}[isa]  # the ELF header's machine

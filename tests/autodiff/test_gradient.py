@@ -42,6 +42,7 @@ DX, DY, DW, ZERO = Y * W, X * W, X * Y, 0 * X
         (lambda net: ops.GradOperation()(net), DX),
         (lambda net: ops.GradOperation(get_all=True)(net), (DX, DY)),
         (lambda net: ops.GradOperation(get_by_list=True)(net, ParameterTuple([net.w])), (DW,)),
+        (lambda net: ops.GradOperation("old name", get_all=True)(net), (DX, DY)),
         (lambda net: ops.GradOperation(get_by_list=True)(net), (DW, ZERO)),
         (lambda net: ops.GradOperation(True, True)(net, [net.w]), ((DX, DY), (DW,))),
     ],
@@ -197,7 +198,7 @@ def test_bprop_with_too_few_gradients():
         (lambda: grad(ops.exp, 0, [Tensor(X)]), TypeError, "not a Parameter"),
         (lambda: grad(ops.exp, 1)(Tensor(X)), ValueError, "there are 1 positional"),
         (lambda: grad(ops.exp, has_aux=True)(Tensor(X)), ValueError, "has one result"),
-        (lambda: ops.GradOperation("all"), TypeError, "`get_all` is 'all'"),
+        (lambda: ops.GradOperation(1), TypeError, "`get_all` is 1"),
     ],
 )
 def test_errors(call, error, match):

@@ -51,6 +51,24 @@ def test_side_effects_happen_on_every_call(capsys):
     assert capsys.readouterr().out == "here\n" * CALLS
 
 
+def test_a_global_is_set_again_after_it_was_cleared():
+    def marking(x):
+        global mark
+        mark = True
+        return x
+
+    gradient = grad(marking)
+    for call in range(CALLS):
+        gradient(Tensor(ONE))
+        assert globals()["mark"]
+        globals()["mark"] = call < 3
+
+
+def test_dropout_draws_anew_on_every_call():
+    gradient = grad(nn.Dropout(p=0.5).set_train())
+    assert len({gradient(Tensor(np.ones(64, np.float32))).asnumpy().tobytes() for _ in range(CALLS)}) == CALLS
+
+
 def test_stored_tensors_have_values():
     class Remembering(nn.Cell):
         def construct(self, x):

@@ -110,17 +110,22 @@ def _update(momentum, rate, weight, gradient, velocity):
 
 
 class OwnMomentum(nn.Optimizer):
+    @nn.optim.optimizer.opt_init_args_register
     def __init__(self, params):
         super().__init__(0.1, params, **DECAY)
         self.velocities = self.parameters.clone(prefix="velocity", init="zeros")
 
     def construct(self, gradients):
+        if not self.is_dynamic_lr_or_weight_decay():
+            self.assignadd(self.global_step, self.global_step_increase_tensor)
         gradients = self.scale_grad(self.decay_weight(gradients))
         return self.map_reverse(ops.partial(update, 0.9, self.get_lr()), self.parameters, gradients, self.velocities)
 
 
 def test_a_users_optimizer(mode):
-    np.testing.assert_allclose(trained(OwnMomentum(weights())), MINDSPORE[4][2], atol=3e-6)
+    optimizer = OwnMomentum(weights())
+    np.testing.assert_allclose(trained(optimizer), MINDSPORE[4][2], atol=3e-6)
+    assert optimizer.global_step.item() == 3
 
 
 def test_maps():

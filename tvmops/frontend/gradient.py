@@ -159,7 +159,7 @@ def get_grad(gradients: Any, identifier: int | Parameter) -> Any:
 
 
 class GradOperation:
-    """Called with a function, and with weights if `get_by_list`, it returns the function's gradient.
+    """`GradOperation(get_all=False, get_by_list=False, sens_param=False)(fn, weights)` is the gradient of `fn`.
 
     That gives the gradient of the first Tensor argument; with `get_all`, a tuple for all of them; with `get_by_list`,
     those of the weights; and with both, the pair. With `sens_param` its last argument weights the results.
@@ -167,7 +167,10 @@ class GradOperation:
 
     __slots__ = ("_latest", "__dict__")
 
-    def __init__(self, get_all: bool = False, get_by_list: bool = False, sens_param: bool = False) -> None:
+    def __init__(self, *args: Any, name: str | None = None, **flags: bool) -> None:
+        self._configure(*args[1:] if args and isinstance(args[0], str) else args, **flags)  # early releases took a name
+
+    def _configure(self, get_all: bool = False, get_by_list: bool = False, sens_param: bool = False) -> None:
         with checking("GradOperation", self):
             checked_flags(get_all=get_all, get_by_list=get_by_list, sens_param=sens_param)
         self.get_all, self.get_by_list, self.sens_param = get_all, get_by_list, sens_param

@@ -92,9 +92,9 @@ def _same_array(new: np.ndarray[Any, Any], old: tuple[Any, ...]) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _names_in(code: types.CodeType) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
-    """The globals that code reads, every name that it may use for an attribute, and the modules that it imports."""
+    """The globals that code uses, every name that it may use for an attribute, and the modules that it imports."""
     steps = list(dis.get_instructions(code))
-    loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL")}
     imported = {step.argval for step in steps if step.opname == "IMPORT_NAME"}
     names = {*code.co_names, *(constant for constant in code.co_consts if isinstance(constant, str))}
     for inner in code.co_consts:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,14 @@ from .._hyperparameters import non_negative, positive
 from .._one_plan import OnePlanCell
 from ._groups import members_of, rate_from
 
-__all__ = ["Optimizer"]
+__all__ = ["Optimizer", "opt_init_args_register"]
+
+F = TypeVar("F")
+
+
+def opt_init_args_register(fn: F) -> F:
+    """Subclasses written for MindSpore decorate `__init__` with it. It does nothing here."""
+    return fn
 
 
 class Optimizer(OnePlanCell):
@@ -28,6 +35,8 @@ class Optimizer(OnePlanCell):
 
     A subclass defines `construct(gradients)`, and advances `global_step` there if it uses a schedule.
     """
+
+    use_parallel = False
 
     def __init__(self, learning_rate: Any, parameters: Any, weight_decay: Any = 0.0, loss_scale: float = 1.0) -> None:
         super().__init__(auto_prefix=False)
@@ -78,6 +87,12 @@ class Optimizer(OnePlanCell):
     def get_lr(self) -> Any:
         """The learning rate of this step; if groups have their own, a tuple with one for each Parameter."""
         return self._at_this_step(self.learning_rate)
+
+    def is_dynamic_lr_or_weight_decay(self) -> bool:
+        """Subclasses for MindSpore 2.0 advance `global_step` unless this says that `get_lr` does, and it never does."""
+        return False
+
+    _is_dynamic_lr_or_weight_decay = is_dynamic_lr_or_weight_decay
 
     def get_weight_decay(self) -> Any:
         """The weight decay of this step, times `loss_scale`; with groups, a tuple with one for each Parameter."""

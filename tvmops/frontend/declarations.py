@@ -26,7 +26,7 @@ class Declaration:
         if any(size is not None and (type(size) is not int or size < _UNKNOWN_RANK) for size in shape or ()):
             raise ValueError(f"`shape` is {shape!r}. Each size must be an int from 0, or None for a dynamic axis.")
         any_rank = shape is None or _UNKNOWN_RANK in shape
-        self.shape: Any = None if any_rank else tuple(None if size == _UNKNOWN_SIZE else size for size in shape)
+        self.shape: Any = None if any_rank else tuple(None if size == _UNKNOWN_SIZE else size for size in shape or ())
         self.dtype = dtype
 
     @property
@@ -60,7 +60,9 @@ def check_inputs(name: str, declared: Sequence[Any], args: Sequence[Any], same_c
         raise explained(TypeError(f"got {len(args)} inputs. Pass the {len(declared)} that were declared."), name)
     for position, (wanted, given) in enumerate(zip(declared, args)):
         wanted_leaves, leaves = tree.leaves(wanted), tree.leaves(given)
-        kind = TypeError if len(leaves) != len(wanted_leaves) or _keys(wanted) != _keys(given) else None
+        kind: type[Exception] | None = (
+            TypeError if len(leaves) != len(wanted_leaves) or _keys(wanted) != _keys(given) else None
+        )
         for want, leaf in zip(wanted_leaves, leaves):
             if not isinstance(want, Declaration):
                 kind = kind or (ValueError if same_constants and (hasattr(leaf, "_spec") or leaf != want) else None)

@@ -107,8 +107,9 @@ def _differentiated(name: str, fn: Callable[..., Any], positions: Positions, wei
         checked_flags(**flags)
         if positions is None and weights is None:
             raise ValueError("`grad_position` and `weights` are both None. Pass at least one of them.")
-        settings = None if positions is None else checked_positions(positions), checked_weights(weights)
-    return Transformed(functools.partial(_value_and_gradients, name, *settings, *flags.values()), fn, name)
+        checked = None if positions is None else checked_positions(positions), checked_weights(weights)
+    settings: tuple[Any, ...] = (*checked, *flags.values())
+    return Transformed(functools.partial(_value_and_gradients, name, *settings), fn, name)
 
 
 def grad(

@@ -40,7 +40,7 @@ AsArgument = Callable[[Any], "Tensor | None"]
 
 def key_of(value: Any, tensors: list[Tensor], as_argument: AsArgument) -> Hashable:
     """Also appends the run-time arguments to `tensors`, in the order of `tree.mapped`."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind is Tensor:
         tensors.append(value)
         return value._spec

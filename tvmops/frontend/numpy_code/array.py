@@ -279,7 +279,7 @@ for _name, _ufunc in {"neg": np.negative, "pos": np.positive, "abs": np.absolute
     setattr(TracedArray, f"__{_name}__", lambda self, ufunc=_ufunc: ufunc(self))
 
 
-def asarray(value: Any, dtype: Any = None) -> TracedArray:
+def asarray(value: Any, dtype: Any = None) -> Any:
     """`value` as a traced array: itself, if it is one of that dtype."""
     if type(value) is not TracedArray:
         value = TracedArray(dispatch.operand(value, dtype, keep_numbers=False), is_scalar=False)

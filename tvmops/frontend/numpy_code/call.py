@@ -79,7 +79,8 @@ class _Arguments:
         self._passed: dict[int, _Passed] = {}
         self._copied: list[tuple[arrays.Array, Tensor, int]] = []  # with the copy's version before the call
         passed = tuple(map(self._passed_as, leaves))
-        self.args, self.kwargs = (passed, {}) if is_flat else tree.refilled((args, kwargs), object, passed)
+        call: tuple[Any, Any] = (passed, {}) if is_flat else tree.refilled((args, kwargs), object, passed)
+        self.args, self.kwargs = call
 
     def _passed_as(self, leaf: Any) -> Any:
         if not is_array(leaf):

@@ -122,9 +122,9 @@ def stored(result: Any, out: Any, where: Any = True) -> Any:
     """Write `result` to `out`, which may also be a real array."""
     if np.broadcast_shapes(result.shape, out.shape) != out.shape:
         raise ValueError(f"the result has shape {result.shape} and `out` {out.shape}. Pass an `out` that fits.")
-    if isinstance(out, Foreign):
-        out[...] = result if where is True else np.where(where, result.astype(out.dtype), out)  # type: ignore[index]
+    if type(out) is type(result):
+        out[...] = result if where is True else np.where(where, result.astype(out.dtype), out)
     else:
         warn("jit: this line writes traced values to an array that is not traced. Pass that array as an argument.")
-        np.copyto(out, result.values(), "unsafe", where.values() if isinstance(where, Foreign) else where)  # type: ignore[attr-defined]
+        np.copyto(out, result.values(), "unsafe", where.values() if type(where) is type(result) else where)
     return out

@@ -67,7 +67,8 @@ def _reduce(
 
 def _by_ufunc(ufunc: np.ufunc, has_dtype: bool) -> Callable[..., Any]:
     def reduce(a: Any, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
-        return _reduce(ufunc, a, axis, *(args if has_dtype or not args else (None, *args)), **kwargs)
+        args = args if has_dtype or not args else (None, *args)
+        return _reduce(ufunc, a, axis, *args, **kwargs)
 
     return reduce
 

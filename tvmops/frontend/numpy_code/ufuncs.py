@@ -95,7 +95,9 @@ def _call(
         raise lacking()
     outs = out or (None,) * ufunc.nout
     kinds = *map(kind_of, inputs), *(None if each is None else each.dtype for each in outs)
-    signature = {} if dtype is None else {"signature": (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout}
+    signature: dict[str, Any] = (
+        {} if dtype is None else {"signature": (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout}
+    )
     loop = ufunc.resolve_dtypes(kinds, casting=casting, **signature)
     if ufunc in _COMPARISONS and loop[0].kind in "iu" and (int in kinds or loop[0] != loop[1]):
         results = compute(UFUNCS[ufunc.__name__], *_comparable(*inputs))
@@ -109,7 +111,7 @@ def _call(
     return results[0] if ufunc.nout == 1 else tuple(results)
 
 
-def _comparable(left: Any, right: Any) -> tuple[Any, Any]:
+def _comparable(left: Any, right: Any) -> tuple[Any, ...]:
     """Integers compare by value, also those for which no one type will do."""
     if int in (type(left), type(right)):
         return tuple(value if type(value) is int else operand(value) for value in (left, right))
@@ -165,7 +167,7 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 
 
 @implements("round", "around")
-def round_to(a: TracedArray, decimals: int = 0) -> Any:
+def round_to(a: Any, decimals: int = 0) -> Any:
     if a.dtype.kind in "iu" and decimals >= 0:
         return a.copy()
     scale = 10.0 ** abs(decimals)

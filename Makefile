@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # The tests keep their kernels apart from the user's, and find them again on the next run.
 export TVMOPS_CACHE_DIR ?= $(CURDIR)/.kernel-cache
 
-.PHONY: demo test test-all test-gpu lint
+.PHONY: demo test test-all fuzz test-gpu lint
 
 $(VENV)/.installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)
@@ -19,6 +19,9 @@ test: $(VENV)/.installed
 
 test-all: $(VENV)/.installed
 	$(BIN)/python -m pytest -q -n auto -m "" $(PYTEST_ARGS)
+
+fuzz: $(VENV)/.installed
+	$(BIN)/python -m pytest -q -n auto -m slow tests/fuzz tests/runtime tests/test_known_faults.py tests/test_limits.py $(PYTEST_ARGS)
 
 # Needs an NVIDIA card. The benchmark's peers are several gigabytes, so they come after the tests.
 test-gpu: $(VENV)/.installed

@@ -9,6 +9,7 @@ from .matmul import Matmul
 from .padded import PaddedRows
 from .pointwise import Pointwise
 from .row import RowReduction
+from .row_bundle import RowBundles
 from .scan import Scan
 from .scatter import Scatter
 from .short_column import ShortColumns
@@ -26,6 +27,7 @@ SCHEDULES: tuple[Schedule, ...] = (
     Pointwise(),
     FullReduction(),
     ShortRows(),
+    RowBundles(),
     RowReduction(),
     ShortColumns(),
     ColumnReduction(),

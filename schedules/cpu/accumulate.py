@@ -5,7 +5,8 @@ A block of up to a few dozen values per lane is combined in the reduction's own 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ..analysis import Sweep
@@ -74,12 +75,17 @@ def reducers(frame: SimdFrame, refs: Iterable[int]) -> list[Reducer]:
 
 
 class RowSweep:
-    """One pass along the last axis, in as many stretches as the schedule likes."""
+    """One pass along the last axis, in as many stretches as the schedule likes.
 
-    def __init__(self, frame: SimdFrame, sweep: Sweep, lanes: int, unroll: int) -> None:
-        self._sweep, self._lanes, self._unroll = sweep, lanes, unroll
+    It may run over several `rows` together, each given by the axes that the frame leaves open.
+    """
+
+    def __init__(
+        self, frame: SimdFrame, sweep: Sweep, lanes: int, unroll: int, rows: Sequence[Mapping[int, Val]] = ({},)
+    ) -> None:
+        self._sweep, self._lanes, self._unroll, self._rows = sweep, lanes, unroll, rows
         self.reducers = reducers(frame, sweep.reductions)
-        self._totals = [reducer.start(lanes, wide=True) for reducer in self.reducers]
+        self._totals = [[reducer.start(lanes, wide=True) for reducer in self.reducers] for _ in rows]
 
     def run(
         self, frame: SimdFrame, start: Int, stop: Int, before: Callable[[SimdFrame, Val], None] | None = None
@@ -88,27 +94,52 @@ class RowSweep:
         b, lanes, inner = frame.b, self._lanes, len(frame.kernel.loops) - 1
         frame.hoist(self._sweep.roots(frame.kernel))
 
-        def stretch(start: Int, stop: Int, partials: Sequence[Variable]) -> None:
+        def stretch(start: Int, stop: Int, partials: Sequence[Sequence[Variable]]) -> None:
             def body(vector: SimdFrame, first: Val) -> None:
                 if before is not None:
                     before(vector, first)
-                take_in(vector, self._sweep, self.reducers, partials)
+                self._take_in(vector, partials)
 
             # How a sum is grouped must not depend on where its row lies in memory.
-            frame.sweep(inner, start, stop, lanes, self._unroll, body, () if partials else self._sweep.stores)
+            frame.sweep(inner, start, stop, lanes, self._unroll, body, () if self.reducers else self._sweep.stores)
 
         if not self.reducers:
-            return stretch(start, stop, [])
+            return stretch(start, stop, self._totals)
         block = lanes * self._unroll * _STEPS_PER_BLOCK
-        with b.loop(start, stop, block, name="block") as first:
-            partials = [reducer.start(lanes) for reducer in self.reducers]
+        with b.loop(start, stop, block, name="block") as first, self._block() as partials:
             stretch(first, b.minimum(first + block, stop), partials)
-            for reducer, total, partial in zip(self.reducers, self._totals, partials):
-                reducer.add(total, partial.get())
         return None
 
-    def totals(self) -> list[Val]:
+    def run_in_strands(self, frame: SimdFrame, start: Val, stop: Val, strands: int) -> None:
+        """As `run`, through several parts of the stretch together: memory serves a single stream slowly."""
+        b, step, inner = frame.b, 2 * self._lanes, len(frame.kernel.loops) - 1
+        part, block = (stop - start) // strands & -step, step * _STEPS_PER_BLOCK // strands
+        frame.hoist(self._sweep.roots(frame.kernel))
+        with (
+            b.loop(0, part, block, name="block") as first,
+            self._block() as partials,
+            b.loop(first, b.minimum(first + block, part), step) as at,
+        ):
+            for strand in range(strands):
+                self._take_in(frame.vector(inner, part * strand + at + start, step), partials)
+        self.run(frame, part * strands + start, stop)
+
+    def _take_in(self, vector: SimdFrame, partials: Sequence[Sequence[Variable]]) -> None:
+        if len(self._rows) > 1:
+            vector.hoist(self._sweep.roots(vector.kernel))  # what the rows share
+        for axes, running in zip(self._rows, partials):
+            take_in(vector.child(axes), self._sweep, self.reducers, running)
+
+    @contextmanager
+    def _block(self) -> Iterator[list[list[Variable]]]:
+        partials = [[reducer.start(self._lanes) for reducer in self.reducers] for _ in self._rows]
+        yield partials
+        for totals, running in zip(self._totals, partials):
+            for reducer, total, partial in zip(self.reducers, totals, running):
+                reducer.add(total, partial.get())
+
+    def totals(self, row: int = 0) -> list[Val]:
         """Each reduction over all the stretches, still in its running type."""
         from ...codegen.simd import fold
 
-        return [fold(total.get(), 1, reducer.combine) for reducer, total in zip(self.reducers, self._totals)]
+        return [fold(total.get(), 1, reducer.combine) for reducer, total in zip(self.reducers, self._totals[row])]

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
-from ..analysis import count, row_stores, sweeps
+from ..analysis import cost_per_point, count, row_stores, sweeps
 from ..base import Launch, Params, Phase, ceil_divide, round_up
 from .accumulate import RowSweep, reducers
-from .common import VectorSchedule, next_block
+from .common import VectorSchedule, from_memory, next_block
 
 if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel
@@ -22,10 +22,12 @@ if TYPE_CHECKING:
 _LONG_ROW = 1 << 15
 _MIN_CHUNK = 1 << 13
 _PARTIAL_BYTES = 8
+_STRANDS = 4
+_CHEAP = 30  # instructions for each vector; a dearer kernel does not wait for memory
 
 
 class FullReduction(VectorSchedule):
-    """One more parameter: the most `chunks` to cut a row into."""
+    """More parameters: the most `chunks` to cut a row into, and the `strands` of a chunk that are read together."""
 
     name = "full"
     peels = True
@@ -36,10 +38,13 @@ class FullReduction(VectorSchedule):
         return along_rows and (not kernel.kept or (few_rows and count(kernel, kernel.reduced) >= _LONG_ROW))
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
-        return {**super().defaults(kernel, machine), "chunks": max(32, 2 * machine.threads)}
+        strands = _STRANDS if from_memory(kernel, machine) and cost_per_point(kernel) <= _CHEAP else 1
+        chunks = max(32, 2 * machine.threads)
+        return {**super().defaults(kernel, machine), "prefetch": 0, "chunks": chunks, "strands": strands}
 
     def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:
-        return {**super().space(kernel, machine), "chunks": (machine.threads, 4 * machine.threads, 64)}
+        chunks = machine.threads, 4 * machine.threads, 64
+        return {**super().space(kernel, machine), "chunks": chunks, "strands": (1, _STRANDS)}
 
     def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
         rows, lines, columns = count(kernel, kernel.kept), count(kernel, kernel.reduced[:-1]), kernel.loops[-1].extent
@@ -51,7 +56,7 @@ class FullReduction(VectorSchedule):
         if row_stores(kernel):
             phases.append(Phase(rows, 1, {**settings, "pass": passes}))
         scratch = len(kernel.find("reduce")) * rows * chunks * _PARTIAL_BYTES
-        return Launch(self.variant(kernel, machine, params), phases, scratch)
+        return Launch({**self.variant(kernel, machine, params), "strands": params["strands"]}, phases, scratch)
 
     def emit_loops(self, code: CpuKernel, variant: Params) -> None:
         b, root, kernel = code.b, code.frame, code.kernel
@@ -76,7 +81,11 @@ class FullReduction(VectorSchedule):
                     running = RowSweep(row, sweep, variant["lanes"], variant["unroll"])
                     with ExitStack() as loops:
                         line = loops.enter_context(b.loop(first_line, end_line, name="line")) if outer else first_line
-                        running.run(row.child(root.coordinates(outer, line)), start, stop)
+                        frame = row.child(root.coordinates(outer, line))
+                        if variant["strands"] > 1 and not sweep.stores:
+                            running.run_in_strands(frame, start, stop, variant["strands"])
+                        else:
+                            running.run(frame, start, stop)
                     for reducer, value in zip(running.reducers, running.totals()):
                         partials[reducer.ref].store(task, value.to(reducer.stored_type))
             with b.when(current.equals(len(passes))):

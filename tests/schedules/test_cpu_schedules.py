@@ -23,9 +23,9 @@ SHORT_ROWS = [(67, 64), (67, 128), (2, 3), (301, 8), (301, 10), (301, 23), *zip(
 GUARD_BYTE = 0xA5
 
 
-def backend_for(isa=None):
+def backend_for(isa=None, **changes):
     # Tiny caches let small tensors reach the streaming code; three threads never divide the work evenly.
-    machine = host_cpu(3)._replace(l2_bytes=1024)
+    machine = host_cpu(3)._replace(l2_bytes=1024, **changes)
     return CpuBackend(CpuDevice(machine._replace(isa=isa or machine.isa)))
 
 
@@ -138,7 +138,7 @@ def test_threads_streaming_and_prefetch_together_on_misaligned_outputs(name):
             check(name, shapes, {"threads": 3, "stream": 1, "prefetch": 1}, misalign=misalign)
 
 
-def test_the_cases_reach_every_schedule_and_both_ways_of_streaming():
+def test_the_cases_reach_their_schedules_and_both_ways_of_streaming():
     ours = {schedule.name for schedule in BACKEND.schedules} & {case[0] for case in CASES.values()}
     assert ours == {
         "pointwise",
@@ -253,6 +253,18 @@ def test_equal_rows_give_equal_bits_wherever_they_lie(columns):
 
     _, sums = run(program_for(function, [x]), [x], {"stream": 1})
     assert len(np.unique(sums)) == 1
+
+
+@pytest.mark.parametrize("params", [{}, {"rows": 1}, {"rows": 2, "unroll": 4}, {"rows": 8, "unroll": 1, "prefetch": 1}])
+def test_bundles_of_rows(params):
+    backend = backend_for(l3_bytes=64)
+    for shape in [(2, 129), (3, 160), (4, 1023), (13, 1025), (17, 2100)]:
+        x, y = normal(shape, shape[1:])
+        program = program_for(lambda x, y: (p.reduce_sum(x * y, (1,)), p.reduce_max(x, (1,))), [x, y], backend)
+        assert [unit.scheduled.schedule.name for unit in program.units] == ["row_bundle"]
+        sums, tops = run(program, [x, y], params, backend)
+        np.testing.assert_allclose(sums[:, 0], x.astype(np.float64) @ y, atol=1e-4)
+        np.testing.assert_array_equal(tops[:, 0], x.max(1))
 
 
 def test_short_axes_inside_a_long_one_become_records():

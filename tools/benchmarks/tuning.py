@@ -9,16 +9,16 @@ from typing import Any
 from .case import Case, normal
 from .engines import Tvmops
 from .measure import seconds_per_call
-from .suites.kernels import add_layer_norm, chain, softmax
+from .suites.kernels import add_layer_norm, softmax
 
 _BUDGET = 3  # seconds for each
 _ALTERNATIONS = 3
 _CASES = [
-    Case("add, LayerNorm 50000x5", normal((50000, 5), (50000, 5), (5,), (5,)), add_layer_norm),
-    Case("sum(1,3) 24x24x24x24", normal((24,) * 4), lambda xp, x: xp.sum(x, (1, 3))),
+    Case("add, LayerNorm 50000x7", normal((50000, 7), (50000, 7), (7,), (7,)), add_layer_norm),
+    Case("sum(1) 30000x33", normal((30000, 33)), lambda xp, x: xp.sum(x, (1,))),
+    Case("sum(0) 100000x9", normal((100000, 9)), lambda xp, x: xp.sum(x, (0,))),
     Case("softmax 100000x4", normal((100000, 4)), softmax),
-    Case("chain 2048x1100", normal((2048, 1100), (2048, 1100)), chain),
-    Case("transpose 1024x1024", normal((1024, 1024)), lambda xp, x: xp.transpose(x, (1, 0))),
+    Case("transpose 9x100000", normal((9, 100000)), lambda xp, x: xp.transpose(x, (1, 0))),
     Case("matmul 1400x3x700", normal((1400, 3), (3, 700)), lambda xp, x, y: xp.matmul(x, y)),
 ]
 

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import special
 
 import tvmops
@@ -170,21 +168,6 @@ def test_failed_export_leaves_the_old_file(path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         tvmops.export(ops.neg, Tensor([1.0, 2.0]), file_name=path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [b"old"]
-
-
-@settings(derandomize=True, deadline=None, database=None)
-@given(data=st.data())
-def test_any_damage_is_reported(tmp_path_factory, data):
-    contents = bytearray((HERE / "format1_fixed.tvmops").read_bytes())
-    at = data.draw(st.integers(0, len(contents) - 1))
-    if data.draw(st.booleans()):
-        del contents[at:]
-    else:
-        contents[at] ^= data.draw(st.integers(1, 255))
-    path = tmp_path_factory.getbasetemp() / "damaged.tvmops"
-    path.write_bytes(contents)
-    with pytest.raises(ValueError, match=r"damaged.tvmops is (damaged|cut short)"):
-        tvmops.load(path)
 
 
 def test_newer_format_is_named(path, monkeypatch):

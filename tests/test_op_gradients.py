@@ -1,4 +1,4 @@
-"""Checks every row's gradient against central differences in float64, along one random direction."""
+"""Checks every row's gradient against central differences of its reference, along one random direction."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import pytest
 import tvmops
 from tests.modes import MODES
 from tests.op_table import ROWS
-from tests.op_table.run import as_cell, drawn, with_arrays
+from tests.op_table.run import as_cell, drawn, widened, with_arrays
 from tvmops import Tensor
 from tvmops.frontend import tree
 
@@ -17,39 +17,52 @@ each_row = pytest.mark.parametrize(
 
 
 def is_float(value):
-    return isinstance(value, np.ndarray | Tensor) and "float64" in str(value.dtype).lower()
+    return isinstance(value, np.ndarray | np.generic) and value.dtype == np.float64
 
 
 def check_gradient(row, sample):
-    """The differences come from the op's own kernels, which the op table checks against the reference."""
+    """Says whether the sample has float inputs and results, and so a gradient to check."""
     random = np.random.default_rng(0)
     args, kwargs = drawn(row, sample, "float64")
-    point = [leaf for leaf in tree.leaves(args) if is_float(leaf)]
+    point = [leaf for leaf in tree.leaves(args, np.ndarray) if is_float(leaf)]
+    direction = [random.uniform(0.5, 1.5, x.shape) * random.choice([-1, 1], x.shape) for x in point]
+
+    def with_floats(values):
+        return tree.mapped(lambda leaf: next(values) if isinstance(leaf, np.ndarray) and is_float(leaf) else leaf, args)
+
+    def reference(step):
+        moved = with_floats(np.asarray(x + step * d) for x, d in zip(point, direction))
+        wide_args, wide_kwargs = with_arrays(widened, (moved, kwargs))
+        with np.errstate(all="ignore"):
+            return [np.asarray(leaf) for leaf in tree.leaves(row.reference(*wide_args, **wide_kwargs))]
+
+    above, below = reference(STEP), reference(-STEP)
+    floats = [at for at, result in enumerate(above) if is_float(result)]
+    if not (point and floats):
+        return False
+    weights = [np.asarray(random.integers(8, 24, above[at].shape) / 16) for at in floats]  # exact in every float type
+    terms = [weight * (above[at] - below[at]) / (2 * STEP) for at, weight in zip(floats, weights)]
     cell = as_cell(row, row.name, kwargs)
 
-    def results(*tensors):
-        fresh = (Tensor(tensor) for tensor in tensors)  # some ops assign to their arguments
-        filled = tree.mapped(lambda leaf: next(fresh) if is_float(leaf) else leaf, args)
-        return [result for result in tree.leaves(cell(*with_arrays(Tensor, filled))) if is_float(result)]
+    def function(*tensors):
+        fresh = map(Tensor, tensors)  # some ops assign to their arguments
+        results = tree.leaves(cell(*with_arrays(Tensor, with_floats(fresh))))
+        return [Tensor(results[at], tvmops.float64) for at in floats]
 
-    direction = [random.uniform(0.5, 1.5, x.shape) * random.choice([-1, 1], x.shape) for x in point]
-    above, below = (results(*(Tensor(x + h * d) for x, d in zip(point, direction))) for h in (STEP, -STEP))
-    if not (point and above):
-        return
-    weights = [np.asarray(random.uniform(0.5, 1.5, result.shape)) for result in above]
-    terms = [w * (a.asnumpy() - b.asnumpy()) / (2 * STEP) for w, a, b in zip(weights, above, below)]
-    gradient = tvmops.ops.GradOperation(get_all=True, sens_param=True)(results)
-    found = gradient(*map(Tensor, point), [Tensor(weight) for weight in weights])
+    gradient = tvmops.ops.GradOperation(get_all=True, sens_param=True)(function)
+    found = gradient(*map(Tensor, point), list(map(Tensor, weights)))
     assert [(g.shape, g.dtype) for g in found] == [(x.shape, tvmops.float64) for x in point]
-    rounding = sum(np.abs(result.asnumpy()).sum() for result in above) * 1e-15 / STEP
+    rounding = sum(np.abs(above[at]).sum() for at in floats) * 1e-15 / STEP
     allowance = 1e-6 * sum(np.abs(term).sum() for term in terms) + rounding + 1e-9
     derivative = sum((g.asnumpy() * d).sum() for g, d in zip(found, direction))
     assert abs(derivative - sum(term.sum() for term in terms)) <= allowance
+    return True
 
 
 @each_row
 def test_first_sample(row):
-    check_gradient(row, row.samples[0])
+    if not any(check_gradient(row, sample) for sample in row.samples):
+        pytest.skip("it has no float inputs or no float results")
 
 
 @pytest.mark.slow

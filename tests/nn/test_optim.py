@@ -203,6 +203,12 @@ def test_one_adam_update_is_one_kernel():
         assert len(tvmops.explain(ops.Adam(), *tensors[:3], *scalars, tensors[3]).kernels) == 1
 
 
+def test_an_optimizer_adds_one_kernel_for_its_step_count_and_one_for_its_powers(graph_mode):
+    gradients = tuple(Tensor(np.ones(size, np.float32)) for size in (100, 200, 300))
+    optimizer = nn.Adam([Parameter(gradient) for gradient in gradients])
+    assert len(tvmops.explain(optimizer, gradients).kernels) == len(gradients) + 2
+
+
 def regression(**options):
     net = nn.Dense(2, 1, weight_init="zeros", bias_init="zeros")
     with_loss = nn.WithLossCell(net, lambda y, target: ((y - target) * (y - target)).mean())

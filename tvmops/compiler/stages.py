@@ -119,8 +119,8 @@ def _why_not_inline(node: Node, wanted: dict[tuple[Stage, Index, Guards], Expr],
         return "graph kernel is off"
     if any(index.depth > _MAX_INDEX_DEPTH for _, index, _ in wanted):
         return "its reader's index is too involved"
-    if kind is Kind.VIEW:
-        return ""
+    if kind is Kind.VIEW or (node.size == 1 and all(x.prim is prims.constant for x in node.inputs)):
+        return ""  # one operation on constants, such as `1 - beta`, is not worth a kernel of its own
     if all(stage.kind is Kind.CONTRACT for stage, _, _ in wanted):
         return "" if node.prim is prims.cast else "a contraction reads each element many times"
     if node.prim is prims.cast and node.dtype.itemsize > node.inputs[0].dtype.itemsize:

@@ -36,11 +36,16 @@ class Guard(NamedTuple):
     subject: str
 
     def holds(self) -> bool:
-        names = {f"v{number}": value for number, value in enumerate(self.values)}
         try:
-            return bool(eval(self.test.format(*names), names))
+            return bool(_as_function(self.test, len(self.values))(*self.values))
         except (LookupError, AttributeError, ValueError):
             return False
+
+
+@functools.lru_cache(maxsize=256)
+def _as_function(test: str, count: int) -> Any:
+    names = [f"v{number}" for number in range(count)]
+    return eval(f"lambda {', '.join(names)}: ({test.format(*names)})", {})
 
 
 class Opaque:

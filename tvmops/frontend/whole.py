@@ -25,7 +25,7 @@ from .tensor import Tensor
 from .trace import Trace
 
 _SIGNATURES_KEPT = 256
-_EXAMINATIONS = 8  # of one signature; after that its state is taken to change all the time
+_EXAMINATIONS = 8  # in a row for one signature; after that its state is taken to change all the time
 
 
 class _KeepingTrace(Trace):
@@ -86,7 +86,7 @@ class Whole(Compiled):
                 self._histories.clear()
             self._histories[key] = _History()
         elif history.clean_under is not None and _hold(history.clean_under):
-            self._histories[key] = history._replace(clean_under=None)
+            self._histories[key] = _History()
             return super()._first_call(key, args, kwargs)
         elif history.examinations < _EXAMINATIONS:
             guards = self._complete_guards(args, kwargs)

@@ -67,6 +67,8 @@ def test_parameters_have_mindspores_shapes_and_range(make, shape):
         (lambda: nn.Conv2d(4, 6, 3, group=4), ValueError, "4 groups"),
         (lambda: nn.Conv2d(4, 6, (3, 3, 3)), ValueError, "each of the 2 spatial axes"),
         (lambda: nn.Conv2d(4, 6, 3)(Tensor(normal(4, 7, 9))), ValueError, "Conv2d: .* Give each 4 axes"),
+        (lambda: ops.Conv2D(4, 3, pad_mode="full"), ValueError, "Conv2D: `pad_mode` is 'full'"),
+        (lambda: ops.AvgPool3D(2, pad=1), ValueError, "AvgPool3D: padding is 1"),
         (lambda: nn.MaxPool2d(0), ValueError, "MaxPool2d: kernel_size is 0"),
     ],
 )

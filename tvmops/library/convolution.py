@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .. import prims
 from ..ir.graph import Node, Shape
 from .checks import Ints, as_tuple, require_choice, require_rank, require_shape
 from .correlation import Geometry, convolve, convolve_transposed, weight_gradient
+from .products import for_summing
 from .sliding import Layout, Sliding, padded, per_axis, positive
 
 
@@ -37,11 +39,13 @@ def _require_channels(name: str, declared: int, found: int) -> None:
         raise ValueError(f"{name} is {declared}, but the weight is for {found}. Make them agree.")
 
 
-def _biased(y: Node, bias: Node | None) -> Node:
+def _biased(product: Callable[[Node, Node], Node], x: Node, weight: Node, bias: Node | None) -> Node:
     if bias is None:
-        return y
+        return product(x, weight)
+    *factors, bias = for_summing(x, weight, bias)
+    y = product(*factors)
     require_shape("bias", bias, y.shape[1:2])
-    return y + prims.reshape(bias, (bias.size, *[1] * (y.ndim - 2)))
+    return prims.cast(y + prims.reshape(bias, (bias.size, *[1] * (y.ndim - 2))), x.dtype)
 
 
 def _with_rank(weight: Node, rank: int) -> Node:
@@ -68,7 +72,7 @@ def convolution(
     x, weight = layout.channels_first(x), layout.channels_first(_with_rank(weight, rank))
     sliding = Sliding.of(rank, weight.shape[2:], stride, pad_mode, padding, dilation)
     geometry, _ = _geometry(x.shape, weight.shape, sliding, groups)
-    return layout.restored(_biased(convolve(x, weight, geometry), bias))
+    return layout.restored(_biased(partial(convolve, geometry=geometry), x, weight, bias))
 
 
 def transposed_convolution(
@@ -102,7 +106,7 @@ def transposed_convolution(
     _require_channels("the number of input channels", x.shape[1], weight.shape[0])
     geometry, _ = _geometry((x.shape[0], weight.shape[1] * groups, *lengths), weight.shape, sliding, groups)
     computed = tuple(length + extra * (rank == 3) for length, extra in zip(lengths, extras))
-    y = _biased(convolve_transposed(x, weight, geometry, computed), bias)
+    y = _biased(partial(convolve_transposed, geometry=geometry, lengths=computed), x, weight, bias)
     return padded(y, [(0, extra * (rank < 3)) for extra in extras])
 
 
@@ -141,21 +145,22 @@ def conv3d_transpose(
     return transposed_convolution(3, inputs, weight, None, stride, pad_mode, padding, dilation, group, output_padding)
 
 
-class _Attributes:
-    """What the convolution primitives are made with."""
+class Attributes:
+    """What the convolution primitives are made with, checked."""
 
-    def __init__(self, given: dict[str, Any]) -> None:
+    def __init__(self, rank: int, given: dict[str, Any]) -> None:
         require_choice("mode", given["mode"], (1,))
-        self.layout, pad = Layout(given["data_format"], given["rank"]), given["pad"]
+        self.layout, pad = Layout(given["data_format"], rank), given["pad"]
         if given.get("pad_list") is not None and any(as_tuple(given["pad_list"])):
             given, pad = {**given, "pad_mode": "pad"}, given["pad_list"]
         sizes = given["kernel_size"], given["stride"], given["pad_mode"], pad, given["dilation"]
-        self._sliding, self._given = Sliding.of(given["rank"], *sizes), given
+        self._sliding = Sliding.of(rank, *sizes)
+        self._groups, self._out_channel = (positive(name, given[name]) for name in ("group", "out_channel"))
 
     def geometry(self, x_shape: Shape, weight_shape: Shape, cotangent: Node | None = None) -> Geometry:
-        geometry, shape = _geometry(x_shape, weight_shape, self._sliding, positive("group", self._given["group"]))
+        geometry, shape = _geometry(x_shape, weight_shape, self._sliding, self._groups)
         if cotangent is None:  # MindSpore's gradient primitives ignore out_channel, and programs pass either count
-            _require_channels("out_channel", self._given["out_channel"], weight_shape[0])
+            _require_channels("out_channel", self._out_channel, weight_shape[0])
         else:
             require_shape("dout", cotangent, shape)
         return geometry
@@ -164,7 +169,7 @@ class _Attributes:
 def conv_primitive(rank: int) -> Callable[..., Node]:
     def conv(x: Node, weight: Node, **attributes: Any) -> Node:
         """Cross-correlate `x` (N, C, ...) with `weight` (out_channel, C / group, *kernel_size)."""
-        given = _Attributes({**attributes, "rank": rank})
+        given = Attributes(rank, attributes)
         x, weight = map(given.layout.channels_first, (x, weight))
         return given.layout.restored(convolve(x, weight, given.geometry(x.shape, weight.shape)))
 
@@ -173,7 +178,7 @@ def conv_primitive(rank: int) -> Callable[..., Node]:
 
 def conv2d_backprop_input(dout: Node, weight: Node, input_size: Ints, **attributes: Any) -> Node:
     """The gradient of Conv2D with respect to an input of shape `input_size`."""
-    given = _Attributes({**attributes, "rank": 2})
+    given = Attributes(2, attributes)
     dout, weight = map(given.layout.channels_first, (dout, weight))
     shape = given.layout.shape_channels_first(as_tuple(input_size))
     return given.layout.restored(
@@ -183,7 +188,7 @@ def conv2d_backprop_input(dout: Node, weight: Node, input_size: Ints, **attribut
 
 def conv2d_backprop_filter(dout: Node, x: Node, filter_size: Ints, **attributes: Any) -> Node:
     """The gradient of Conv2D with respect to a weight of shape `filter_size`."""
-    given = _Attributes({**attributes, "rank": 2})
+    given = Attributes(2, attributes)
     dout, x = map(given.layout.channels_first, (dout, x))
     shape = given.layout.shape_channels_first(as_tuple(filter_size))
     return given.layout.restored(weight_gradient(dout, x, given.geometry(x.shape, shape, dout)))

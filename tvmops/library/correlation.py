@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import prims
-from ..ir import dtypes
 from ..ir.graph import Node, Shape
 from ..prims import Window
+from .products import for_summing
 from .sliding import Padding, padded
 
 _FEW_OUTPUTS = 4
@@ -24,9 +24,9 @@ class Geometry(NamedTuple):
 
 def convolve(x: Node, weight: Node, geometry: Geometry) -> Node:
     """Cross-correlate (N, C, ...) with (O, C / groups, ...), giving (N, O, ...)."""
-    _require_one_dtype(x, weight)
-    taps, groups = _Taps(x, geometry, weight.shape[0]), geometry.groups
-    factor = prims.reshape(_widened(weight), (1, groups, weight.shape[0] // groups, *weight.shape[1:], *taps.units))
+    image, factor = for_summing(x, weight)
+    taps, groups = _Taps(image, geometry, weight.shape[0]), geometry.groups
+    factor = prims.reshape(factor, (1, groups, weight.shape[0] // groups, *weight.shape[1:], *taps.units))
     sums = prims.contract(taps.view, factor, range(3, 2 + weight.ndim))
     result = prims.cast(taps.as_image(sums), x.dtype)
 
@@ -43,9 +43,9 @@ def convolve(x: Node, weight: Node, geometry: Geometry) -> Node:
 
 def weight_gradient(cotangent: Node, x: Node, geometry: Geometry) -> Node:
     """The gradient of `convolve(x, weight)` with respect to the weight."""
-    _require_one_dtype(cotangent, x)
-    taps = _Taps(x, geometry, cotangent.shape[1])
-    sums = prims.contract(taps.view, taps.per_window(_widened(cotangent)), [0, *range(2 + x.ndim, taps.view.ndim)])
+    cotangent, image = for_summing(cotangent, x)
+    taps = _Taps(image, geometry, cotangent.shape[1])
+    sums = prims.contract(taps.view, taps.per_window(cotangent), [0, *range(2 + x.ndim, taps.view.ndim)])
     return prims.cast(prims.reshape(sums, (cotangent.shape[1], *sums.shape[3 : 2 + x.ndim])), x.dtype)
 
 
@@ -55,7 +55,6 @@ def convolve_transposed(y: Node, weight: Node, geometry: Geometry, lengths: Shap
     With a stride, neighbouring elements of `x` meet different taps. Each such phase is a convolution with stride 1,
     and all of them are computed as channels of one, so no zeros are put between the elements of `y`.
     """
-    _require_one_dtype(y, weight)
     batch, groups, channels = y.shape[0], geometry.groups, weight.shape[1] * geometry.groups
     if not (y.size and weight.size and all(lengths)):
         return prims.constant(0, y.dtype, (batch, channels, *lengths))
@@ -121,7 +120,7 @@ class _Taps:
         is_flat &= stride <= 2 and x.size > 0
         if any(map(any, padding)) and spans[-1] < _SHORT_ROW and not is_flat:  # a whole vector is quicker to write
             padding = [*padding[:-1], (padding[-1][0], padding[-1][1] + _SHORT_ROW - spans[-1])]
-        image = padded(prims.reshape(_widened(x), (batch, groups, 1, channels // groups, *lengths)), padding)
+        image = padded(prims.reshape(x, (batch, groups, 1, channels // groups, *lengths)), padding)
         if is_flat:
             self._grid = [self._counts[0], *spans[1:]]
             pitches = [math.prod(spans[axis + 1 :]) for axis in range(rank)]
@@ -150,15 +149,6 @@ class _Taps:
         grid = padded(image, [(0, dropped) for dropped in self._dropped])
         flat = padded(prims.reshape(grid, (*self._lead, math.prod(self._grid))), [(0, -self._missing)])
         return prims.reshape(flat, (*self._lead, 1, *[1] * len(self._grid), *self._windows_shape))
-
-
-def _require_one_dtype(first: Node, second: Node) -> None:
-    if first.dtype is not second.dtype:
-        raise TypeError(f"got dtypes {first.dtype} and {second.dtype}. Cast them to one dtype.")
-
-
-def _widened(x: Node) -> Node:
-    return prims.cast(x, dtypes.float32) if x.dtype.is_half else x
 
 
 def _interleaved(first: Sequence[int], second: Sequence[int]) -> list[int]:

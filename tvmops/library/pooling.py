@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from .. import prims
 from ..ir import dtypes
@@ -98,6 +99,13 @@ def _average_function(rank: int) -> Callable[..., Node]:
 
 
 avg_pool1d, avg_pool2d, avg_pool3d = map(_average_function, (1, 2, 3))
+
+
+def check_attributes(rank: int, given: dict[str, Any]) -> None:
+    """Those of any pooling primitive."""
+    Layout(given["data_format"], rank)
+    padding = given.get("pad", given.get("pad_list", 0))
+    Sliding.of(rank, given["kernel_size"], given["strides"], given["pad_mode"], padding)
 
 
 def _planar(x: Node, kernel_size: Ints, strides: Ints, pad_mode: str, data_format: str) -> tuple[Node, Pool, Layout]:

@@ -3,8 +3,16 @@
 from __future__ import annotations
 
 from .. import prims
+from ..ir import dtypes
 from ..ir.graph import Node
 from .checks import require_rank, require_shape
+
+
+def for_summing(*operands: Node) -> list[Node]:
+    """Operands of one dtype, halves as float32, so that an op rounds only its result."""
+    if len({x.dtype for x in operands}) > 1:
+        raise TypeError(f"got dtypes {' and '.join(str(x.dtype) for x in operands)}. Cast them to one dtype.")
+    return [prims.cast(x, dtypes.float32) if x.dtype.is_half else x for x in operands]
 
 
 def matmul(input: Node, other: Node) -> Node:
@@ -41,9 +49,9 @@ def bmm(input_x: Node, mat2: Node) -> Node:
 def dense(input: Node, weight: Node, bias: Node | None = None) -> Node:
     """`input @ weight.T + bias`."""
     require_rank("weight", weight, 1, 2)
-    product = _with_vectors(input, weight, transposed=True)
     if bias is None:
-        return product
+        return _with_vectors(input, weight, transposed=True)
     if bias.ndim:
         require_shape("bias", bias, weight.shape[:-1])
-    return product + bias
+    x, weight, bias = for_summing(input, weight, bias)
+    return prims.cast(_with_vectors(x, weight, transposed=True) + bias, input.dtype)

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from .._errors import explained
+from .._errors import explained, explaining
 from ..frontend.coercion import checked_argument
 from ..frontend.op import op
 from ..frontend.tensor import Tensor
@@ -77,6 +77,21 @@ def primitive(name: str, function: Callable[..., Any], /, **defaults: Any) -> An
 def grad_primitive(name: str, function: Callable[..., Any], /, **defaults: Any) -> Any:
     """A primitive of `ops.operations._grad_ops`."""
     return _primitive(name, function, defaults, "grad", "tvmops.ops.operations._grad_ops")
+
+
+def check_when_made(check: Callable[[dict[str, Any]], object], *kinds: Any) -> None:
+    """Lets primitives refuse bad attributes where they are made, as well as where they are called."""
+
+    def checking(initialise: Callable[..., None]) -> Callable[..., None]:
+        def initialise_and_check(self: Primitive, *args: Any, **kwargs: Any) -> None:
+            initialise(self, *args, **kwargs)
+            with explaining(self.name):
+                check(self.attrs)
+
+        return initialise_and_check
+
+    for kind in kinds:
+        kind.__init__ = checking(kind.__init__)
 
 
 def python_primitive(name: str, function: Callable[..., Any]) -> Any:

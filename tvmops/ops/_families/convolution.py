@@ -1,7 +1,9 @@
 """Convolution."""
 
+from functools import partial
+
 from ...library import convolution as library
-from .._bind import REQUIRED, function, grad_primitive, primitive
+from .._bind import REQUIRED, check_when_made, function, grad_primitive, primitive
 
 _SIZES = {"out_channel": REQUIRED, "kernel_size": REQUIRED}
 _STEPS = {"stride": 1, "dilation": 1, "group": 1}
@@ -21,6 +23,8 @@ Conv3DTranspose = primitive(
     output_padding=0,
     data_format="NCDHW",
 )
+check_when_made(partial(library.Attributes, 2), Conv2D, Conv2DBackpropInput, Conv2DTranspose, Conv2DBackpropFilter)
+check_when_made(partial(library.Attributes, 3), Conv3D, Conv3DTranspose)
 
 conv1d = function(library.conv1d)
 conv2d = function(library.conv2d)

@@ -1,7 +1,9 @@
 """Pooling."""
 
+from functools import partial
+
 from ...library import pooling as library
-from .._bind import function, grad_primitive, primitive
+from .._bind import check_when_made, function, grad_primitive, primitive
 
 _WINDOW = {"kernel_size": 1, "strides": 1, "pad_mode": "valid"}
 _PLANAR = {**_WINDOW, "data_format": "NCHW"}
@@ -23,6 +25,9 @@ AvgPool3D = primitive(
 MaxPoolGrad = grad_primitive("MaxPoolGrad", library.max_pool_grad, **_PLANAR)
 MaxPoolGradWithArgmax = grad_primitive("MaxPoolGradWithArgmax", library.max_pool_grad_with_argmax, **_PLANAR)
 AvgPoolGrad = grad_primitive("AvgPoolGrad", library.avg_pool_grad, **_PLANAR)
+check_when_made(partial(library.check_attributes, 2), MaxPool, AvgPool, MaxPoolWithArgmax)
+check_when_made(partial(library.check_attributes, 2), MaxPoolGrad, MaxPoolGradWithArgmax, AvgPoolGrad)
+check_when_made(partial(library.check_attributes, 3), MaxPool3D, AvgPool3D)
 
 max_pool2d = function(library.max_pool2d)
 max_pool3d = function(library.max_pool3d)

@@ -108,20 +108,26 @@ class Compiled(Opaque):
         for variant in self._variants.get(key, ()):
             result = variant.entry(*tensors)
             if result is _TRACE_AGAIN:
-                trace = Trace(name=self.name)
+                trace = self._new_trace()
                 with traced(trace, self.function, args, kwargs, call_argument) as (finished, _):
                     return trace.run(finished)[1]
             if result is not STALE:
                 return result
         return self.call(args, kwargs) if moved_to_device(tensors) else self._first_call(key, args, kwargs)
 
+    def _new_trace(self) -> Trace:
+        trace = Trace()
+        trace.name = self.name
+        return trace
+
     def _first_call(self, key: tuple[Hashable, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         earlier = self._variants.get(key, ())
         self._note_retrace(key, earlier[0].guards if earlier else None)
-        trace = Trace(name=self.name)
+        trace = self._new_trace()
         try:
             # Taken before the call, so that a function that changes its own state is traced every time.
-            guards = guards_for({self.name: self.function, "an argument": tuple(tree.leaves((args, kwargs)))})
+            constants = tuple(leaf for leaf in tree.leaves((args, kwargs)) if not is_foreign(leaf))
+            guards = guards_for({self.name: self.function, "an argument": constants})
         except TooMuchState:
             guards, trace.is_dynamic = [], True
         with traced(trace, self.function, args, kwargs, call_argument) as (finished, arguments):

@@ -6,6 +6,7 @@ object that it meets, the attributes that any code met so far names. It stops at
 
 from __future__ import annotations
 
+import contextlib
 import dis
 import functools
 import operator
@@ -19,6 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..ir.dtypes import DType
+from . import arrays
 from .tensor import Tensor
 
 _VALUES = (bool, int, float, complex, str, bytes, type(None), range, np.generic, np.dtype, DType)
@@ -93,6 +95,10 @@ def _same_array(new: np.ndarray[Any, Any], old: tuple[Any, ...]) -> bool:
     in_place = type(new) is np.ndarray and new.flags.c_contiguous and not new.dtype.hasobject
     same_type = (new.shape, new.dtype) == (shape, dtype)
     return same_type and contents.startswith(new.reshape(-1).view(np.uint8).data if in_place else new.tobytes())
+
+
+def _same_foreign(new: object, old: tuple[Any, ...]) -> bool:
+    return _same_array(arrays.parsed(new, None)[0], old)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -194,6 +200,11 @@ class _Walk:
         elif isinstance(value, np.ndarray):
             contents = value.shape, value.dtype, value.tobytes()
             self._guards.append(Guard("{}({}, {})", (_same_array, value, contents), f"the contents of {path}"))
+        elif arrays.is_foreign(value):
+            with contextlib.suppress(TypeError, ValueError, RuntimeError):  # then no op can read it either
+                array = arrays.parsed(value, None)[0]
+                contents = array.shape, array.dtype, array.tobytes()
+                self._guards.append(Guard("{}({}, {})", (_same_foreign, value, contents), f"the contents of {path}"))
         elif isinstance(value, types.ModuleType | type):
             if self._is_users(value):
                 attributes = vars(value)

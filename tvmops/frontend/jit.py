@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 import types
 import weakref
 from collections.abc import Callable, Iterable
@@ -64,8 +65,18 @@ class Jitted(Opaque):
             methods[self] = Jitted(types.MethodType(self._function, instance))
         return methods[self]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name where a plain function would go by name, so that a worker keeps its plans from task to task."""
+        name = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self and _is_importable(self.__module__):
+            return name
         return Jitted, (self._function,)
+
+
+def _is_importable(module: str) -> bool:
+    cloudpickle = sys.modules.get("cloudpickle")
+    by_value = {"__main__", "__mp_main__", *(cloudpickle.list_registry_pickle_by_value() if cloudpickle else ())}
+    return not any(f"{module}.".startswith(f"{package}.") for package in by_value)
 
 
 class _JittedMethods(Opaque, dict[Jitted, Jitted]):

@@ -42,7 +42,8 @@ def stretches_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[s
     if holds_arrays((*args, *kwargs.values())):
         net, args, kwargs = numpy_code().as_tensor_call(net, tuple(args), dict(kwargs))
     trace = Trace()
-    trace.stretches = graphs = []
+    graphs: list[Graph] = []
+    trace.stretches = graphs
     with traced(trace, net, args, kwargs, call_argument) as (finished, _):
         return [stretch_of(trace, graph) for graph in (*graphs, finished.graph)]
 

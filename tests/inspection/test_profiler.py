@@ -1,0 +1,88 @@
+import json
+import threading
+
+import numpy as np
+import pytest
+
+import tvmops
+from tests.modes import Wrapped
+from tvmops import Parameter, Tensor, ops
+from tvmops.inspection import profiler
+from tvmops.runtime import plan as plans
+
+A = np.random.default_rng(0).standard_normal((64, 32), np.float32)
+X = Tensor(A)
+
+
+def test_every_mode_is_covered_whether_warm_or_not(mode):
+    warm, cold = (Wrapped(lambda x: ops.exp(x).sum(0)) for _ in range(2))
+    expected = warm(X).asnumpy()
+    with tvmops.profile() as p:
+        results = [warm(X), warm(X), cold(X[:8])]
+    warm(X)
+    np.testing.assert_array_equal(results[0].asnumpy(), expected)
+    assert sum(kernel.calls for kernel in p.kernels if "exp" in kernel.ops) == 3
+    assert {kernel.line.file for kernel in p.kernels} == {__file__}
+    assert [kernel.seconds for kernel in p.kernels] == sorted((kernel.seconds for kernel in p.kernels), reverse=True)
+
+
+def test_nothing_is_traced_again_and_nothing_is_left_behind():
+    traces = iter(range(10))
+    function = tvmops.jit(lambda x: x + next(traces))
+    function(X)
+    with pytest.raises(KeyError), tvmops.profile() as p:
+        function(X)
+        raise KeyError
+    assert next(traces) == 1 and len(p.kernels) == 1
+    assert not plans.on_new and all(plan.launch is plan.executable.launch for plan in plans.living)
+
+
+def test_bandwidth_table_and_trace(tmp_path, monkeypatch):
+    monkeypatch.setattr(profiler, "_MAX_EVENTS", 4)
+    function = tvmops.jit(lambda x: ops.softmax(x - x.mean(0)))
+    with tvmops.profile() as p:
+        for _ in range(3):
+            function(X)
+    for kernel in p.kernels:
+        assert kernel.bytes_moved == 2 * A.nbytes and kernel.bandwidth == 6 * A.nbytes / kernel.seconds
+    assert "GB/s" in str(p) and "6 kernel runs" in str(p) and "softmax" in p._repr_html_()
+    p.save(tmp_path / "trace.json")
+    trace = json.loads((tmp_path / "trace.json").read_text())
+    call, first, second = trace["traceEvents"][:3]
+    assert [first["name"], second["name"]] == ["mean, Sub", "softmax"]
+    assert call["ts"] <= first["ts"] < second["ts"] < second["ts"] + second["dur"] <= call["ts"] + call["dur"]
+    assert len(trace["traceEvents"]) == 6 and trace["otherData"] == {"launches_left_out": 2}
+
+
+def test_nesting_threads_and_assignments():
+    counter = Parameter(np.zeros(3, np.float32))
+    with tvmops.profile() as outer:
+        ops.assign_add(counter, 1)
+        with tvmops.profile() as inner:
+            thread = threading.Thread(target=lambda: X + X)
+            thread.start()
+            thread.join()
+        ops.exp(X)
+        with pytest.raises(RuntimeError, match="recording already"):
+            outer.__enter__()
+    assert [kernel.ops for kernel in inner.kernels] == [["Add"]] and len(outer.kernels) == 3
+    assert counter.tolist() == [1, 1, 1]
+    assert str(tvmops.profile()) == "No kernel ran."
+
+
+def test_a_bad_index_in_a_later_kernel_is_reported_as_usual():
+    function = tvmops.jit(lambda x, i: ops.gather(ops.softmax(x), i, 0))
+    with tvmops.profile(), pytest.raises(IndexError, match="index 70 is out of range for an axis of size 64"):
+        function(X, Tensor([1, 70]))
+
+
+def test_a_chain_is_one_entry():
+    tvmops.set_context(runtime_num_threads=2)
+    q = Tensor(np.random.default_rng(0).standard_normal((32, 128, 64), np.float32))
+    attention = tvmops.jit(lambda q: ops.softmax(q @ q.swapaxes(1, 2)) @ q)
+    assert tvmops.explain(attention, q).kernels[0].chain == [1, 2, 3]
+    with tvmops.profile() as p:
+        result = attention(q)
+    (kernel,) = p.kernels
+    assert kernel.schedule.count("+") == 2 and "softmax" in kernel.ops
+    np.testing.assert_array_equal(result.asnumpy(), attention(q).asnumpy())

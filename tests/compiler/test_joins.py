@@ -13,7 +13,7 @@ def arrays(shapes, dtype="float32"):
 
 
 def distinct(report):
-    return len({kernel._scheduled.key for kernel in report.kernels})
+    return len({kernel._unit.scheduled.key for kernel in report.kernels})
 
 
 @pytest.mark.parametrize(

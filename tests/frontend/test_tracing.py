@@ -28,7 +28,7 @@ class Record:
 def traces(monkeypatch):
     """A list that grows by one whenever a Cell or a jitted function is traced."""
     made, make = [], compiled.Trace
-    monkeypatch.setattr(compiled, "Trace", lambda: made.append(1) or make())
+    monkeypatch.setattr(compiled, "Trace", lambda **settings: made.append(1) or make(**settings))
     return made
 
 

@@ -15,7 +15,8 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from tests.op_table import ROWS  # noqa: E402
-from tests.op_table.row import ALL, FLOATS, INTEGERS, NUMBERS, SIGNED, Row  # noqa: E402
+from tests.op_table.complex_numbers import for_complex  # noqa: E402
+from tests.op_table.row import ALL, COMPLEX, FLOATS, INTEGERS, NUMBERS, SIGNED, Row  # noqa: E402
 from tvmops import Tensor, nn, ops  # noqa: E402
 from tvmops.ops.operations import _grad_ops, _inner_ops  # noqa: E402
 
@@ -23,6 +24,7 @@ PAGE = ROOT / "docs" / "operators.md"
 # The prefix of a name in the op table, and its column. Primitives have none.
 COLUMNS = {"": "Primitive", "ops.": "`ops`", "Tensor.": "`Tensor`", "nn.": "`nn`"}
 DTYPE_GROUPS = {"all": ALL, "numbers": NUMBERS, "floats": FLOATS, "integers": INTEGERS, "signed": SIGNED}
+DTYPE_GROUPS["complex"] = COMPLEX
 INTRODUCTION = """\
 # Operators
 
@@ -43,6 +45,7 @@ with a NumPy reference. [Coming from MindSpore](mindspore.md) lists where result
 | integers | signed, uint8, uint16, uint32, uint64 |
 | numbers | floats, integers |
 | all | numbers, bool |
+| complex | complex64, complex128; see [complex numbers](complex.md) |
 """
 
 
@@ -92,8 +95,8 @@ def _table() -> list[str]:
         alike.setdefault(row.names, []).append(row)
     lines = [_line([*COLUMNS.values(), "dtypes", "Gradient"]), "|---" * (len(COLUMNS) + 2) + "|"]
     for names, rows in alike.items():
-        has_gradient = any(row.gradient and "float64" in row.dtypes for row in rows)
-        dtypes = described(dtype for row in rows for dtype in row.dtypes)
+        has_gradient = any(row.gradient and {"float64", "complex128"} & {*row.dtypes} for row in rows)
+        dtypes = described(dtype for row in (*rows, *filter(None, map(for_complex, rows))) for dtype in row.dtypes)
         cells = (_column(names.split(), prefix) for prefix in COLUMNS)
         lines.append(_line([*cells, dtypes, "yes" if has_gradient else "no"]))
     return lines

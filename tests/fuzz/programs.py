@@ -9,7 +9,7 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy import special
 
-from tests.op_table import ROWS
+from tests.op_table import ROWS, complex_numbers
 from tests.op_table.row import ALL, FLOATS, numpy_dtype, resolve
 from tests.op_table.run import as_cell, drawn
 from tvmops import Tensor, ops
@@ -56,6 +56,7 @@ SMOOTH = ["Neg", "Square", "Erf", "Tanh", "Sigmoid", "Sin", "Cos", "Atan", "Add"
 REDUCTIONS = ["ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin"]
 # Rows that are called in the usual way, and so cannot be among those that draw random numbers.
 PLAIN_ROWS = [row for row in ROWS if row.call is None and not row.updates and not row.name.startswith("nn.")]
+PLAIN_ROWS = [row for row in PLAIN_ROWS if row not in complex_numbers.ROWS]  # the steps here compare their operands
 EXTENTS = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 129, 255, 257, 1023, 1025, 4099, 0]
 DTYPES = ["float32"] * 8 + ["float64", "float16", "int32"] * 2 + list(ALL)
 MAX_ELEMENTS = 40_000

@@ -13,6 +13,7 @@ SIGNED = ("int32", "int8", "int16", "int64")
 INTEGERS = (*SIGNED, "uint8", "uint16", "uint32", "uint64")
 NUMBERS = (*FLOATS, *INTEGERS)
 ALL = (*NUMBERS, "bool")
+COMPLEX = ("complex64", "complex128")
 
 
 def numpy_dtype(name):
@@ -32,6 +33,9 @@ class T:
         if dtype in INTEGERS:
             low = max(int(np.ceil(self.low)), 0 if dtype.startswith("u") else -128)
             return np.asarray(random.integers(low, max(self.high, low + 1), self.shape)).astype(dtype)
+        if dtype in COMPLEX:
+            real, imag = random.uniform(self.low, self.high, (2, *self.shape))
+            return np.asarray(real + 1j * imag).astype(dtype)
         return np.asarray(random.uniform(self.low, self.high, self.shape)).astype(numpy_dtype(dtype))
 
 
@@ -91,7 +95,7 @@ def resolve(name):
 
 def to_float(dtype):
     """The `out` of an op that gives float32 for integers."""
-    return dtype if dtype in FLOATS else "float32"
+    return dtype if dtype in FLOATS + COMPLEX else "float32"
 
 
 UNARY = [Sample(T(5, 37)), Sample(T()), Sample(T(0, 3))]

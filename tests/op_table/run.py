@@ -5,11 +5,12 @@ import zlib
 import numpy as np
 
 from tests.modes import Wrapped
-from tests.op_table.row import FLOATS, T, numpy_dtype, resolve
+from tests.op_table.row import COMPLEX, FLOATS, T, numpy_dtype, resolve
 from tvmops import Tensor
 from tvmops.frontend import tree
 
 _ALLOWANCE = {"float64": 1e-13, "float32": 2e-6, "float16": 2e-3, "bfloat16": 1.6e-2}
+_ALLOWANCE |= {"complex128": _ALLOWANCE["float64"], "complex64": _ALLOWANCE["float32"]}
 
 
 def drawn(row, sample, dtype):
@@ -24,7 +25,9 @@ def with_arrays(convert, values):
 
 
 def widened(array):
-    return array.astype(np.float64) if array.dtype.name in FLOATS else array.copy()
+    return array.astype(
+        {**dict.fromkeys(FLOATS, np.float64), "complex64": np.complex128}.get(array.dtype.name, array.dtype)
+    )
 
 
 def as_cell(row, name, kwargs):
@@ -64,7 +67,7 @@ def assert_close(result, wanted, dtype, tolerance=1, input_dtype=None):
     assert (actual.shape, actual.dtype) == (wanted.shape, numpy_dtype(dtype))
     with np.errstate(all="ignore"):
         rounded = wanted.astype(actual.dtype)
-    if dtype not in FLOATS:
+    if dtype not in FLOATS + COMPLEX:
         np.testing.assert_array_equal(actual, rounded)
         return
     allowance = max(_ALLOWANCE[dtype], _ALLOWANCE.get(input_dtype, 0)) * tolerance

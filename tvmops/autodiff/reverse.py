@@ -10,6 +10,7 @@ from ..ir.graph import Node, Origin, building
 from .walk import as_origin, between
 
 _SMALL_SHARE = 5  # fewer slices than this are better added in one fused pass
+_REAL_SLOPES = (prims.add, prims.sub, prims.neg, prims.select, prims.cast, prims.copy, prims.make_complex)
 
 
 def cotangents(results: Sequence[Node], seeds: Sequence[Node], sources: Sequence[Node]) -> list[Node]:
@@ -31,13 +32,27 @@ def cotangents(results: Sequence[Node], seeds: Sequence[Node], sources: Sequence
             backward[node.origin] = Origin(f"{node.origin.op}Grad", node.origin.line)
         with as_origin(backward[node.origin]):
             try:
-                found = node.prim.gradients(node, totals[node], wanted)
+                found = _gradients(node, totals[node], wanted)
             except (TypeError, ValueError) as error:
                 raise explained(error, building.origin.op, node.origin.line) from None
             for operand, is_wanted, part in zip(node.inputs, wanted, found):
                 if is_wanted and part is not None:
                     _accumulate(totals, operand, fitted(part, operand))
     return [totals[source] if source in totals else prims.constant(0, source.dtype, source.shape) for source in sources]
+
+
+def _gradients(node: Node, cotangent: Node, wanted: Sequence[bool]) -> Sequence[Node | None]:
+    """A rule multiplies by the slope, and a complex cotangent needs the slope's conjugate."""
+    if not node.dtype.is_complex or not _has_complex_slope(node):
+        return node.prim.gradients(node, cotangent, wanted)
+    found = node.prim.gradients(node, prims.conj(cotangent), wanted)
+    return [None if part is None else prims.conj(part) for part in found]
+
+
+def _has_complex_slope(node: Node) -> bool:
+    if isinstance(node.prim, prims.Elementwise):
+        return node.prim not in _REAL_SLOPES
+    return node.prim in (prims.contract, prims.reduce_prod) or (node.prim is prims.scan and node.attrs[1] == "mul")
 
 
 def _differentiable(node: Node, active: set[Node]) -> list[bool]:

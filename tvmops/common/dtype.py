@@ -9,6 +9,8 @@ from ..ir.dtypes import DType as Type
 from ..ir.dtypes import (
     bfloat16,
     bool_,
+    complex64,
+    complex128,
     float16,
     float32,
     float64,
@@ -26,13 +28,19 @@ byte, short, intc, intp, ubyte, ushort, uintc, uintp = int8, int16, int32, int64
 half, single, double = float16, float32, float64
 int_type, uint_type = (int8, int16, int32, int64), (uint8, uint16, uint32, uint64)
 float_type = (float16, float32, float64, bfloat16)
-number_type = (*int_type, *uint_type, *float_type)
+cfloat, cdouble = complex_type = complex64, complex128
+number_type = (*int_type, *uint_type, *float_type, *complex_type)
 
 __all__ = [
     "Type",
     "bfloat16",
     "bool_",
     "byte",
+    "cdouble",
+    "cfloat",
+    "complex64",
+    "complex128",
+    "complex_type",
     "double",
     "dtype_to_nptype",
     "float16",

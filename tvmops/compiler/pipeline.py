@@ -13,6 +13,7 @@ from ..runtime import cache
 from ..runtime.plan import FIRST_BUFFER, WORKSPACE, Plan, Step, TensorType
 from .backend import Backend, Scheduled
 from .chains import Chain, chains_in
+from .complex_expansion import in_real_terms
 from .lower import Lowered, copy_kernel, lower
 from .memory import Temporary, pack
 from .order import run_order
@@ -80,6 +81,7 @@ def _structure(graph: Graph, fuse: bool) -> Hashable:
 
 def program_of(graph: Graph, backend: Backend, fuse: bool) -> Program:
     """Partition, lower and schedule a simplified graph."""
+    graph = in_real_terms(graph, fuse)
     fused = partition(form_stages(graph, fuse), fuse)
     order, in_place = run_order(graph, fused)
     stored = set(graph.results)

@@ -80,7 +80,7 @@ def _read_one(value: Any) -> Any:
 
 RULES: dict[str, _Rule] = {
     "Node": _rule("a Tensor", lambda value: isinstance(value, Node)),
-    "Value": _rule("a Tensor or a number", lambda value: isinstance(value, Node | int | float)),
+    "Value": _rule("a Tensor or a number", lambda value: isinstance(value, Node | int | float | complex)),
     "Sequence[Node]": _rule("a tuple or list of Tensors", _all(lambda value: isinstance(value, Node))),
     "DType": lambda name, value: dtypes.as_dtype(value),
     "int": _rule("an int", _is_int, _read_one),

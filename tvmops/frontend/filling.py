@@ -46,7 +46,7 @@ def filled(init: object, shape: object, dtype: DType) -> Array:
             raise ValueError(f"no initializer is called {init!r}. Pass one of {', '.join(BY_NAME)}.")
         init = kind()
     array = np.zeros(sizes, dtypes.to_numpy(dtype))
-    if isinstance(init, int | float | np.number):
+    if isinstance(init, int | float | complex | np.number):
         array[...] = init
     elif not isinstance(init, Initializer):
         raise TypeError(f"`init` got {type(init).__name__}. Pass an Initializer, its name or a number.")

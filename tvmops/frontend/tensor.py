@@ -188,8 +188,11 @@ class Tensor:
     def __float__(self) -> float:
         return float(self.item())
 
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
     def __index__(self) -> int:
-        if self.dtype.is_float or self.size != 1:
+        if self.dtype.is_inexact or self.size != 1:
             message = f"a {self.dtype} tensor of shape {self.shape} is not an index. Pass a single integer."
             raise explained(TypeError(message), "Tensor")
         return operator.index(int(self.item()))

@@ -39,6 +39,14 @@ class DType:
         return self.kind in "iu"
 
     @property
+    def is_complex(self) -> bool:
+        return self.kind == "c"
+
+    @property
+    def is_inexact(self) -> bool:
+        return self.kind in "fc"
+
+    @property
     def is_half(self) -> bool:
         return self.kind == "f" and self.itemsize == 2
 
@@ -48,12 +56,23 @@ int8, int16, int32, int64 = (DType(f"int{bits}", f"Int{bits}", "i", bits // 8) f
 uint8, uint16, uint32, uint64 = (DType(f"uint{bits}", f"UInt{bits}", "u", bits // 8) for bits in (8, 16, 32, 64))
 float16, float32, float64 = (DType(f"float{bits}", f"Float{bits}", "f", bits // 8) for bits in (16, 32, 64))
 bfloat16 = DType("bfloat16", "BFloat16", "f", 2)
+complex64, complex128 = (DType(f"complex{bits}", f"Complex{bits}", "c", bits // 8) for bits in (64, 128))
 
-_OF_PYTHON_TYPE: dict[object, DType] = {bool: bool_, int: int64, float: float32}
+_OF_PYTHON_TYPE: dict[object, DType] = {bool: bool_, int: int64, float: float32, complex: complex128}
 
 
 def named(name: str) -> DType:
     return BY_NAME[name]
+
+
+def part_of(dtype: DType) -> DType:
+    """The type of a complex number's parts. A real type is its own."""
+    return float32 if dtype is complex64 else float64 if dtype is complex128 else dtype
+
+
+def complex_of(dtype: DType) -> DType:
+    """The complex type in which values of `dtype` compute."""
+    return complex128 if part_of(dtype) is float64 else complex64
 
 
 def to_numpy(dtype: DType) -> np.dtype[Any]:
@@ -78,8 +97,10 @@ def as_dtype(value: object) -> DType:
     return BY_NAME[name]
 
 
-def of_scalar(value: Scalar) -> DType:
+def of_scalar(value: complex) -> DType:
     """The dtype that a Python number has on its own."""
+    if isinstance(value, complex):
+        return complex64
     return bool_ if isinstance(value, bool) else int64 if isinstance(value, int) else float32
 
 

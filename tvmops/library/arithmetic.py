@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .. import prims
+from .._errors import warn
 from ..ir.dtypes import DType
 from ..ir.graph import Node
 from .checks import Value
@@ -47,7 +48,7 @@ def div(input: Value, other: Value, *, rounding_mode: str | None = None) -> Node
     if rounding_mode != "trunc":
         raise ValueError(f"`rounding_mode` is {rounding_mode!r}. Pass None, 'trunc' or 'floor'.")
     quotient = real_div(input, other)
-    return prims.trunc(quotient) if quotient.dtype.is_float else quotient
+    return prims.trunc(quotient) if quotient.dtype.is_inexact else quotient
 
 
 def neg(input: Value) -> Node:
@@ -146,7 +147,10 @@ def select(condition: Value, input: Value, other: Value) -> Node:
 
 
 def cast(input: Value, dtype: DType) -> Node:
-    """`input` converted to `dtype`. Floats truncate to integers."""
-    if isinstance(input, float) and not dtype.is_float:
+    """`input` converted to `dtype`. Floats truncate to integers, and complex numbers keep their real part."""
+    if isinstance(input, Node) and input.dtype.is_complex and dtype.kind not in "bc":
+        warn(f"Casting {input.dtype} to {dtype} drops the imaginary part. Call real() first if that is meant.")
+        input = prims.real(input)
+    if isinstance(input, float) and not dtype.is_inexact:
         input = converted(input, result_dtype(input))
     return converted(input, dtype)

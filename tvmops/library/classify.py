@@ -12,6 +12,7 @@ from .promotion import floats, in_float, promoted
 
 
 def _nowhere(x: Node) -> Node:
+    prims.require_real(x)
     return prims.constant(False, dtypes.bool_, x.shape)
 
 
@@ -22,6 +23,8 @@ def isnan(input: Node) -> Node:
 
 def isinf(input: Node) -> Node:
     """Whether each element is an infinity."""
+    if input.dtype.is_complex:
+        return isinf(prims.real(input)) | isinf(prims.imag(input))
     return isposinf(prims.absolute(input))
 
 
@@ -37,6 +40,8 @@ def isneginf(input: Node) -> Node:
 
 def isfinite(input: Node) -> Node:
     """Whether each element is neither NaN nor an infinity."""
+    if input.dtype.is_complex:
+        return isfinite(prims.real(input)) & isfinite(prims.imag(input))
     return prims.absolute(input) < math.inf if input.dtype.is_float else ~_nowhere(input)
 
 

@@ -131,13 +131,15 @@ def masked_fill(input_x: Node, mask: Node, value: Value) -> Node:
     """`value`, in the dtype of `input_x`, where `mask` holds, and `input_x` elsewhere."""
     if isinstance(value, Node) and value.size != 1:
         raise ValueError(f"`value` has shape {value.shape}. Pass a single number, or use `where`.")
-    if isinstance(value, float) and not input_x.dtype.is_float and not math.isfinite(value):
+    if isinstance(value, float) and not input_x.dtype.is_inexact and not math.isfinite(value):
         raise TypeError(f"{input_x.dtype} cannot hold {value}. Cast the input to a float type.")
     return select(mask, prims.reshape(converted(value, input_x.dtype), ()), input_x)
 
 
 def nan_to_num(input: Node, nan: float | None = None, posinf: float | None = None, neginf: float | None = None) -> Node:
     """Replaces NaN and the infinities: by default with 0 and the dtype's extremes."""
+    if input.dtype.is_complex:
+        return prims.make_complex(*(nan_to_num(part(input), nan, posinf, neginf) for part in (prims.real, prims.imag)))
     if not input.dtype.is_float:
         return input
     import ml_dtypes  # knows bfloat16 too

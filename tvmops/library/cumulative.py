@@ -54,7 +54,7 @@ def cumsum_method(x: Node, axis: int | None = None, dtype: DType | None = None) 
 
 def cumprod(input: Node, dim: int, dtype: DType | None = None) -> Node:
     """Running products along `dim`, in `dtype`. By default integers are multiplied as int64."""
-    return _running(prims.cast(input, dtype or (input.dtype if input.dtype.is_float else dtypes.int64)), dim, "mul")
+    return _running(prims.cast(input, dtype or (input.dtype if input.dtype.is_inexact else dtypes.int64)), dim, "mul")
 
 
 def _extreme(combiner: str, index_dtype: DType) -> Callable[[Node, int], tuple[Node, Node]]:

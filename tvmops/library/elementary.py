@@ -15,6 +15,7 @@ from .classify import isinf
 from .promotion import converted, floats, in_float, promoted
 
 _LARGEST_MULTIPLIED_POWER = 3  # beyond, the products would lose more than pow does
+_LARGEST_COMPLEX_POWER = 100  # up to here, products are closer than the way through the logarithm
 _SQUARE_HIDES_ONE = 2.0**28  # x * x + 1 == x * x from here on
 
 
@@ -33,6 +34,12 @@ def whole_power(x: Node, exponent: int) -> Node:
 def pow(input: Value, exponent: Value) -> Node:
     """`input ** exponent`. Integers stay integers, so a negative exponent gives 0 unless the base is 1 or -1."""
     base, power = promoted(input, exponent)
+    if base.dtype.is_complex and not isinstance(exponent, Node):
+        if (whole := exponent.real) == exponent and 0 < abs(whole) <= _LARGEST_COMPLEX_POWER and whole == int(whole):
+            product = whole_power(base, abs(int(whole)))
+            return product if whole > 0 else 1 / product
+        if exponent == 0.5:
+            return prims.sqrt(base)
     if base.dtype.is_float and not isinstance(exponent, Node):
         if exponent in range(1, _LARGEST_MULTIPLIED_POWER + 1):
             return in_float(whole_power)(base, int(exponent))
@@ -58,7 +65,8 @@ def inv(x: Node) -> Node:
 
 def rsqrt(input: Value) -> Node:
     """`1 / sqrt(input)`."""
-    return _rsqrt(*floats(input))
+    (x,) = floats(input)
+    return 1 / prims.sqrt(x) if x.dtype.is_complex else _rsqrt(x)
 
 
 @in_float

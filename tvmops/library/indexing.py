@@ -23,7 +23,7 @@ from .state import write
 def stacked(values: Any, dtype: DType | None = None) -> Node:
     """A tensor from nested lists of numbers and tensors."""
     if not isinstance(values, list | tuple | range):
-        if not isinstance(values, Node | int | float):
+        if not isinstance(values, Node | int | float | complex):
             raise TypeError(f"got {reprlib.repr(values)}. Pass numbers or tensors.")
         return promoted(values)[0] if dtype is None else converted(values, dtype)
     if not values:

@@ -11,6 +11,7 @@ from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node
 from .checks import Ints, axes_in, axis_in, require_choice, require_float, require_least_rank, require_shape
+from .complex_numbers import complex_abs
 from .normalization import moments
 from .promotion import floats, in_float
 from .reduction import mean_over, reduced
@@ -19,6 +20,8 @@ from .shape import expand_dims
 # Squares of float64 numbers between 1 / _SAFE and _SAFE, and of their differences, can be summed as they are.
 # The factor brings the others into that range, and is a power of two so that it rounds nothing.
 _SAFE, _RESCALE = 1e120, 2.0**600
+# From these sizes on, distances between rows are quicker as a matrix product.
+_PRODUCT_SIDE, _PRODUCT_POINTS = 16, 1 << 18
 
 
 def _largest(x: Node, axes: Sequence[int]) -> Node:
@@ -78,7 +81,7 @@ def vector_norm(
 ) -> Node:
     """`sum(abs(x) ** ord) ** (1 / ord)` along `axis`, or its limit for an infinite `ord`. Order 0 counts non-zeros."""
     (x,) = floats(prims.cast(x, dtype or x.dtype))
-    return reduced(functools.partial(p_norm, p=ord), x, axis, keepdims)
+    return reduced(functools.partial(p_norm, p=ord), complex_abs(x) if x.dtype.is_complex else x, axis, keepdims)
 
 
 def norm(
@@ -154,7 +157,26 @@ def _differences(x1: Node, x2: Node, p: float) -> Node:
 @in_float
 def cdist(x1: Node, x2: Node, p: float = 2.0) -> Node:
     """The p-norm of the difference between each row of `x1` and each row of `x2`. The leading axes broadcast."""
-    return vector_norm(_differences(x1, x2, p), p, -1)
+    differences = _differences(x1, x2, p)
+    is_large = min(differences.shape[-3:]) >= _PRODUCT_SIDE and math.prod(differences.shape[-3:]) >= _PRODUCT_POINTS
+    if p == 2 and is_large and x1.dtype is dtypes.float32:
+        return _distances_by_product(x1, x2)
+    return vector_norm(differences, p, -1)
+
+
+def _distances_by_product(x1: Node, x2: Node) -> Node:
+    """From `|x|**2 + |y|**2 - 2 x.y` in float64, which has the digits to spare for what cancels in float32 rows."""
+    highest = prims.maximum(*(prims.reduce_max(x, [x.ndim - 2]) for x in (x1, x2)))
+    lowest = prims.minimum(*(prims.reduce_min(x, [x.ndim - 2]) for x in (x1, x2)))
+    # Moving each column as far towards 0 as all its values allow removes an offset, and makes no value larger.
+    offset = prims.stop_gradient(prims.select(lowest > 0, lowest, prims.select(highest < 0, highest, 0)))
+    x, y = (prims.cast(each, dtypes.float64) - prims.cast(offset, dtypes.float64) for each in (x1, x2))
+    of_x, of_y = (prims.reduce_sum(each * each, [each.ndim - 1]) for each in (x, y))
+    total = of_x + prims.reshape(of_y, (*y.shape[:-2], 1, y.shape[-2]))
+    square = total - 2 * prims.matmul(x, y, transpose_b=True)
+    is_noise = square <= total * ((x.shape[-1] + 2) * 2.0**-52)  # so equal rows are exactly 0 apart
+    square = prims.select(total < math.inf, prims.select(is_noise, 0, square), total)
+    return prims.cast(_root(square, None), x1.dtype)
 
 
 @in_float
@@ -176,7 +198,10 @@ def cdist_grad(grad: Node, x1: Node, x2: Node, cdist: Node, p: float = 2.0) -> N
 
 
 def _spread(x: Node, axis: Ints | None, ddof: int | bool, keepdims: bool, rooted: bool) -> Node:
-    """The variance or its root."""
+    """The variance or its root. Those of complex numbers are real."""
+    if x.dtype.is_complex:
+        real, imag = (_spread(part(x), axis, ddof, keepdims, rooted) for part in (prims.real, prims.imag))
+        return complex_abs(prims.make_complex(real, imag)) if rooted else real + imag
     require_float(x)
     if not isinstance(ddof, int):
         raise TypeError(f"`ddof` is {ddof!r}. Pass an int or a bool.")

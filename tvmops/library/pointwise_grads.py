@@ -30,9 +30,9 @@ def rsqrt_grad(y: Node, dy: Node) -> Node:
 
 
 def reciprocal_grad(y: Node, dy: Node) -> Node:
-    """`-dy * y**2`."""
+    """`-dy * conj(y)**2`."""
     y, dy = promoted(y, dy)
-    return -dy * y * y
+    return -dy * prims.conj(y) * prims.conj(y)
 
 
 @floats_only

@@ -13,12 +13,14 @@ from ..ir.graph import Node
 from .checks import Value
 
 F = TypeVar("F", bound=Callable[..., Any])
-_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2}
+_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
 def common_dtype(first: DType, second: DType) -> DType:
     if first is second:
         return first
+    if first.is_complex or second.is_complex:
+        return max(dtypes.complex_of(first), dtypes.complex_of(second), key=lambda dtype: dtype.itemsize)
     if _RANKS[first.kind] != _RANKS[second.kind]:
         return max(first, second, key=lambda dtype: _RANKS[dtype.kind])
     if first.kind == second.kind:
@@ -30,7 +32,7 @@ def common_dtype(first: DType, second: DType) -> DType:
 
 
 def _fits(value: Scalar, dtype: DType) -> bool:
-    return dtype.is_float or dtypes.integer_range(dtype)[0] <= value <= dtypes.integer_range(dtype)[1]
+    return dtype.is_inexact or dtypes.integer_range(dtype)[0] <= value <= dtypes.integer_range(dtype)[1]
 
 
 def result_dtype(*operands: Value, wrapping: bool = False) -> DType:
@@ -41,7 +43,7 @@ def result_dtype(*operands: Value, wrapping: bool = False) -> DType:
         if isinstance(number, Node):
             continue
         if _RANKS[dtypes.of_scalar(number).kind] > _RANKS[dtype.kind]:
-            dtype = dtypes.of_scalar(number)
+            dtype = dtypes.complex_of(dtype) if isinstance(number, complex) else dtypes.of_scalar(number)
         if not _fits(number, dtype) and not wrapping:
             dtype = dtypes.int64 if _fits(number, dtypes.int64) and dtype is not dtypes.uint64 else dtypes.float64
     return dtype
@@ -59,17 +61,17 @@ def promoted(*operands: Value, wrapping: bool = False) -> list[Node]:
 
 def float_dtype(*operands: Value) -> DType:
     dtype = result_dtype(*operands, wrapping=True)
-    return dtype if dtype.is_float else dtypes.float32
+    return dtype if dtype.is_inexact else dtypes.float32
 
 
 def floats(*operands: Value) -> list[Node]:
-    """The operands in their common float dtype, which for integers is float32."""
+    """The operands in their common float or complex dtype, which for integers is float32."""
     dtype = float_dtype(*operands)
     return [converted(operand, dtype) for operand in operands]
 
 
 def working_dtype(dtype: DType) -> DType:
-    """The dtype for the steps within a float op."""
+    """The dtype for the steps within a float op. It is real, so casting a complex tensor to it raises."""
     return dtype if dtype is dtypes.float64 else dtypes.float32
 
 

@@ -36,6 +36,8 @@ def wide_mean(x: Node, axes: Sequence[int]) -> Node:
 
 def mean_over(x: Node, axes: Sequence[int]) -> Node:
     """The mean in the dtype of `x`, with its axes kept."""
+    if x.dtype.is_complex:
+        return prims.make_complex(mean_over(prims.real(x), axes), mean_over(prims.imag(x), axes))
     return prims.cast(wide_mean(x, axes), x.dtype)
 
 
@@ -78,7 +80,7 @@ def reduce_all(input: Node, axis: Ints | None = None, keep_dims: bool = False) -
 
 
 def _accumulable(x: Node, dtype: DType | None) -> Node:
-    return prims.cast(x, dtype or (x.dtype if x.dtype.is_float else dtypes.int64))
+    return prims.cast(x, dtype or (x.dtype if x.dtype.is_inexact else dtypes.int64))
 
 
 def sum(input: Node, dim: Ints | None = None, keepdim: bool = False, *, dtype: DType | None = None) -> Node:

@@ -10,6 +10,7 @@ from ..ir.graph import Node
 from .arithmetic import div
 from .checks import Value, require_float
 from .classify import isfinite, isnan, signbit
+from .complex_numbers import complex_abs, direction
 from .promotion import floats, promoted
 
 _LARGEST_POWER_OF_TEN = 308
@@ -17,7 +18,7 @@ _LARGEST_POWER_OF_TEN = 308
 
 def _whole(rounding: Callable[[Node], Node], value: Value) -> Node:
     (x,) = promoted(value)
-    return rounding(x) if x.dtype.is_float else x
+    return rounding(x) if x.dtype.is_inexact else x
 
 
 def floor(input: Value) -> Node:
@@ -58,12 +59,15 @@ def frac(x: Node) -> Node:
 
 
 def absolute(input: Value) -> Node:
-    """The absolute value, with gradient 0 at 0."""
-    return prims.absolute(*promoted(input))
+    """The absolute value, with gradient 0 at 0. That of a complex number is real."""
+    (x,) = promoted(input)
+    return complex_abs(x) if x.dtype.is_complex else prims.absolute(x)
 
 
 def sign(input: Node) -> Node:
-    """-1, 0 or 1. NaN stays NaN."""
+    """-1, 0 or 1, and for a complex number `input / abs(input)`. NaN stays NaN."""
+    if input.dtype.is_complex:
+        return direction(input)
     if input.dtype.kind in "bu":
         return prims.cast(input > 0, input.dtype)
     x = prims.stop_gradient(input)

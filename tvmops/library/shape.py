@@ -148,6 +148,8 @@ def reshape_as(input: Node, other: Node) -> Node:
 
 def reinterpreted(x: Node, dtype: DType) -> Node:
     """The same bits as another dtype of the same width."""
+    if dtype is not x.dtype and (dtype.is_complex or x.dtype.is_complex):
+        raise TypeError(f"cannot view {x.dtype} as {dtype}. Use ops.view_as_real, ops.Complex or astype().")
     if dtype is not x.dtype and not x.dtype.itemsize == dtype.itemsize >= 4:
         raise TypeError(f"cannot view {x.dtype} as {dtype}. Pass two types of 32 bits or of 64, or use astype().")
     return prims.bitcast(x, dtype)

@@ -1,5 +1,6 @@
 """The primitives: each has a type rule, a tensor expression and a gradient. Every op is a function over them."""
 
+from .complex_parts import *  # noqa: F403
 from .contract import *  # noqa: F403
 from .elementwise import *  # noqa: F403
 from .indexed import *  # noqa: F403

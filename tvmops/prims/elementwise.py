@@ -9,13 +9,14 @@ from collections.abc import Callable
 from ..ir import dtypes
 from ..ir.dtypes import DType, Scalar
 from ..ir.expr import Expr, Operand, Position
-from ..ir.graph import Node, Prim, Shape
+from ..ir.graph import PRIMS, Node, Prim, Shape
 from .sources import constant
 
 Value = Node | Scalar
 # Called with the cotangent, the result and the operands.
 Rule = Callable[..., Node]
 _ANY, _NUMBER, _FLOAT, _INTEGER, _BITS = "biuf", "iuf", "f", "iu", "biu"
+_COMPLEX = "c"
 _KIND_NAMES = {
     _NUMBER: "a number type",
     _FLOAT: "a float type",
@@ -40,15 +41,21 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
     return tuple(reversed(extents))
 
 
-def _alike(operands: tuple[Value, ...], kinds: str) -> tuple[Node, ...]:
+def same_dtype(operands: tuple[Value, ...], kinds: str) -> tuple[Node, ...]:
     """The operands as nodes of one dtype."""
     dtype = next(operand.dtype for operand in operands if isinstance(operand, Node))
     nodes = tuple(operand if isinstance(operand, Node) else constant(operand, dtype) for operand in operands)
     if any(node.dtype is not dtype for node in nodes):
         raise TypeError(f"got dtypes {' and '.join(str(node.dtype) for node in nodes)}. Cast them to one dtype.")
     if dtype.kind not in kinds:
-        raise TypeError(f"{dtype} is not supported. Cast the input to {_KIND_NAMES[kinds]}.")
+        require_real(nodes[0])
+        raise TypeError(f"{dtype} is not supported. Cast the input to {_KIND_NAMES[kinds.removesuffix(_COMPLEX)]}.")
     return nodes
+
+
+def require_real(x: Node) -> None:
+    if x.dtype.is_complex:
+        raise TypeError(f"{x.dtype} is not supported. Pass a real tensor, such as its real(), imag() or abs().")
 
 
 class Elementwise(Prim):
@@ -57,7 +64,7 @@ class Elementwise(Prim):
         self._kinds, self._rules, self._result = kinds, rules, result
 
     def __call__(self, *operands: Value) -> Node:
-        nodes = _alike(operands, self._kinds)
+        nodes = same_dtype(operands, self._kinds)
         return Node(self, nodes, (), broadcast_shapes(*(node.shape for node in nodes)), self._result or nodes[0].dtype)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
@@ -71,7 +78,7 @@ class _Select(Elementwise):
     def __call__(self, condition: Node, if_true: Value, if_false: Value) -> Node:  # type: ignore[override]
         if condition.dtype is not dtypes.bool_:
             raise TypeError(f"the condition is {condition.dtype}. Pass a Bool tensor, such as `condition != 0`.")
-        nodes = condition, *_alike((if_true, if_false), _ANY)
+        nodes = condition, *same_dtype((if_true, if_false), self._kinds)
         return Node(self, nodes, (), broadcast_shapes(*(node.shape for node in nodes)), nodes[1].dtype)
 
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
@@ -80,7 +87,16 @@ class _Select(Elementwise):
 
 class _Cast(Elementwise):
     def __call__(self, x: Node, dtype: DType) -> Node:  # type: ignore[override]
-        return x if x.dtype is dtype else Node(self, (x,), (), x.shape, dtype)
+        """A complex tensor becomes complex or bool. It is an error to drop its imaginary part."""
+        if x.dtype is dtype:
+            return x
+        if dtype.is_complex and not x.dtype.is_complex:
+            return PRIMS["complex"](self(x, dtypes.part_of(dtype)), 0)
+        if dtype is dtypes.bool_ and x.dtype.is_complex:
+            return ~equal(x, 0)
+        if not dtype.is_complex:
+            require_real(x)
+        return Node(self, (x,), (), x.shape, dtype)
 
 
 def _other_is_picked(x: Node, y: Node, larger: bool) -> Node:
@@ -99,47 +115,48 @@ def _extreme(name: str, larger: bool) -> Elementwise:
 
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
 
-select = _Select("select", _ANY)
+select = _Select("select", _ANY + _COMPLEX)
 cast = _Cast("cast", _ANY, lambda g, _, x: cast(g, x.dtype))
 bitcast = _Cast("bitcast", _NUMBER)  # between 32-bit or between 64-bit types
-copy = Elementwise("copy", _ANY, lambda g, _, x: g)
+copy = Elementwise("copy", _ANY + _COMPLEX, lambda g, _, x: g)
 
-add = Elementwise("add", _ANY, lambda g, *_: g, lambda g, *_: g)
-sub = Elementwise("sub", _ANY, lambda g, *_: g, lambda g, *_: -g)
-mul = Elementwise("mul", _ANY, lambda g, _, x, y: g * y, lambda g, _, x, y: g * x)
-div = Elementwise("div", _NUMBER, lambda g, _, x, y: g / y, lambda g, z, x, y: -(g / y) * z)  # integers truncate
+add = Elementwise("add", _ANY + _COMPLEX, lambda g, *_: g, lambda g, *_: g)
+sub = Elementwise("sub", _ANY + _COMPLEX, lambda g, *_: g, lambda g, *_: -g)
+mul = Elementwise("mul", _ANY + _COMPLEX, lambda g, _, x, y: g * y, lambda g, _, x, y: g * x)
+# Integers truncate.
+div = Elementwise("div", _NUMBER + _COMPLEX, lambda g, _, x, y: g / y, lambda g, z, x, y: -(g / y) * z)
 rem = Elementwise("rem", _NUMBER, lambda g, *_: g, lambda g, z, x, y: -g * rint((x - z) / y))
 floor_div = Elementwise("floor_div", _NUMBER)
 floor_mod = Elementwise("floor_mod", _NUMBER, lambda g, *_: g, lambda g, _, x, y: -g * floor_div(x, y))
 power = Elementwise(
     "pow",
-    _NUMBER,
+    _NUMBER + _COMPLEX,
     lambda g, _, x, y: g * y * power(x, select(equal(y, 0), 1, y - 1)),
-    lambda g, z, x, y: g * z * log(select(x <= 0, 1, x)),
+    lambda g, z, x, y: g * z * log(select(equal(x, 0) if x.dtype.is_complex else x <= 0, 1, x)),
 )
 gcd = Elementwise("gcd", _INTEGER)
 fma = Elementwise("fma", _FLOAT, lambda g, _, x, y, z: g * y, lambda g, _, x, y, z: g * x, lambda g, *_: g)
-neg = Elementwise("neg", _NUMBER, lambda g, *_: -g)
+neg = Elementwise("neg", _NUMBER + _COMPLEX, lambda g, *_: -g)
 absolute = Elementwise("abs", _ANY, lambda g, _, x: select(x > 0, g, select(x < 0, -g, 0)))
 maximum, minimum = _extreme("maximum", larger=True), _extreme("minimum", larger=False)
 copysign = Elementwise("copysign", _FLOAT, lambda g, z, x, y: g * copysign(1, x) * copysign(1, z))
 floor, ceil, trunc, rint = (Elementwise(name, _FLOAT) for name in ("floor", "ceil", "trunc", "rint"))
 
-sqrt = Elementwise("sqrt", _FLOAT, lambda g, y, x: g * 0.5 / y)
-exp = Elementwise("exp", _FLOAT, lambda g, y, x: g * y)
+sqrt = Elementwise("sqrt", _FLOAT + _COMPLEX, lambda g, y, x: g * 0.5 / y)
+exp = Elementwise("exp", _FLOAT + _COMPLEX, lambda g, y, x: g * y)
 exp_nonpositive = Elementwise("exp_nonpositive", _FLOAT, lambda g, y, x: g * y)  # cheaper; for x <= 0 or NaN only
 exp2 = Elementwise("exp2", _FLOAT, lambda g, y, x: g * y * math.log(2))
-expm1 = Elementwise("expm1", _FLOAT, lambda g, y, x: g * exp(x))
-log = Elementwise("log", _FLOAT, lambda g, y, x: g / x)
-log2 = Elementwise("log2", _FLOAT, lambda g, y, x: g / x * math.log2(math.e))
-log10 = Elementwise("log10", _FLOAT, lambda g, y, x: g / x * math.log10(math.e))
-log1p = Elementwise("log1p", _FLOAT, lambda g, y, x: g / (1 + x))
-tanh = Elementwise("tanh", _FLOAT, lambda g, y, x: g * (1 - y * y))
+expm1 = Elementwise("expm1", _FLOAT + _COMPLEX, lambda g, y, x: g * exp(x))
+log = Elementwise("log", _FLOAT + _COMPLEX, lambda g, y, x: g / x)
+log2 = Elementwise("log2", _FLOAT + _COMPLEX, lambda g, y, x: g / x * math.log2(math.e))
+log10 = Elementwise("log10", _FLOAT + _COMPLEX, lambda g, y, x: g / x * math.log10(math.e))
+log1p = Elementwise("log1p", _FLOAT + _COMPLEX, lambda g, y, x: g / (1 + x))
+tanh = Elementwise("tanh", _FLOAT + _COMPLEX, lambda g, y, x: g * (1 - y * y))
 erf = Elementwise("erf", _FLOAT, lambda g, y, x: g * _ERF_SLOPE * exp_nonpositive(-(x * x)))
 erfc = Elementwise("erfc", _FLOAT, lambda g, y, x: g * -_ERF_SLOPE * exp_nonpositive(-(x * x)))
-sin = Elementwise("sin", _FLOAT, lambda g, y, x: g * cos(x))
-cos = Elementwise("cos", _FLOAT, lambda g, y, x: -g * sin(x))
-tan = Elementwise("tan", _FLOAT, lambda g, y, x: g * (1 + y * y))
+sin = Elementwise("sin", _FLOAT + _COMPLEX, lambda g, y, x: g * cos(x))
+cos = Elementwise("cos", _FLOAT + _COMPLEX, lambda g, y, x: -g * sin(x))
+tan = Elementwise("tan", _FLOAT + _COMPLEX, lambda g, y, x: g * (1 + y * y))
 asin = Elementwise("asin", _FLOAT, lambda g, y, x: g / sqrt((1 - x) * (1 + x)))
 acos = Elementwise("acos", _FLOAT, lambda g, y, x: -g / sqrt((1 - x) * (1 + x)))
 atan = Elementwise("atan", _FLOAT, lambda g, y, x: g / (1 + x * x))
@@ -147,6 +164,7 @@ atan2 = Elementwise(
     "atan2", _FLOAT, lambda g, _, y, x: g * x / (x * x + y * y), lambda g, _, y, x: -g * y / (x * x + y * y)
 )
 
-equal, less, less_equal = (Elementwise(name, _ANY, result=dtypes.bool_) for name in ("equal", "less", "less_equal"))
+equal = Elementwise("equal", _ANY + _COMPLEX, result=dtypes.bool_)
+less, less_equal = (Elementwise(name, _ANY, result=dtypes.bool_) for name in ("less", "less_equal"))
 and_, or_, xor, not_ = (Elementwise(name, _BITS) for name in ("and", "or", "xor", "not"))
 shift_left, shift_right = Elementwise("shift_left", _INTEGER), Elementwise("shift_right", _INTEGER)

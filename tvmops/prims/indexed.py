@@ -8,7 +8,7 @@ from ..ir import dtypes, expr
 from ..ir.expr import Expr, Operand, Position
 from ..ir.graph import Kind, Node, Prim, Shape
 from ..ir.index import Axis, Index, flatten
-from .elementwise import cast, equal, select
+from .elementwise import cast, equal, require_real, select
 from .sources import constant, iota
 from .static_index import static_index
 from .views import broadcast, reshape, strided_slice, transpose
@@ -136,6 +136,8 @@ class _Scatter(Prim):
         """
         if updates.dtype is not x.dtype:
             raise TypeError(f"the updates are {updates.dtype} and the tensor is {x.dtype}. Cast them to one dtype.")
+        if combiner not in ("update", "add"):
+            require_real(x)
         axes, indices = _split(coordinates)
         window = tuple(map(range, x.shape) if window is None else window)
         if not updates.size or (where is not None and not all(window)):

@@ -6,7 +6,7 @@ from ..ir import dtypes
 from ..ir.expr import Expr, Operand, Position, index_value
 from ..ir.graph import Kind, Node, Prim
 from ..ir.index import flatten
-from .elementwise import cast, equal, select
+from .elementwise import cast, equal, require_real, select
 from .indexed import along_axis, scattered_sum
 from .sources import constant, iota
 
@@ -25,6 +25,8 @@ class _Scan(_AlongAxis):
 
     def __call__(self, x: Node, axis: int, combiner: str, reverse: bool = False) -> Node:
         """Each element combined with all before it, or all after it. `combiner` is add, mul, maximum or minimum."""
+        if combiner not in ("add", "mul"):
+            require_real(x)
         if x.shape[axis] == 1 or not x.size:
             return x
         if x.dtype.is_half and combiner in ("add", "mul"):
@@ -63,6 +65,7 @@ class _Argsort(_AlongAxis):
 
     def __call__(self, x: Node, axis: int, descending: bool = False, count: int | None = None) -> Node:
         """The int64 positions of the first `count` elements in sorted order. Ties keep their order; NaN is largest."""
+        require_real(x)
         shape = (*x.shape[:axis], x.shape[axis] if count is None else count, *x.shape[axis + 1 :])
         if x.shape[axis] == 1 or 0 in shape:
             return constant(0, dtypes.int64, shape)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from ..ir import dtypes
 from ..ir.expr import Expr, Operand, Position
 from ..ir.graph import Kind, Node, Prim, Shape
-from .elementwise import cast, equal, select
+from .elementwise import cast, equal, require_real, select
 from .sources import constant
 from .views import broadcast, reshape, with_units
 
@@ -25,6 +25,8 @@ class _Reduce(Prim):
         self._combiner, self._of_nothing = combiner, of_nothing
 
     def __call__(self, x: Node, axes: Iterable[int]) -> Node:
+        if self._of_nothing is None:
+            require_real(x)
         axes = tuple(sorted(axis for axis in axes if x.shape[axis] != 1))
         if not axes:
             return x

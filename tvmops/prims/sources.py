@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..ir import dtypes, expr
-from ..ir.dtypes import DType, Scalar
+from ..ir.dtypes import DType
 from ..ir.expr import Expr, Operand, Position
-from ..ir.graph import Kind, Node, Prim, Shape
+from ..ir.graph import PRIMS, Kind, Node, Prim, Shape
 
 __all__ = ["constant", "iota", "placeholder", "unset"]
 
@@ -21,9 +21,16 @@ class _Placeholder(Prim):
 class _Constant(Prim):
     kind = Kind.VIEW
 
-    def __call__(self, value: Scalar, dtype: DType, shape: Shape = ()) -> Node:
+    def __call__(self, value: complex, dtype: DType, shape: Shape = ()) -> Node:
         """A tensor with `value` everywhere. It is kept as bits, so that -0.0 and NaN compare rightly."""
-        return Node(self, (), (dtypes.to_word(dtypes.represent(value, dtype), dtype),), shape, dtype)
+        if dtype.is_complex and self is unset:
+            return Node(self, (), (0,), shape, dtype)
+        if dtype.is_complex:
+            return PRIMS["complex"](*(self(part, dtypes.part_of(dtype), shape) for part in (value.real, value.imag)))
+        if isinstance(value, complex) and dtype is not dtypes.bool_:
+            raise TypeError(f"{dtype} cannot hold {value}. Pass a real number, or use a complex dtype.")
+        number = bool(value) if isinstance(value, complex) else value
+        return Node(self, (), (dtypes.to_word(dtypes.represent(number, dtype), dtype),), shape, dtype)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         return expr.constant_word(node.attrs[0], node.dtype)

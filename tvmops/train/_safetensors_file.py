@@ -13,6 +13,7 @@ from ..ir import dtypes
 
 _VERSION_KEY, _VERSION = "tvmops.format", "1"
 _TEXT_PREFIX = "tvmops.text."
+_COMPLEX_PREFIX = "tvmops.complex."  # marks a tensor stored with a last axis of 2, since safetensors lacks complex128
 
 
 def is_one(path: Path) -> bool:
@@ -28,6 +29,9 @@ def write(path: Path, entries: Mapping[str, Array | str]) -> None:
 
     arrays = {name: entry for name, entry in entries.items() if not isinstance(entry, str)}
     texts = {_TEXT_PREFIX + name: entry for name, entry in entries.items() if isinstance(entry, str)}
+    for name in [name for name, array in arrays.items() if array.dtype.kind == "c"]:
+        texts[_COMPLEX_PREFIX + name] = ""
+        arrays[name] = np.stack([arrays[name].real, arrays[name].imag], -1)
     try:
         with replacing(path) as partial:
             partial.touch()
@@ -53,5 +57,12 @@ def read(path: Path) -> dict[str, Array | str]:
             arrays = {name: np.asarray(file.get_tensor(name)) for name in file.offset_keys()}
     except (SafetensorError, TypeError, AttributeError) as error:  # the last two are for dtypes that NumPy lacks
         raise ValueError(str(error)) from error
+    arrays.update({name: _from_pairs(name, arrays[name]) for name in arrays if _COMPLEX_PREFIX + name in metadata})
     texts = {key.removeprefix(_TEXT_PREFIX): text for key, text in metadata.items() if key.startswith(_TEXT_PREFIX)}
     return {**arrays, **texts}
+
+
+def _from_pairs(name: str, pairs: Array) -> Array:
+    if pairs.shape[-1:] != (2,) or pairs.dtype not in (np.float32, np.float64):
+        raise ValueError(f"{name!r} is marked as complex, but holds {pairs.dtype} of shape {pairs.shape}")
+    return pairs.view(np.result_type(pairs.dtype, np.complex64))[..., 0]

@@ -82,7 +82,12 @@ class TracedArray(Foreign):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return dtypes.to_numpy(self.base.dtype)
+        return dtypes.to_numpy(dtypes.part_of(self.base.dtype) if self._part else self.base.dtype)
+
+    @property
+    def _part(self) -> View | None:
+        """Which part of a complex base this views, if only one."""
+        return next((view for view in self.chain if view in (views.REAL_PART, views.IMAGINARY_PART)), None)
 
     ndim = property(lambda self: len(self.shape))
     size = property(lambda self: math.prod(self.shape))
@@ -90,7 +95,8 @@ class TracedArray(Foreign):
     nbytes = property(lambda self: self.size * self.itemsize)
     T = property(np.transpose)
     mT = property(lambda self: np.swapaxes(self, -1, -2))
-    real, imag = property(np.real), property(np.imag)
+    real = property(np.real, lambda self, value: np.real(self).fill(value))
+    imag = property(np.imag, lambda self, value: np.imag(self).fill(value))
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -148,7 +154,8 @@ class TracedArray(Foreign):
             key = views.prepared(key)
             if type(value) is TracedArray and value.base is self.base and views.is_basic(key):
                 place = self.layout[key]
-                if isinstance(place, np.ndarray) and place.__array_interface__ == value.layout.__array_interface__:
+                is_alike = isinstance(place, np.ndarray) and value._part is self._part
+                if is_alike and place.__array_interface__ == value.layout.__array_interface__:
                     return  # the end of `a[key] += b`, whose write has already gone through the view
             self.assign(views.indexed(key).write(self.tensor, dispatch.operand(value, self.dtype)))
 
@@ -195,6 +202,9 @@ class TracedArray(Foreign):
 
     def __float__(self) -> float:
         return float(self._number())
+
+    def __complex__(self) -> complex:
+        return complex(self._number())
 
     def __index__(self) -> int:
         return operator.index(self.values())

@@ -83,7 +83,7 @@ def operand(value: Any, dtype: Any = None, keep_numbers: bool = True) -> Any:
     if isinstance(value, list | tuple) and tree.leaves(value, (Foreign, Tensor)):
         return operand(FUNCTIONS[np.stack](value), dtype)
     array = np.asarray(value, dtype)
-    if array.ndim or array.dtype.kind not in "biuf":
+    if array.ndim or array.dtype.kind not in "biufc":
         return Tensor(array)
     return array.item() if keep_numbers else run(arithmetic.cast, array.item(), array.dtype)
 

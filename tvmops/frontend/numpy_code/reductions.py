@@ -101,6 +101,8 @@ def mean(
 
 
 def _biased_variance(x: Node, axes: Any) -> Node:
+    if x.dtype.is_complex:
+        return _biased_variance(prims.real(x), axes) + _biased_variance(prims.imag(x), axes)
     return normalization.moments(x, axes)[1]
 
 
@@ -113,13 +115,13 @@ def _wide_variance(a: TracedArray, axis: Any, ddof: float, keepdims: bool) -> An
 @implements()
 def var(a: Any, axis: Any = None, dtype: Any = None, out: None = None, ddof: float = 0, keepdims: bool = False) -> Any:
     a = _floating(a, dtype)
-    return _wide_variance(a, axis, ddof, keepdims).astype(a.dtype)
+    return _wide_variance(a, axis, ddof, keepdims).astype(a.real.dtype)
 
 
 @implements()
 def std(a: Any, axis: Any = None, dtype: Any = None, out: None = None, ddof: float = 0, keepdims: bool = False) -> Any:
     a = _floating(a, dtype)
-    return np.sqrt(_wide_variance(a, axis, ddof, keepdims)).astype(a.dtype)
+    return np.sqrt(_wide_variance(a, axis, ddof, keepdims)).astype(a.real.dtype)
 
 
 @implements()
@@ -171,7 +173,7 @@ implements("count_nonzero")(lambda a, axis=None, keepdims=False: np.sum(a.astype
 
 def _without_nan(function: Callable[..., Any], filler: float) -> Callable[..., Any]:
     def reduce(a: TracedArray, *args: Any, **kwargs: Any) -> Any:
-        if a.dtype.kind != "f":
+        if a.dtype.kind not in "fc":
             return function(a, *args, **kwargs)
         result = function(np.where(np.isnan(a), filler, a), *args, **kwargs)
         if function in (np.max, np.min):
@@ -193,9 +195,9 @@ def nanmean(a: TracedArray, axis: Any = None, dtype: Any = None, keepdims: bool 
 @implements()
 def nanvar(a: TracedArray, axis: Any = None, dtype: Any = None, ddof: float = 0, keepdims: bool = False) -> Any:
     a, present = _floating(a, dtype), ~np.isnan(a)
-    squares = np.sum((a - nanmean(a, axis, keepdims=True)) ** 2, axis, keepdims=keepdims, where=present)
+    squares = np.sum(abs(a - nanmean(a, axis, keepdims=True)) ** 2, axis, keepdims=keepdims, where=present)
     freedom = np.sum(present, axis, keepdims=keepdims) - ddof
-    return np.where(freedom > 0, squares / freedom, np.nan).astype(a.dtype)[()]
+    return np.where(freedom > 0, squares / freedom, np.nan).astype(a.real.dtype)[()]
 
 
 implements("nanstd")(lambda *args, **kwargs: np.sqrt(nanvar(*args, **kwargs)))

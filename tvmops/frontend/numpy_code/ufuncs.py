@@ -10,17 +10,29 @@ import numpy as np
 
 from ... import prims
 from ...ir.graph import Node
-from ...library import activation, arithmetic, classify, combining, elementary, logic, products, rounding, special
+from ...library import (
+    activation,
+    arithmetic,
+    classify,
+    combining,
+    complex_numbers,
+    elementary,
+    logic,
+    products,
+    rounding,
+    special,
+)
 from ...library.checks import Value
 from ..foreign import Foreign
 from ..tensor import Tensor
-from .array import TracedArray, asarray, compute
+from . import views
+from .array import READ_ONLY, TracedArray, asarray, compute
 from .dispatch import UFUNC_METHODS, implements, lacking, operand, stored
 
 
 def _power(base: Value, exponent: Value) -> Node:
     if isinstance(base, Node) and not isinstance(exponent, Node):
-        if not base.dtype.is_float and exponent < 0:
+        if not base.dtype.is_inexact and exponent < 0:
             raise ValueError("Integers to negative integer powers are not allowed. Cast the base to a float type.")
         if exponent == 0.5:
             return prims.sqrt(base)
@@ -74,7 +86,7 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     **_named(special, "erfc erfinv gammaln=lgamma psi=digamma logit"),
     **_named(activation, "tanh expit=sigmoid"),
     **{"power": _power, "cbrt": _cube_root, "ndtr": _normal_distribution, "divmod": _divmod, "modf": _modf},
-    **{"positive": _same, "conjugate": _same, "matmul": products.matmul},
+    **{"positive": _same, "conjugate": complex_numbers.conj, "matmul": products.matmul},
 }
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 
@@ -168,6 +180,8 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 
 @implements("round", "around")
 def round_to(a: Any, decimals: int = 0) -> Any:
+    if a.dtype.kind == "c":
+        return compute(complex_numbers.make_complex, np.round(a.real, decimals), np.round(a.imag, decimals))
     if a.dtype.kind in "iu" and decimals >= 0:
         return a.copy()
     scale = 10.0 ** abs(decimals)
@@ -194,7 +208,7 @@ def array_equal(a1: Any, a2: Any) -> Any:
 
 @implements()
 def nan_to_num(x: TracedArray, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
-    result = compute(combining.nan_to_num, x, nan, posinf, neginf) if x.dtype.kind == "f" else x.copy()
+    result = compute(combining.nan_to_num, x, nan, posinf, neginf) if x.dtype.kind in "fc" else x.copy()
     return result if copy else stored(result, x)
 
 
@@ -207,11 +221,29 @@ def polyval(p: Any, x: Any) -> Any:
 
 
 @implements()
+def real(val: TracedArray) -> Any:
+    return _part(val, views.REAL_PART) if val.dtype.kind == "c" else val
+
+
+@implements()
 def imag(val: TracedArray) -> Any:
-    return np.zeros_like(val)
+    if val.dtype.kind == "c":
+        return _part(val, views.IMAGINARY_PART)
+    return TracedArray(np.zeros_like(val).tensor, val.is_scalar, READ_ONLY)  # type: ignore[attr-defined]
 
 
-implements("real")(lambda val: val)
+def _part(z: TracedArray, view: views.View) -> TracedArray:
+    return TracedArray(view.read(z.tensor)) if z.is_scalar else z.viewed(view, z.layout)
+
+
+@implements()
+def angle(z: Any, deg: bool = False) -> Any:
+    radians = np.arctan2(np.imag(z), np.real(z))
+    return radians * (180 / math.pi) if deg else radians
+
+
+implements("isreal")(lambda x: np.imag(x) == 0)
+implements("iscomplex")(lambda x: np.imag(x) != 0)
 implements("fix")(lambda x: np.trunc(x))
 implements("sinc")(lambda x: compute(special.sinc, x * 1.0))
 implements("isposinf")(lambda x: x == np.inf)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...library import indexing, shape
+from ...library import complex_numbers, indexing, shape
 from .. import tree
 from ..foreign import Foreign
 from ..tensor import Tensor
@@ -42,6 +42,16 @@ def reshaped(sizes: tuple[int, ...]) -> View:
 def permuted(order: Sequence[int]) -> View:
     back = [*map(list(order).index, range(len(order)))]
     return View(lambda parent: run(shape.transpose, parent, order), lambda _, value: run(shape.transpose, value, back))
+
+
+REAL_PART: View = View(
+    lambda parent: run(complex_numbers.real, parent),
+    lambda parent, value: run(complex_numbers.make_complex, value, IMAGINARY_PART.read(parent)),
+)
+IMAGINARY_PART: View = View(
+    lambda parent: run(complex_numbers.imag, parent),
+    lambda parent, value: run(complex_numbers.make_complex, REAL_PART.read(parent), value),
+)
 
 
 def read_only(function: Callable[..., Any], *args: Any) -> View:

@@ -28,7 +28,7 @@ def _as_array(values: Any) -> Any:
         array = np.array(values)
     except ValueError:
         return values
-    return array if array.size and array.dtype.kind in "biuf" else values
+    return array if array.size and array.dtype.kind in "biufc" else values
 
 
 def _prepared(item: Any) -> Any:

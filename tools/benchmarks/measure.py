@@ -19,7 +19,7 @@ from .engines import ENGINES, Vocabulary, as_arrays
 
 _ROUNDS = 5
 _SHORTEST_SAMPLE = 2e-4  # seconds; quicker calls are timed in batches, so that reading the clock does not count
-_TOLERANCES = {"float16": 2e-2, "float32": 1e-4, "float64": 1e-10}
+_TOLERANCES = {"float16": 2e-2, "float32": 1e-4, "float64": 1e-10, "complex64": 1e-4}
 
 
 def seconds_per_call(call: Call, seconds: float) -> float:
@@ -42,7 +42,9 @@ def seconds_per_call(call: Call, seconds: float) -> float:
 
 def disagreement(case: Case, inputs: Sequence[np.ndarray], results: Sequence[np.ndarray]) -> str:
     """How `results` differ from NumPy's in float64; empty if they do not."""
-    wide = [array.astype(np.float64) if array.dtype.kind == "f" else array.copy() for array in inputs]
+    wide = [
+        array.astype(np.result_type(array, np.float64) if array.dtype.kind in "fc" else array.dtype) for array in inputs
+    ]
     expected = as_arrays(case.reference(*wide) if case.reference else case.formula(Vocabulary(), *wide))
     if [result.shape for result in results] != [wanted.shape for wanted in expected]:
         return f"shapes {[result.shape for result in results]}, not {[wanted.shape for wanted in expected]}"

@@ -21,6 +21,15 @@ _ASYMPTOTIC_FROM = 10  # where the series in those numbers reach the precision o
 _LARGEST_POLYGAMMA_ORDER = 100
 _ODDS_SCALE = 2.0**55
 _HALF_ROOT_PI = math.sqrt(math.pi) / 2
+# erfinv(x) / x, interpolated at Chebyshev points. With w = -log(1 - x * x): in w - 2.5 below 5, then in sqrt(w) - 3.
+_ERFINV_MIDDLE = (
+    *(1.50140936, 0.246640279, -0.00417739288, -0.00125272639, 0.000218349386),
+    *(-4.97241969e-06, -3.46398527e-06, 4.68131347e-07, 2.33359673e-08, -8.93192593e-09),
+)
+_ERFINV_TAIL = (
+    *(2.83297679, 1.00167507, 0.00944574382, -0.00763913903, 0.00568267852),
+    *(-0.00358781577, 0.00149722251, -7.60479039e-05, -0.000319926673, 0.000129241756),
+)
 
 
 def _polynomial(x: Node, coefficients: Sequence[float]) -> Node:
@@ -48,15 +57,16 @@ def erfc(input: Value) -> Node:
 def erfinv(input: Node) -> Node:
     """The inverse of the error function."""
     size = prims.absolute(input)
-    # Winitzki's approximation has three digits right, and each step of fourth order multiplies them by about three.
-    depth = prims.log((1 - size) * (1 + size)) * (-1 / 0.147)
-    middle = prims.fma(depth, -0.147 / 2, 2 / (math.pi * 0.147))
-    y = prims.sqrt(prims.absolute(prims.sqrt(prims.fma(middle, middle, depth)) - middle))
-    y = prims.select(size < 0.1, size * _HALF_ROOT_PI, y)
-    for _ in range(2 if input.dtype is dtypes.float64 else 1):
-        shortfall = prims.select(size < 0.75, size - prims.erf(y), prims.erfc(y) - (1 - size))
-        step = shortfall * (_HALF_ROOT_PI / prims.exp_nonpositive(-(y * y)))
-        y = prims.fma(step, 1 + step * prims.fma(step, prims.fma(y * y, 4 / 3, 1 / 3), y), y)
+    depth = -prims.log((1 - size) * (1 + size))
+    root = prims.sqrt(depth)
+    tail = _polynomial(prims.minimum(root, 4) - 3, _ERFINV_TAIL)
+    y = size * prims.select(depth < 5, _polynomial(depth - 2.5, _ERFINV_MIDDLE), tail)
+    if input.dtype is dtypes.float64:
+        y = y + prims.maximum(root - 4, 0) * 1.007  # beyond the reach of float32, a line is close enough
+        for _ in range(2):  # each step is of fourth order
+            shortfall = prims.select(size < 0.75, size - prims.erf(y), prims.erfc(y) - (1 - size))
+            step = shortfall * (_HALF_ROOT_PI / prims.exp_nonpositive(-(y * y)))
+            y = prims.fma(step, 1 + step * prims.fma(step, prims.fma(y * y, 4 / 3, 1 / 3), y), y)
     result = prims.copysign(prims.select(prims.equal(size, 1), math.inf, y), input)
     return prims.custom_gradient(result, [input], lambda dy, y: [dy * _HALF_ROOT_PI * prims.exp(y * y)])
 

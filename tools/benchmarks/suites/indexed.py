@@ -13,7 +13,7 @@ Draw = Callable[[], Sequence[np.ndarray]]
 _SQUARE = (1024, 1024)
 
 
-def _ids(count: int, *shape: int) -> Draw:
+def draw_ids(count: int, *shape: int) -> Draw:
     return lambda: [np.random.default_rng(0).integers(count, size=shape)]
 
 
@@ -40,7 +40,7 @@ def op_case(name: str, draws: list[Draw], ours: Any, theirs: Any, reference: Any
     return Case(name, inputs, setups=setups, reference=reference)
 
 
-def _alike(name: str, draws: list[Draw], formula: Any, reference: Any = None) -> Case:
+def alike(name: str, draws: list[Draw], formula: Any, reference: Any = None) -> Case:
     """A row that both packages spell the same way."""
 
     def call(_: Any, *tensors: Any) -> Any:
@@ -58,31 +58,31 @@ def _added(x: np.ndarray, place: Any, updates: np.ndarray) -> np.ndarray:
 SUITE = Suite(
     "Indexing, scatters, scans and sorts in PyNative mode",
     [
-        _alike("x[ids] 8192 rows of 256", [normal((5000, 256)), _ids(5000, 8192)], lambda x, ids: x[ids]),
-        _alike(
+        alike("x[ids] 8192 rows of 256", [normal((5000, 256)), draw_ids(5000, 8192)], lambda x, ids: x[ids]),
+        alike(
             "GatherD 1024x1024",
-            [normal(_SQUARE), _ids(1024, *_SQUARE)],
+            [normal(_SQUARE), draw_ids(1024, *_SQUARE)],
             lambda x, index: x.gather(1, index),
             lambda x, index: np.take_along_axis(x, index, 1),
         ),
-        _alike(
+        alike(
             "index_add 16384 rows of 128",
-            [normal((5000, 128), (16384, 128)), _ids(5000, 16384)],
+            [normal((5000, 128), (16384, 128)), draw_ids(5000, 16384)],
             lambda x, rows, ids: x.index_add(0, ids, rows),
             lambda x, rows, ids: _added(x, ids, rows),
         ),
         op_case(
             "UnsortedSegmentSum 1M into 65536",
-            [normal((1 << 20,)), _ids(1 << 16, 1 << 20)],
+            [normal((1 << 20,)), draw_ids(1 << 16, 1 << 20)],
             lambda ops, x, ids: ops.unsorted_segment_sum(x, ids, 1 << 16),
             lambda torch, x, ids: torch.zeros(1 << 16).scatter_add_(0, ids, x),
             lambda x, ids: np.bincount(ids, x, 1 << 16),
         ),
-        _alike("CumSum 1024x1024", [normal(_SQUARE)], lambda x: x.cumsum(1)),
-        _alike("Cummax 1024x1024", [normal(_SQUARE)], lambda x: x.cummax(1)[0], lambda x: np.maximum.accumulate(x, 1)),
-        _alike("Sort 256x1024", [normal((256, 1024))], lambda x: x.sort()[0], np.sort),
-        _alike("TopK 50 of 32x50000", [normal((32, 50000))], lambda x: x.topk(50)[0], lambda x: -np.sort(-x)[:, :50]),
-        _alike("Median 256x1024", [normal((256, 1024))], lambda x: x.median(1)[0], lambda x: np.sort(x)[:, 511]),
+        alike("CumSum 1024x1024", [normal(_SQUARE)], lambda x: x.cumsum(1)),
+        alike("Cummax 1024x1024", [normal(_SQUARE)], lambda x: x.cummax(1)[0], lambda x: np.maximum.accumulate(x, 1)),
+        alike("Sort 256x1024", [normal((256, 1024))], lambda x: x.sort()[0], np.sort),
+        alike("TopK 50 of 32x50000", [normal((32, 50000))], lambda x: x.topk(50)[0], lambda x: -np.sort(-x)[:, :50]),
+        alike("Median 256x1024", [normal((256, 1024))], lambda x: x.median(1)[0], lambda x: np.sort(x)[:, 511]),
         op_case(
             "SearchSorted 262144 in 10000",
             [lambda: [np.sort(*normal((10000,))())], normal((1 << 18,))],
@@ -90,9 +90,9 @@ SUITE = Suite(
             lambda torch, edges, x: torch.searchsorted(edges, x),
             np.searchsorted,
         ),
-        _alike("x[x > 0] 1024x1024", [normal(_SQUARE)], lambda x: x[x > 0]),
-        _alike("NonZero 1024x1024", [_ids(2, *_SQUARE)], lambda x: x.nonzero(), np.argwhere),
-        _alike("unique 262144", [_ids(50000, 1 << 18)], lambda x: x.unique(), np.unique),
+        alike("x[x > 0] 1024x1024", [normal(_SQUARE)], lambda x: x[x > 0]),
+        alike("NonZero 1024x1024", [draw_ids(2, *_SQUARE)], lambda x: x.nonzero(), np.argwhere),
+        alike("unique 262144", [draw_ids(50000, 1 << 18)], lambda x: x.unique(), np.unique),
     ],
     peers=["torch"],
     row_target=0.5,

@@ -44,8 +44,9 @@ def threads_for(work: float, cpu: Cpu) -> int:
 
 
 def from_memory(kernel: Kernel, cpu: Cpu) -> bool:
-    """Whether the kernel's data is too large to stay in the caches."""
-    return bytes_moved(kernel) > cpu.l3_bytes * 3 // 4
+    """Whether the kernel's data cannot stay in the caches. A few cores of a big server get only a share of them."""
+    share = min(cpu.l3_bytes, max(32 << 20, cpu.threads * 4 << 20))
+    return bytes_moved(kernel) > share * 15 // 16
 
 
 def streamable(kernel: Kernel, cpu: Cpu, aligned: bool) -> int:

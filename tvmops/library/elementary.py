@@ -139,7 +139,7 @@ def logaddexp2(input: Value, other: Value) -> Node:
 
 
 @in_float
-def _log_of_sum(x: Node, y: Node, log_of_base: float) -> Node:
+def _log_of_sum(x: Node, y: Node, *, log_of_base: float) -> Node:
     larger = prims.maximum(x, y)
     gap = prims.minimum(x, y) - prims.select(isinf(larger), 0, larger)  # two equal infinities have no difference
     gap = prims.minimum(gap, 0) * log_of_base

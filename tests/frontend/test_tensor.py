@@ -116,6 +116,11 @@ def test_equal_numbers_of_other_types_are_other_calls():
     assert [np.signbit((Tensor([1.0, 1.0]) * zero).asnumpy()[0]) for zero in (0.0, -0.0)] == [False, True]
 
 
+def test_numpy_functions_take_tensors():
+    x = Tensor([[1.0, 2.0], [3.0, 4.0]])
+    assert (np.sum(x), np.max(x), np.mean(x, 0).tolist(), np.allclose(x, x)) == (10, 4, [2, 3], True)
+
+
 def test_as_python_values():
     assert (int(Tensor([3])), float(Tensor(2.5)), bool(Tensor(0)), [7, 8][Tensor(1)]) == (3, 2.5, False, 8)
     assert f"{Tensor(2.5):.2f}" == "2.50"

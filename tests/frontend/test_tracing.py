@@ -119,6 +119,30 @@ def test_changed_globals_and_closures_take_effect(mode, monkeypatch):
     assert net(x).tolist() == [110, 1099]
 
 
+def test_changed_defaults_and_hidden_builtins_take_effect(mode, monkeypatch):
+    def function(x, k=1):
+        return x * k * abs(-2)
+
+    net = Wrapped(function)
+    assert net(vector(1, 2)).tolist() == [2, 4]
+    function.__defaults__ = (3,)
+    assert net(vector(1, 2)).tolist() == [6, 12]
+    monkeypatch.setitem(globals(), "abs", lambda value: value)
+    assert net(vector(1, 2)).tolist() == [-6, -12]
+
+
+def test_loop_on_a_counter_is_unrolled_with_a_few_kernels(graph_mode, traces):
+    def function(x):
+        count = Tensor(0)
+        while count < 40:
+            count, x = count + 1, x + 1
+        return x
+
+    net, before = Wrapped(function), sum(tvmops.cache.stats())
+    assert [net(vector(0, 1)).tolist() for _ in range(2)] == [[40, 41]] * 2
+    assert len(traces) == 1 and sum(tvmops.cache.stats()) - before <= 4
+
+
 def test_cell_that_changes_itself_stays_right_and_warns_once(graph_mode):
     class Stepper(nn.Cell):
         step = 0

@@ -226,7 +226,9 @@ class _Walk:
         if not self._is_users(function):
             return
         self._guards.append(Guard("{}.__code__ is {}", (function, function.__code__), f"the code of {path}"))
-        self._follow((function.__defaults__, function.__kwdefaults__), f"the defaults of {path}")
+        for name in "__defaults__", "__kwdefaults__":
+            if (defaults := getattr(function, name)) is not None:
+                self._guard(f"{{}}.{name}", (function,), defaults, f"the defaults of {path}")
         self._unnamed += ((vars(function), name, f"{path}.{name}") for name in vars(function))
         loaded, names, imported = _names_in(function.__code__)
         self._names |= names
@@ -234,6 +236,8 @@ class _Walk:
         self._imported |= imported
         for name in sorted(loaded):
             self._entry(function.__globals__, name, name)
+            if name not in function.__globals__:  # a global of that name would hide the built-in
+                self._guards.append(Guard("{} not in {}", (name, function.__globals__), name))
         self._follow((sys.modules[name] for name in sorted(imported) if name in sys.modules), path)
 
     def _items(self, container: Any, path: str) -> None:

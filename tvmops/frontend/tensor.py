@@ -13,7 +13,7 @@ from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..runtime.device import HOST
 from ..runtime.storage import borrowed
-from . import arrays, filling
+from . import arrays, filling, tree
 from .active import this_thread
 from .arrays import Array
 from .declarations import Declaration
@@ -166,6 +166,13 @@ class Tensor:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.asnumpy(), dtype) if copy else np.asarray(self.asnumpy(), dtype)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        """NumPy's functions work on the values. Left alone, some would call our methods with NumPy's arguments."""
+        if not all(issubclass(kind, Tensor | np.ndarray) for kind in types):
+            return NotImplemented
+        args, kwargs = tree.mapped(lambda leaf: leaf.asnumpy() if isinstance(leaf, Tensor) else leaf, (args, kwargs))
+        return getattr(function, "__wrapped__", function)(*args, **kwargs)
 
     def tolist(self) -> Any:
         values = self.asnumpy()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .. import _settings, prims
-from .._errors import explained
+from .._errors import explained, user_line
 from ..compiler.pipeline import plan_for
 from ..compiler.targets import current_backend
 from ..ir.dtypes import DType
@@ -132,7 +132,7 @@ class Trace:
             raise valueless(tensor)
         home = self._home(tensor)
         if home.argument is None:
-            home.argument = position
+            home.argument, home.variable.line = position, user_line()
         return made(spec_of(tensor.shape, tensor.dtype, None), home.variable)
 
     def _home(self, tensor: Tensor) -> Home:
@@ -179,10 +179,13 @@ class Trace:
         spec = spec_of(node.shape, node.dtype, self.memory)
         if self.is_constant(node):
             if node not in self.storages:
-                graph = Graph(self._inputs_of([node]), (node,))
-                plan = plan_for(graph, self.backend, self.fuse)
-                (self.storages[node],) = plan.run([self.storages[each] for each in graph.inputs])
-                self._constants[node] = lambda: None
+                # What the program still holds on the way is kept too, or a loop would redo all its earlier steps.
+                held = {variable.node for variable in self._variables}
+                wanted = [
+                    x for x in ancestors([node], self.storages) if (x is node or x in held) and x not in self.storages
+                ]
+                self._compute(wanted)
+                self._constants.update(dict.fromkeys(wanted, lambda: None))
             return arrays.viewed(spec, self.storages[node]).copy()
         self.is_dynamic = True
         node = self._unmarked(node)
@@ -190,11 +193,9 @@ class Trace:
             held = [] if self.open_maps else [(each, self._unmarked(each.node)) for each in self._variables]
             live = [(variable, value) for variable, value in held if value not in self.storages]
             wanted = sorted({node, *(value for _, value in live)}, key=lambda node: node.serial)
-            graph = Graph(self._inputs_of(wanted), tuple(wanted))
+            graph = self._compute(wanted)
             if self.stretches is not None:
                 self.stretches.append(graph)
-            outputs = self._plan(graph).run([self.storages[each] for each in graph.inputs])
-            self.storages.update(zip(wanted, outputs))
             self._ops = 0
             if not self.open_transforms:  # dropping the history keeps a long loop's memory flat
                 for variable, value in live:
@@ -206,6 +207,12 @@ class Trace:
         for observer in observers if self.name else ():
             observer(self, graph, plan)
         return plan
+
+    def _compute(self, nodes: Sequence[Node]) -> Graph:
+        graph = Graph(self._inputs_of(nodes), tuple(nodes))
+        outputs = plan_for(graph, self.backend, self.fuse).run([self.storages[each] for each in graph.inputs])
+        self.storages.update(zip(nodes, outputs))
+        return graph
 
     def _unmarked(self, node: Node) -> Node:
         """A marker needs no memory of its own, and `grad` puts one on every weight."""

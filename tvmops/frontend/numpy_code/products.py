@@ -16,7 +16,7 @@ from .ufuncs import promoted
 @implements()
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     a, b = asarray(a), asarray(b)
-    pairs = (range(-axes, 0), range(axes)) if isinstance(axes, int) else map(np.atleast_1d, axes)
+    pairs: Any = (range(-axes, 0), range(axes)) if isinstance(axes, int) else map(np.atleast_1d, axes)
     left, right = ([int(at) % x.ndim for at in picked] for x, picked in zip((a, b), pairs))
     if [a.shape[at] for at in left] != [b.shape[at] for at in right]:
         raise ValueError(

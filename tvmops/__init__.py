@@ -3,28 +3,33 @@
 from . import cache, common, context, nn, ops, te, train
 from ._exports import export as _export
 from .common import Parameter, ParameterTuple, Tensor, dtype, get_seed, jit, ms_function, set_seed
+from .common._hints import JitConfig, jit_class, lazy_inline, mutable
 from .common.dtype import *  # noqa: F403
-from .context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context
+from .common.tensor import tensor
+from .context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context, set_device
 from .deploy import export, load
 from .frontend.custom import custom_op
 from .frontend.gradient import get_grad, grad, value_and_grad
 from .frontend.jacobian import jacfwd, jacrev, jvp, vjp
 from .frontend.vmap import vmap
 from .inspection import explain, profile
+from .ops.primitive import constexpr
 from .train import load_checkpoint, load_param_into_net, save_checkpoint
 from .tuning import tune
 
-from_dlpack = Tensor.from_dlpack
+from_dlpack, from_numpy, is_tensor = Tensor.from_dlpack, Tensor.from_numpy, ops.is_tensor
 
 __version__ = "0.1.0"
 __all__ = [
     "GRAPH_MODE",
     "PYNATIVE_MODE",
+    "JitConfig",
     "Parameter",
     "ParameterTuple",
     "Tensor",
     "cache",
     "common",
+    "constexpr",
     "context",
     "custom_op",
     "dtype",
@@ -34,6 +39,8 @@ __all__ = [
     "explain",
     "profile",
     "from_dlpack",
+    "from_numpy",
+    "is_tensor",
     "get_context",
     "get_grad",
     "get_seed",
@@ -44,11 +51,16 @@ __all__ = [
     "vjp",
     "vmap",
     "jit",
+    "jit_class",
+    "lazy_inline",
     "ms_function",
+    "mutable",
     "nn",
     "ops",
     "set_context",
+    "set_device",
     "set_seed",
+    "tensor",
     "value_and_grad",
     "tune",
     "train",

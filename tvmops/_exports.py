@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -19,3 +20,15 @@ def export(module: dict[str, Any], *groups: Mapping[str, Any]) -> Callable[[str]
         )
 
     return missing
+
+
+def also_under(module: dict[str, Any], submodules: str) -> None:
+    """MindSpore spreads this module's names over submodules. Importing any of those gives the module itself."""
+    for name in submodules.split():
+        module[name] = sys.modules[f"{module['__name__']}.{name}"] = sys.modules[module["__name__"]]
+
+
+def define(names: dict[str, Any], name: str, value: object, source: str) -> None:
+    """Add a name that several files could define, so that the order of imports never decides what it means."""
+    if names.setdefault(name, value) is not value:
+        raise ImportError(f"{source} defines {name!r}, which another file defines differently. Keep one of them.")

@@ -12,7 +12,7 @@ from ._errors import explained, warn
 from ._settings import GRAPH_MODE, PYNATIVE_MODE
 from .compiler.targets import TARGETS, backend_for
 
-__all__ = ["GRAPH_MODE", "PYNATIVE_MODE", "get_context", "set_context"]
+__all__ = ["GRAPH_MODE", "PYNATIVE_MODE", "get_context", "set_context", "set_device"]
 
 _values: dict[str, Any] = {
     "mode": PYNATIVE_MODE,
@@ -31,6 +31,15 @@ _values: dict[str, Any] = {
     "max_call_depth": 1000,
     "max_device_memory": "1024GB",
     "pynative_synchronize": False,
+    "ascend_config": {},
+    "gpu_config": {},
+    **dict.fromkeys(("variable_memory_max_size", "mempool_block_size", "memory_optimize_level", "memory_offload"), ""),
+    **dict.fromkeys(("compile_cache_path", "env_config_path", "print_file_path", "save_dump_path"), ""),
+    **dict.fromkeys(("check_bprop", "enable_compile_cache", "enable_dump", "enable_sparse"), False),
+    **dict.fromkeys(("enable_auto_mixed_precision", "enable_reduce_precision", "reserve_class_name_in_scope"), False),
+    **dict.fromkeys(("enable_loop_sink", "enable_mem_reuse", "enable_task_sink", "disable_format_transform"), False),
+    "inter_op_parallel_num": 0,
+    "op_timeout": 900,
 }
 _CHOICES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "mode": (lambda value: value in (GRAPH_MODE, PYNATIVE_MODE), "GRAPH_MODE or PYNATIVE_MODE"),
@@ -59,6 +68,11 @@ def set_context(**settings: Any) -> None:
     _settings.switch(_settings.Settings(new["mode"], fuse, device, device_id, threads))
 
 
+def set_device(device_target: str, device_id: int | None = None) -> None:
+    """Choose the device, as `set_context` does."""
+    set_context(device_target=device_target, device_id=device_id or 0)
+
+
 def get_context(attr_key: str) -> Any:
     """The value of one setting."""
     if attr_key not in _values:
@@ -75,7 +89,7 @@ def _dump_roots(values: dict[str, Any]) -> list[Path]:
 
 
 def _unknown(key: str) -> ValueError:
-    return ValueError(f"there is no setting {key!r}. Use one of {', '.join(sorted(_values))}.")
+    return ValueError(f"there is no setting {key!r}. Use one of {', '.join(_values)}.")
 
 
 def _check(key: str, value: object) -> None:

@@ -17,6 +17,10 @@ TESTED_ELSEWHERE = {
         nn.inverse_decay_lr nn.natural_exp_decay_lr nn.piecewise_constant_lr nn.polynomial_decay_lr nn.warmup_lr
         Partial ops.partial ops.HyperMap ops.Map ops.MultitypeFuncGraph ops.constexpr
     """,
+    "test_mindspore_programs.py": """
+        Print ops.print_ ops.is_tensor ops.is_floating_point ops.isconstant ops.make_tuple ops.tuple_len ops.shape_mul
+        ops.scalar_cast Tensor.type_as Tensor.copy_ Tensor.fill_ Tensor.zero_
+    """,
     "nn/test_weighted_layers.py": """
         nn.Dense nn.Conv1d nn.Conv2d nn.Conv3d nn.Conv1dTranspose nn.Conv2dTranspose nn.Conv3dTranspose
     """,

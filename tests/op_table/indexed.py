@@ -135,7 +135,7 @@ def scatter_rows(how):
     )
     for names, updates in (
         (f"ScatterNd{how} ops.scatter_nd_{name}", [0]),
-        (f"TensorScatter{how} ops.tensor_scatter_{name}{method}", []),
+        (f"TensorScatter{how} ops.tensor_scatter_{name} Tensor.tensor_scatter_{name}{method}", []),
     ):
         yield Row(
             names,
@@ -229,7 +229,7 @@ ROWS = [
         ALL,
     ),
     Row(
-        "OneHot ops.one_hot",
+        "OneHot ops.one_hot Tensor.one_hot",
         one_hot,
         [Sample(ids(2, 7, low=-1, high=6), 5, T(), T()), Sample(ids(2, 7, high=5), 5, T(), T(), axis=1)],
         ALL,

@@ -131,14 +131,14 @@ BLOCKS = [
     moving(names, by_position(reference), *samples, errors=errors, call=with_attributes)
     for names, reference, samples, errors in [
         (
-            "SpaceToBatchND ops.space_to_batch_nd",
+            "SpaceToBatchND ops.space_to_batch_nd Tensor.space_to_batch_nd",
             space_to_batch,
             [Sample(T(2, 3, 4, 7), block_shape=(2, 3), paddings=MARGINS)],
             [("not a multiple of 2", Sample(T(1, 3, 4), block_shape=2, paddings=MARGINS))],
         ),
         ("SpaceToBatch", space_to_batch, [Sample(T(2, 3, 4, 6), block_size=2, paddings=MARGINS)], []),
         (
-            "BatchToSpaceND ops.batch_to_space_nd",
+            "BatchToSpaceND ops.batch_to_space_nd Tensor.batch_to_space_nd",
             batch_to_space,
             [Sample(T(12, 3, 2, 3), block_shape=(2, 3), crops=MARGINS)],
             [("not a multiple of 4", Sample(T(3, 2, 2), block_shape=2, crops=MARGINS))],

@@ -2,11 +2,14 @@
 
 from ..frontend.seeds import get_seed, set_seed
 from . import api, dtype, initializer, parameter, tensor
+from ._hints import JitConfig, jit_class, lazy_inline, mutable
 from .api import jit, ms_function
+from .dtype import *  # noqa: F403
 from .parameter import Parameter, ParameterTuple
 from .tensor import Tensor
 
 __all__ = [
+    "JitConfig",
     "Parameter",
     "ParameterTuple",
     "Tensor",
@@ -15,8 +18,12 @@ __all__ = [
     "get_seed",
     "initializer",
     "jit",
+    "jit_class",
+    "lazy_inline",
     "ms_function",
+    "mutable",
     "parameter",
     "set_seed",
     "tensor",
 ]
+__all__ += dtype.__all__

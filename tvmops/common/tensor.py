@@ -1,5 +1,12 @@
 """The Tensor."""
 
+from typing import Any
+
 from ..frontend.tensor import Tensor
 
-__all__ = ["Tensor"]
+__all__ = ["Tensor", "tensor"]
+
+
+def tensor(input_data: object = None, dtype: object = None, *args: Any, **kwargs: Any) -> Tensor:
+    """`Tensor(...)`, as a function."""
+    return Tensor(input_data, dtype, *args, **kwargs)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from .. import _settings
-from .._errors import explained
+from .._errors import explained, explaining
 from ..ir.dtypes import DType
 from . import cell_state, tree
 from .active import this_thread
@@ -62,7 +63,7 @@ class Cell(Hooked):
 
     def _run(self, *args: Any, **kwargs: Any) -> Any:
         if self._declared:
-            check_inputs(self.cls_name, self._declared, (*args, *kwargs.values()), same_constants=False)
+            check_inputs(self.cls_name, self._declared, self._in_order(args, kwargs), same_constants=False)
         run = self.construct if this_thread.trace is None else self._traced
         return self._run_with_hooks(run, args, kwargs) if self._hooks else run(*args, **kwargs)
 
@@ -85,9 +86,16 @@ class Cell(Hooked):
             raise explained(ValueError(f"`dst_type` is {dst_type!r}. Pass a float type, such as float16."), "to_float")
         return self.add_flags_recursive(_precision=dst_type)
 
-    def set_inputs(self, *inputs: Any) -> None:
+    def set_inputs(self, *inputs: Any, **named: Any) -> None:
         """Declare the inputs, such as `Tensor(shape=[None, 3], dtype=float32)`. Calls are checked against them."""
-        self._declared = tree.mapped(declaration_of, inputs)
+        with explaining("set_inputs"):
+            self._declared = tree.mapped(declaration_of, self._in_order(inputs, named))
+
+    def _in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        if not kwargs:
+            return args
+        bound = inspect.signature(self.construct).bind(*args, **kwargs)
+        return *bound.args, *bound.kwargs.values()
 
     def get_inputs(self) -> tuple[Any, ...]:
         """What `set_inputs` declared."""

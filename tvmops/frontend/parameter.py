@@ -20,7 +20,9 @@ assign = op(state.write, "Assign")
 class Parameter(Tensor):
     """A Tensor with a name, which optimisers train and checkpoints save. `default_input` is copied."""
 
-    def __init__(self, default_input: object, name: str | None = None, requires_grad: bool = True, **parallel: Any):
+    def __init__(
+        self, default_input: object, name: str | None = None, requires_grad: bool = True, *layout: Any, **parallel: Any
+    ) -> None:
         if not isinstance(name, str | None) or not isinstance(requires_grad, bool):
             message = f"got name={name!r} and requires_grad={requires_grad!r}. Pass a string, and True or False."
             raise explained(TypeError(message), "Parameter")
@@ -31,7 +33,14 @@ class Parameter(Tensor):
 
     @property
     def data(self) -> Parameter:
+        """The Parameter itself. Assigning to it is `set_data`."""
         return self
+
+    @data.setter
+    def data(self, data: Any) -> None:
+        self.set_data(data)
+
+    default_input = data  # its name in early releases
 
     def value(self) -> Tensor:
         """A copy of the present values."""
@@ -52,6 +61,8 @@ class Parameter(Tensor):
             message = f"{self.name} has shape {self.shape} and the data {spec.shape}. Reshape the data."
             raise explained(ValueError(message), "Parameter.set_data")
         return self
+
+    assign_value = set_parameter_data = set_data
 
     def clone(self, init: object = "same") -> Parameter:
         """A new Parameter with the same values, or with those of an initializer."""

@@ -15,7 +15,7 @@ _IMPURE_BUILTINS = {"print", "open", "input", "eval", "exec", "breakpoint", "id"
 # The exceptions within the packages above.
 _IMPURE_NAMES = {"random", "load", "loadtxt", "genfromtxt", "fromfile", "tofile", "memmap", "save", "savez", "savetxt"}
 _IMPURE_NAMES |= {"savez_compressed", "set_seed", "manual_seed", "set_context", "initializer", "print", "cache"}
-_IMPURE_NAMES |= {"save_checkpoint", "load_checkpoint", "load_param_into_net", "explain", "profile"}
+_IMPURE_NAMES |= {"save_checkpoint", "load_checkpoint", "load_param_into_net", "explain", "profile", "Print", "print_"}
 _DEFINITIONS = (type, types.FunctionType, types.BuiltinFunctionType)
 
 

@@ -2,9 +2,9 @@
 
 from .._exports import export as _export
 from ..frontend.cell import Cell
-from . import _layers, dynamic_lr, graph_kernels, learning_rate_schedule, loss, optim
+from . import _layers, cell, dynamic_lr, graph_kernels, layer, learning_rate_schedule, loss, optim, wrap
 
-__all__ = ["Cell", "graph_kernels", "loss", "dynamic_lr", "learning_rate_schedule", "optim"]
+__all__ = ["Cell", "cell", "dynamic_lr", "graph_kernels", "layer", "learning_rate_schedule", "loss", "optim", "wrap"]
 _TRAINING = {
     name: getattr(module, name)
     for module in (optim, learning_rate_schedule, dynamic_lr)

@@ -1,6 +1,8 @@
 """The losses, which `nn` also has."""
 
+from .._exports import also_under as _also_under
 from .._exports import export as _export
 from ._layers import loss as _loss
 
 __getattr__ = _export(globals(), {name: getattr(_loss, name) for name in _loss.__all__})
+_also_under(globals(), "loss")

@@ -36,6 +36,27 @@ def by_dim(with_dim: Method, without: Method) -> Method:
     return call
 
 
+def or_older(current: Method, older: Method, *keywords: str) -> Method:
+    """A function that an earlier release defined otherwise. Only that form has any of `keywords`."""
+
+    @functools.wraps(current)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return (current if kwargs.keys().isdisjoint(keywords) else older)(*args, **kwargs)
+
+    call.__doc__ = f"{current.__doc__}\n\nWith `{'` or `'.join(keywords)}`, as in MindSpore 1: {older.__doc__}"
+    return call
+
+
+def as_function(kind: Any) -> Method:
+    """A primitive of one input, as a function of that input and the attributes."""
+
+    def call(x: Tensor, *args: Any, **kwargs: Any) -> Any:
+        return kind(*args, **kwargs)(x)
+
+    call.__doc__ = f"it takes the attributes of {kind.__name__}."
+    return call
+
+
 def in_place(library_function: Method, name: str) -> Method:
     """The method that assigns a library function's result to its first argument, and returns that tensor."""
 

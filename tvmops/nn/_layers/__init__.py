@@ -6,8 +6,11 @@ import importlib
 import pkgutil
 from typing import Any
 
+from ..._exports import define
+
 LAYERS: dict[str, Any] = {}
 
 for _found in pkgutil.iter_modules(__path__):
     _module = importlib.import_module(f"{__name__}.{_found.name}")
-    LAYERS.update({name: getattr(_module, name) for name in getattr(_module, "__all__", ())})
+    for _name in getattr(_module, "__all__", ()):
+        define(LAYERS, _name, getattr(_module, _name), _found.name)

@@ -8,14 +8,7 @@ from ...frontend.tensor import Tensor
 from ...ir import dtypes
 from ...library.checks import Ints
 
-__all__ = ["Flatten", "Identity", "PixelShuffle", "PixelUnshuffle", "Range", "Roll", "Unflatten"]
-
-
-class Identity(Cell):
-    """Returns its input."""
-
-    def construct(self, x: Tensor) -> Tensor:
-        return x
+__all__ = ["Flatten", "PixelShuffle", "PixelUnshuffle", "Range", "Roll", "Unflatten"]
 
 
 class Flatten(Cell):

@@ -1,5 +1,6 @@
 """Optimisers."""
 
+from ..._exports import also_under as _also_under
 from ..._exports import export as _export
 from . import optimizer
 from ._adam import Adam, AdaMax, AdamWeightDecay, Lamb
@@ -21,3 +22,4 @@ __all__ = [
     "optimizer",
 ]
 __getattr__ = _export(globals())
+_also_under(globals(), "ada_grad adadelta adam adamax ftrl lamb momentum rmsprop sgd")

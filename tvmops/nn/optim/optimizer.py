@@ -36,7 +36,7 @@ class Optimizer(OnePlanCell):
     A subclass defines `construct(gradients)`, and advances `global_step` there if it uses a schedule.
     """
 
-    use_parallel = False
+    use_parallel, unique, target = False, True, "CPU"  # subclasses written for MindSpore read these
 
     def __init__(self, learning_rate: Any, parameters: Any, weight_decay: Any = 0.0, loss_scale: float = 1.0) -> None:
         super().__init__(auto_prefix=False)
@@ -63,6 +63,7 @@ class Optimizer(OnePlanCell):
         decays = tuple(self._scaled_decay(member.settings.get("weight_decay", weight_decay)) for member in members)
         self.weight_decay: Any = decays if self.is_group else decays[0]
         self.decay_flags = tuple(decay != 0 for decay in decays)
+        self.exec_weight_decay = any(self.decay_flags)
         self.grad_centralization_flags = tuple(bool(member.settings.get("grad_centralization")) for member in members)
         self.assignadd = ops.AssignAdd()
         self.map_, self.map_reverse = ops.Map(), ops.Map(reverse=True)

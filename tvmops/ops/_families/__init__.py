@@ -6,6 +6,7 @@ import importlib
 import pkgutil
 from typing import Any
 
+from ..._exports import define
 from .._bind import Primitive
 
 PRIMITIVES: dict[str, dict[str, Any]] = {"operations": {}, "grad": {}, "inner": {}}
@@ -16,6 +17,6 @@ for _module in pkgutil.iter_modules(__path__):
         if _name.startswith("_") or _value is Primitive:
             continue
         if isinstance(_value, type) and issubclass(_value, Primitive):
-            PRIMITIVES[_value._group][_name] = _value
+            define(PRIMITIVES[_value._group], _name, _value, _module.name)
         elif getattr(_value, "is_exported", False) is True:
-            FUNCTIONS[_name] = _value
+            define(FUNCTIONS, _name, _value, _module.name)

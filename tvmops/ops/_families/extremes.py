@@ -10,14 +10,15 @@ from ...ir import dtypes
 from ...library import extremes as library
 from ...library.extremes import LARGEST, SMALLEST
 from .._bind import function, method, methods, primitive
+from .._spellings import as_function, or_older
 
 Argmax = primitive("Argmax", LARGEST.index_along, axis=-1, output_type=dtypes.int32)
 Argmin = primitive("Argmin", SMALLEST.index_along, axis=-1, output_type=dtypes.int32)
 ArgMaxWithValue = primitive("ArgMaxWithValue", LARGEST.index_and_value, axis=0, keep_dims=False)
 ArgMinWithValue = primitive("ArgMinWithValue", SMALLEST.index_and_value, axis=0, keep_dims=False)
 
-argmax = function(LARGEST.index, "argmax")
-argmin = function(SMALLEST.index, "argmin")
+argmax = or_older(function(LARGEST.index, "argmax"), as_function(Argmax), "output_type")
+argmin = or_older(function(SMALLEST.index, "argmin"), as_function(Argmin), "output_type")
 max = function(LARGEST.value_and_index, "max")
 min = function(SMALLEST.value_and_index, "min")
 amax = function(LARGEST.value, "amax")

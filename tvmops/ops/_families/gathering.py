@@ -39,7 +39,7 @@ unique_consecutive = function(selection.unique_consecutive)
 bincount = function(selection.bincount)
 
 methods(gather_elements, gather_nd, reverse_sequence, nonzero, argwhere, masked_select, masked_scatter)
-methods(unique_consecutive, bincount, gather=by_dim(gather_elements, gather))
+methods(one_hot, unique_consecutive, bincount, gather=by_dim(gather_elements, gather))
 methods(respelled(index_select, dim="axis"))
 method(library.take_method, "take")
 method(selection.unique_method, "unique")

@@ -6,10 +6,24 @@ from collections.abc import Callable
 
 from ...ir.graph import Node
 from ...library import activation, arithmetic, combining, rounding, special
+from ...library.checks import Value
+from ...library.promotion import converted
 from .._bind import methods
 from .._spellings import in_place
 
+
+def _replaced(input: Node, value: Value) -> Node:
+    return converted(value, input.dtype)
+
+
+def _zeroed(input: Node) -> Node:
+    return _replaced(input, 0)
+
+
 _COMPUTED_BY: dict[str, Callable[..., Node]] = {
+    "copy_": _replaced,
+    "fill_": _replaced,
+    "zero_": _zeroed,
     "add_": arithmetic.add,
     "sub_": arithmetic.sub,
     "mul_": arithmetic.mul,

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from ...frontend.op import op
 from ...frontend.tensor import Tensor
 from ...library import norms as library
 from .._bind import REQUIRED, function, grad_primitive, methods, primitive
+from .._spellings import or_older
 
 EuclideanNorm = primitive("EuclideanNorm", library.euclidean_norm, keep_dims=False)
 LpNorm = primitive("LpNorm", library.lp_norm, axis=REQUIRED, p=2, keep_dims=False, epsilon=1e-12)
@@ -22,7 +24,7 @@ renorm = function(library.renorm)
 dist = function(library.dist)
 cdist = function(library.cdist)
 var = function(library.var)
-std = function(library.std)
+std = or_older(function(library.std), op(library.reduce_std, "std"), "unbiased")
 var_mean = function(library.var_mean)
 std_mean = function(library.std_mean)
 
@@ -32,6 +34,8 @@ def _overloaded(spread: Callable[..., Tensor]) -> Callable[..., Tensor]:
         """Takes `(axis, ddof=0, keepdims)`, or the newer `(dim, *, correction=1, keepdim)`."""
         if "correction" in kwargs or ("keepdim" in kwargs and "ddof" not in kwargs and len(args) < 2):
             kwargs["ddof"] = kwargs.pop("correction", 1)
+        if "unbiased" in kwargs:
+            kwargs["ddof"] = kwargs.pop("unbiased")
         return spread(self, *args, **kwargs)
 
     return method

@@ -6,7 +6,7 @@ from ...frontend.op import op
 from ...frontend.tensor import Tensor
 from ...library import blocks
 from ...library import padding as library
-from .._bind import REQUIRED, exported, function, primitive
+from .._bind import REQUIRED, exported, function, methods, primitive
 
 Pad = primitive("Pad", library.zero_pad, paddings=REQUIRED)
 PadV3 = primitive("PadV3", library.pad_v3, mode="constant", paddings_contiguous=True)
@@ -25,6 +25,8 @@ space_to_batch_nd = function(blocks.space_to_batch_nd)
 batch_to_space_nd = function(blocks.batch_to_space_nd)
 pixel_shuffle = function(blocks.pixel_shuffle)
 pixel_unshuffle = function(blocks.pixel_unshuffle)
+
+methods(space_to_batch_nd, batch_to_space_nd)
 
 _pad, _pad_every_axis = op(library.pad, "pad"), op(library.zero_pad, "pad")
 

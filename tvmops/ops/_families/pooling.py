@@ -4,6 +4,7 @@ from functools import partial
 
 from ...library import pooling as library
 from .._bind import check_when_made, function, grad_primitive, primitive
+from .._spellings import as_function, or_older
 
 _WINDOW = {"kernel_size": 1, "strides": 1, "pad_mode": "valid"}
 _PLANAR = {**_WINDOW, "data_format": "NCHW"}
@@ -32,5 +33,5 @@ check_when_made(partial(library.check_attributes, 3), MaxPool3D, AvgPool3D)
 max_pool2d = function(library.max_pool2d)
 max_pool3d = function(library.max_pool3d)
 avg_pool1d = function(library.avg_pool1d)
-avg_pool2d = function(library.avg_pool2d)
+avg_pool2d = or_older(function(library.avg_pool2d), as_function(AvgPool), "strides", "pad_mode", "data_format")
 avg_pool3d = function(library.avg_pool3d)

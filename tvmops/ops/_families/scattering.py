@@ -82,6 +82,8 @@ inplace_add = function(library.into_listed_rows("add"), "inplace_add")
 inplace_sub = function(library.into_listed_rows("sub"), "inplace_sub")
 
 methods(unsorted_segment_prod, unsorted_segment_max, unsorted_segment_min, diagonal_scatter, histc)
+methods(tensor_scatter_update, tensor_scatter_add, tensor_scatter_sub, tensor_scatter_mul, tensor_scatter_div)
+methods(tensor_scatter_max, tensor_scatter_min)
 methods(slice_scatter, select_scatter, inplace_update, index_fill, op(library.index_put, "index_put"))
 methods(
     scatter=respelled(scatter, dim="axis", value="src"),

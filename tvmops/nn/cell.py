@@ -1,0 +1,5 @@
+"""The Cell."""
+
+from ..frontend.cell import Cell
+
+__all__ = ["Cell"]

@@ -8,26 +8,28 @@ from ...frontend.tensor import Tensor
 
 __all__ = ["GELU", "ReLU", "Sigmoid", "Softmax", "Tanh"]
 
+_RELU, _SIGMOID, _TANH, _GELU = ops.ReLU(), ops.Sigmoid(), ops.Tanh(), ops.GeLU()
+
 
 class ReLU(Cell):
     """`maximum(x, 0)`."""
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.ReLU()(x)
+        return _RELU(x)
 
 
 class Sigmoid(Cell):
     """`1 / (1 + exp(-x))`."""
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.Sigmoid()(x)
+        return _SIGMOID(x)
 
 
 class Tanh(Cell):
     """The hyperbolic tangent."""
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.Tanh()(x)
+        return _TANH(x)
 
 
 class GELU(Cell):
@@ -38,7 +40,7 @@ class GELU(Cell):
         self.approximate = approximate
 
     def construct(self, x: Tensor) -> Tensor:
-        return ops.GeLU()(x) if self.approximate else ops.gelu(x)
+        return _GELU(x) if self.approximate else ops.gelu(x)
 
 
 class Softmax(Cell):

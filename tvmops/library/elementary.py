@@ -130,12 +130,14 @@ def log1p(input: Value) -> Node:
 
 def logaddexp(input: Value, other: Value) -> Node:
     """`log(exp(input) + exp(other))`, without overflow."""
-    return _log_of_sum(*floats(input, other), log_of_base=1.0)
+    x, y = floats(input, other)
+    return _log_of_sum(x, y, log_of_base=1.0)
 
 
 def logaddexp2(input: Value, other: Value) -> Node:
     """`log2(2 ** input + 2 ** other)`, without overflow."""
-    return _log_of_sum(*floats(input, other), log_of_base=math.log(2))
+    x, y = floats(input, other)
+    return _log_of_sum(x, y, log_of_base=math.log(2))
 
 
 @in_float

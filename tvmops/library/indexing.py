@@ -19,11 +19,13 @@ from .promotion import converted, promoted
 from .selection import true_positions, unravelled
 from .state import write
 
+_OPERANDS: tuple[type, ...] = Node, int, float, complex
+
 
 def stacked(values: Any, dtype: DType | None = None) -> Node:
     """A tensor from nested lists of numbers and tensors."""
     if not isinstance(values, list | tuple | range):
-        if not isinstance(values, Node | int | float | complex):
+        if not isinstance(values, _OPERANDS):
             raise TypeError(f"got {reprlib.repr(values)}. Pass numbers or tensors.")
         return promoted(values)[0] if dtype is None else converted(values, dtype)
     if not values:

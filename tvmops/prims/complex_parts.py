@@ -30,7 +30,7 @@ class _Complex(Elementwise):
 
 real = _Part("real", "c", lambda g, *_: make_complex(g, 0))
 imag = _Part("imag", "c", lambda g, *_: make_complex(0, g))
-make_complex = _Complex("complex", "f", lambda g, *_: real(g), lambda g, *_: imag(g))
+make_complex: _Complex = _Complex("complex", "f", lambda g, *_: real(g), lambda g, *_: imag(g))
 
 
 def conj(z: Node) -> Node:

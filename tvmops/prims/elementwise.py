@@ -116,7 +116,7 @@ def _extreme(name: str, larger: bool) -> Elementwise:
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
 
 select = _Select("select", _ANY + _COMPLEX)
-cast = _Cast("cast", _ANY, lambda g, _, x: cast(g, x.dtype))
+cast: _Cast = _Cast("cast", _ANY, lambda g, _, x: cast(g, x.dtype))
 bitcast = _Cast("bitcast", _NUMBER)  # between 32-bit or between 64-bit types
 copy = Elementwise("copy", _ANY + _COMPLEX, lambda g, _, x: g)
 
@@ -128,7 +128,7 @@ div = Elementwise("div", _NUMBER + _COMPLEX, lambda g, _, x, y: g / y, lambda g,
 rem = Elementwise("rem", _NUMBER, lambda g, *_: g, lambda g, z, x, y: -g * rint((x - z) / y))
 floor_div = Elementwise("floor_div", _NUMBER)
 floor_mod = Elementwise("floor_mod", _NUMBER, lambda g, *_: g, lambda g, _, x, y: -g * floor_div(x, y))
-power = Elementwise(
+power: Elementwise = Elementwise(
     "pow",
     _NUMBER + _COMPLEX,
     lambda g, _, x, y: g * y * power(x, select(equal(y, 0), 1, y - 1)),
@@ -139,15 +139,16 @@ fma = Elementwise("fma", _FLOAT, lambda g, _, x, y, z: g * y, lambda g, _, x, y,
 neg = Elementwise("neg", _NUMBER + _COMPLEX, lambda g, *_: -g)
 absolute = Elementwise("abs", _ANY, lambda g, _, x: select(x > 0, g, select(x < 0, -g, 0)))
 maximum, minimum = _extreme("maximum", larger=True), _extreme("minimum", larger=False)
-copysign = Elementwise("copysign", _FLOAT, lambda g, z, x, y: g * copysign(1, x) * copysign(1, z))
-floor, ceil, trunc, rint = (Elementwise(name, _FLOAT) for name in ("floor", "ceil", "trunc", "rint"))
+copysign: Elementwise = Elementwise("copysign", _FLOAT, lambda g, z, x, y: g * copysign(1, x) * copysign(1, z))
+floor, ceil, trunc = (Elementwise(name, _FLOAT) for name in ("floor", "ceil", "trunc"))
+rint: Elementwise = Elementwise("rint", _FLOAT)
 
 sqrt = Elementwise("sqrt", _FLOAT + _COMPLEX, lambda g, y, x: g * 0.5 / y)
 exp = Elementwise("exp", _FLOAT + _COMPLEX, lambda g, y, x: g * y)
 exp_nonpositive = Elementwise("exp_nonpositive", _FLOAT, lambda g, y, x: g * y)  # cheaper; for x <= 0 or NaN only
 exp2 = Elementwise("exp2", _FLOAT, lambda g, y, x: g * y * math.log(2))
 expm1 = Elementwise("expm1", _FLOAT + _COMPLEX, lambda g, y, x: g * exp(x))
-log = Elementwise("log", _FLOAT + _COMPLEX, lambda g, y, x: g / x)
+log: Elementwise = Elementwise("log", _FLOAT + _COMPLEX, lambda g, y, x: g / x)
 log2 = Elementwise("log2", _FLOAT + _COMPLEX, lambda g, y, x: g / x * math.log2(math.e))
 log10 = Elementwise("log10", _FLOAT + _COMPLEX, lambda g, y, x: g / x * math.log10(math.e))
 log1p = Elementwise("log1p", _FLOAT + _COMPLEX, lambda g, y, x: g / (1 + x))
@@ -155,7 +156,7 @@ tanh = Elementwise("tanh", _FLOAT + _COMPLEX, lambda g, y, x: g * (1 - y * y))
 erf = Elementwise("erf", _FLOAT, lambda g, y, x: g * _ERF_SLOPE * exp_nonpositive(-(x * x)))
 erfc = Elementwise("erfc", _FLOAT, lambda g, y, x: g * -_ERF_SLOPE * exp_nonpositive(-(x * x)))
 sin = Elementwise("sin", _FLOAT + _COMPLEX, lambda g, y, x: g * cos(x))
-cos = Elementwise("cos", _FLOAT + _COMPLEX, lambda g, y, x: -g * sin(x))
+cos: Elementwise = Elementwise("cos", _FLOAT + _COMPLEX, lambda g, y, x: -g * sin(x))
 tan = Elementwise("tan", _FLOAT + _COMPLEX, lambda g, y, x: g * (1 + y * y))
 asin = Elementwise("asin", _FLOAT, lambda g, y, x: g / sqrt((1 - x) * (1 + x)))
 acos = Elementwise("acos", _FLOAT, lambda g, y, x: -g / sqrt((1 - x) * (1 + x)))
@@ -164,7 +165,7 @@ atan2 = Elementwise(
     "atan2", _FLOAT, lambda g, _, y, x: g * x / (x * x + y * y), lambda g, _, y, x: -g * y / (x * x + y * y)
 )
 
-equal = Elementwise("equal", _ANY + _COMPLEX, result=dtypes.bool_)
+equal: Elementwise = Elementwise("equal", _ANY + _COMPLEX, result=dtypes.bool_)
 less, less_equal = (Elementwise(name, _ANY, result=dtypes.bool_) for name in ("less", "less_equal"))
 and_, or_, xor, not_ = (Elementwise(name, _BITS) for name in ("and", "or", "xor", "not"))
 shift_left, shift_right = Elementwise("shift_left", _INTEGER), Elementwise("shift_right", _INTEGER)

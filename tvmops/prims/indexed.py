@@ -56,7 +56,7 @@ def _as_view(x: Node, coordinates: Coordinates, shape: Shape) -> Node | None:
     if 0 in shape:
         return None
     counters = [Index.over(Axis(str(axis), extent), extent) for axis, extent in enumerate(shape)]
-    ranges, followed = [], {}
+    ranges, followed = [], dict[int, int]()
     for axis, (entry, extent) in enumerate(zip(coordinates, x.shape)):
         index = static_index(entry, counters) if isinstance(entry, Node) else counters[entry]
         if index is None or len(index.terms) > 1 or index.bounds[0] < 0 or index.bounds[1] >= extent:

@@ -34,7 +34,7 @@ _CUDA, _HOST_DEVICES = 2, (1, 3)  # the latter is the host's memory pinned by CU
 _GPU_ALIGNMENT = 256
 _READ_ONLY, _IS_COPIED = 1, 2
 _NO_SYNCHRONISATION = -1
-_KIND_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
+_KIND_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 _CODES = {dtype: 4 if dtype is dtypes.bfloat16 else _KIND_CODES[dtype.kind] for dtype in dtypes.BY_NAME.values()}
 _DTYPES = {(code, 8 * dtype.itemsize, 1): dtype for dtype, code in _CODES.items()}
 _NUMPY_HAS_VERSIONS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"

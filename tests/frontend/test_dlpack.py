@@ -7,6 +7,7 @@ import pytest
 import tvmops
 from tests.modes import Wrapped
 from tvmops import Tensor, ops
+from tvmops.frontend import dlpack
 from tvmops.ir import dtypes
 
 needs_versions = pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy's DLPack is too old")
@@ -101,8 +102,10 @@ def test_bad_sources():
     for source in capsule, [1, 2], None:
         with pytest.raises(TypeError, match="a capsule not yet used"):
             tvmops.from_dlpack(source)
-    with pytest.raises(TypeError, match="complex64 is not a supported dtype"):
-        tvmops.from_dlpack(np.ones(2, np.complex64))
+    capsule = np.ones(2, np.uint8).__dlpack__()
+    dlpack._opened(capsule).tensor.code = 10  # an 8-bit float
+    with pytest.raises(TypeError, match="is not a supported dtype"):
+        tvmops.from_dlpack(capsule)
     elsewhere = Other(matrix())
     elsewhere.__dlpack_device__ = lambda: (8, 0)
     with pytest.raises(TypeError, match="neither a CPU nor CUDA"):
@@ -155,7 +158,7 @@ def test_a_change_to_a_captured_array_takes_effect():
     assert function(Tensor([1.0])).item() == 6
 
 
-@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "bool"])
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "bool", "complex64"])
 def test_torch_and_jax_share_our_memory(dtype):
     torch, jnp = pytest.importorskip("torch"), pytest.importorskip("jax.numpy")
     tensor = Tensor(matrix(), dtype)

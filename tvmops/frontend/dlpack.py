@@ -83,12 +83,17 @@ def _opened(capsule: object) -> _Versioned | _Unversioned:
     raise TypeError(f"got {type(capsule).__name__}. Pass an array that has `__dlpack__`, or a capsule not yet used.")
 
 
+def _carrier(dtype: dtypes.DType) -> np.dtype[Any]:
+    """A type of the same size that NumPy's protocols know."""
+    return dtypes.to_numpy(dtypes.uint16 if dtype is dtypes.bfloat16 else dtype)
+
+
 def exported(spec: Spec, storage: Storage, stream: int | None, max_version: Any, is_copy: bool) -> object:
     """A capsule. NumPy makes it, from an array that it never reads, because its deleter needs no Python to run."""
     assert spec.memory is not None
     if stream != _NO_SYNCHRONISATION:
         spec.memory.wait()
-    array: Any = as_array(storage, spec.shape, np.dtype(f"u{spec.dtype.itemsize}"), spec.nbytes)
+    array: Any = as_array(storage, spec.shape, _carrier(spec.dtype), spec.nbytes)
     capsule = array.__dlpack__(max_version=max_version) if _NUMPY_HAS_VERSIONS else array.__dlpack__()
     managed = _opened(capsule)
     managed.tensor.code = _CODES[spec.dtype]
@@ -153,7 +158,7 @@ class Imported:
     def __array_interface__(self) -> dict[str, Any]:
         data = self.address, self.is_read_only or self.may_be_immutable
         layout = {"shape": tuple(self.spec.shape), "strides": self.strides}
-        return {"version": 3, "data": data, "typestr": np.dtype(f"u{self.spec.dtype.itemsize}").str, **layout}
+        return {"version": 3, "data": data, "typestr": _carrier(self.spec.dtype).str, **layout}
 
     def _view(self) -> np.ndarray[Any, Any]:
         dtype = dtypes.to_numpy(self.spec.dtype)

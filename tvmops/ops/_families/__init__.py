@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import pkgutil
 from typing import Any
 
 from ..._exports import define
+from ...frontend.tensor import Tensor
 from .._bind import Primitive
 
 PRIMITIVES: dict[str, dict[str, Any]] = {"operations": {}, "grad": {}, "inner": {}}
@@ -20,3 +22,9 @@ for _module in pkgutil.iter_modules(__path__):
             define(PRIMITIVES[_value._group], _name, _value, _module.name)
         elif getattr(_value, "is_exported", False) is True:
             define(FUNCTIONS, _name, _value, _module.name)
+
+# Pickle must find each method by name: by value, it would take the op's plans along.
+_exported = set(map(id, FUNCTIONS.values()))
+for _name, _value in vars(Tensor).items():
+    if inspect.isfunction(_value) and id(_value) not in _exported and _value.__module__ != Tensor.__module__:
+        _value.__module__, _value.__qualname__ = Tensor.__module__, f"Tensor.{_name}"

@@ -117,3 +117,61 @@ def test_functions_as_mindspore_1_defined_them():
     index = ops.argmax(x, output_type=ms.int32)
     assert (index.tolist(), index.dtype) == ([1, 0], ms.int32)
     assert ops.avg_pool2d(x[None, None], kernel_size=2, strides=1, pad_mode="VALID").tolist() == [[[[4, 3.5]]]]
+
+
+@pytest.mark.parametrize(
+    "name", ["all", "any", "sum", "prod", "mean", "std", "max", "min", "argmax", "cumsum", "round"]
+)
+def test_numpy_functions_that_call_the_method(name):
+    function = getattr(np, name)
+    np.testing.assert_allclose(function(Tensor(GRID)), function(GRID), 1e-6)
+
+
+def test_other_spellings_of_keywords():
+    x = Tensor(GRID)
+    assert x.remainder(divisor=2).tolist() == (GRID % 2).tolist()
+    assert ops.floor_div(x=x, y=2).tolist() == (GRID // 2).tolist()
+    assert x[0].expand_as(x=x).tolist() == [[1, 5, 2]] * 2
+    assert ops.relu(-x, inplace=False).sum() == 0
+    assert ms.jit(function=ops.neg)(x).tolist() == (-GRID).tolist()
+    assert x.data.select(1, -1).tolist() == [2, 4]
+    with pytest.raises(TypeError, match="unexpected keyword argument 'out'"):
+        x.sum(out=x)
+
+
+def test_older_names_of_attributes():
+    assert ops.MaxPool(ksize=2, strides=1, padding="VALID")(Tensor(GRID[None, None])).tolist() == [[[[7, 5]]]]
+    places = ops.SearchSorted(out_int32=True)(Tensor([1, 3]), Tensor([2]))
+    assert (places.tolist(), places.dtype) == ([1], ms.int32)
+
+
+@pytest.mark.parametrize(
+    "kind, attributes",
+    [
+        (ops.BiasAdd, {"data_format": "CHWN"}),
+        (ops.NLLLoss, {"reduction": "average"}),
+        (ops.Pad, {"paddings": ((0, -1),)}),
+        (ops.Split, {"output_num": 0}),
+    ],
+)
+def test_a_wrong_attribute_is_refused_at_once(kind, attributes):
+    with pytest.raises(ValueError, match=f"{kind.__name__}: `{next(iter(attributes))}` is"):
+        kind(**attributes)
+
+
+def test_dtypes_named_like_pythons_types():
+    assert (ms.bool, ms.int, ms.long, ms.float) == (ms.bool_, ms.int32, ms.int64, ms.float32)
+    assert not {"bool", "int", "float"} & {*ms.__all__, *ms.dtype.__all__}
+    kind_of = C.MultitypeFuncGraph("kind_of")
+    kind_of.register("Number")(lambda x: "number")
+    kind_of.register(ms.tensor_type)(lambda x: "tensor")
+    assert kind_of(Tensor(1)) == "tensor"
+
+
+def test_a_dynamic_shape_ignores_its_initializer():
+    assert Tensor(shape=[3, None], dtype=ms.float32, init=ms.common.initializer.One()).shape == (3, -1)
+
+
+def test_addcdiv_truncates_integers():
+    result = ops.Addcdiv()(Tensor([1, 1]), Tensor([7, -7]), Tensor([2, 2]), Tensor([3]))
+    assert (result.tolist(), result.dtype) == ([11, -9], ms.int64)

@@ -26,6 +26,7 @@ except ImportError as error:
     [
         ("ops._families", "from .._bind import exported\nadd = exported(lambda x, y: x)", "add"),
         ("ops._families", "from .._bind import python_primitive\nAdd = python_primitive('Add', max)", "Add"),
+        ("ops._families", "from .._bind import methods\nmethods(sum=max)", "sum"),
         ("nn._layers", "__all__ = ['Dense']\nclass Dense: ...", "Dense"),
     ],
 )

@@ -18,6 +18,7 @@ from .train import load_checkpoint, load_param_into_net, save_checkpoint
 from .tuning import tune
 
 from_dlpack, from_numpy, is_tensor = Tensor.from_dlpack, Tensor.from_numpy, ops.is_tensor
+bool, int, float = dtype.bool, dtype.int, dtype.float  # not in `__all__`, since they would hide the built-ins
 
 __version__ = "0.1.0"
 __all__ = [

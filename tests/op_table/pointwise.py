@@ -241,7 +241,7 @@ COMBINING = [
         named("Addcdiv", "addcdiv"),
         lambda x, y, z, value: x + value * y / z,
         [Sample(T(5, 37), T(5, 37), T(37, low=1), T(1))],
-        errors=[Error(TypeError, "Int32 is not supported", Sample(T(2), T(2), T(2), 1), "int32")],
+        errors=[Error(TypeError, "Bool is not supported", Sample(T(2), T(2), T(2), 1), "bool")],
     ),
     Row(
         named("Lerp", "lerp"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from typing import Any
 
 from ..ir import dtypes as _dtypes
@@ -30,6 +31,10 @@ int_type, uint_type = (int8, int16, int32, int64), (uint8, uint16, uint32, uint6
 float_type = (float16, float32, float64, bfloat16)
 cfloat, cdouble = complex_type = complex64, complex128
 number_type = (*int_type, *uint_type, *float_type, *complex_type)
+long = int64
+tensor_type = "Tensor"  # as `MultitypeFuncGraph.register` names it
+# Not in `__all__`, since `import *` would hide the built-ins.
+bool, int, float = bool_, int32, float32
 
 __all__ = [
     "Type",
@@ -55,10 +60,12 @@ __all__ = [
     "int_type",
     "intc",
     "intp",
+    "long",
     "number_type",
     "pytype_to_dtype",
     "short",
     "single",
+    "tensor_type",
     "ubyte",
     "uint8",
     "uint16",
@@ -78,4 +85,4 @@ def dtype_to_nptype(type_: Type) -> Any:
 
 def pytype_to_dtype(obj: object) -> Type:
     """Our dtype for a Python or NumPy type."""
-    return float64 if obj is float else _dtypes.as_dtype(obj)
+    return float64 if obj is builtins.float else _dtypes.as_dtype(obj)

@@ -30,6 +30,7 @@ _SYNONYMS = (
     ("axis", "dim", "dims"),
     ("keep_dims", "keepdims", "keepdim"),
     ("input", "x", "input_x"),
+    ("other", "y", "x", "divisor", "exponent", "value"),
     ("shape", "size"),
     ("axis0", "dim0"),
     ("axis1", "dim1"),
@@ -41,8 +42,10 @@ _SYNONYMS = (
     ("ord", "p"),
     ("split_size_or_sections", "split_size"),
     ("steps", "num"),
-    ("tensors", "input_x"),
+    ("tensors", "input_x", "inputs"),
 )
+# Keywords that ask for nothing with these values. `np.sum(tensor)` and the like pass the first two to the method.
+_IDLE = {"out": None, "dtype": None, "inplace": False}
 
 
 def _read(value: Any) -> Any:
@@ -111,10 +114,13 @@ def checked_argument(function: Callable[..., Any], name: str, value: Any) -> Any
     return value if parameter is None else _checked(parameter, value)
 
 
-def _respelled(kwargs: dict[str, Any], known: Container[str]) -> dict[str, Any]:
+def _respelled(kwargs: dict[str, Any], known: Container[str], taken: Container[str]) -> dict[str, Any]:
     found = dict(kwargs)
     for name in [name for name in kwargs if name not in known]:
-        options = (other for group in _SYNONYMS if name in group for other in group)
+        if name in _IDLE and found[name] is _IDLE[name]:
+            del found[name]
+            continue
+        options = (other for group in _SYNONYMS if name in group for other in group if other not in taken)
         ours = next((other for other in options if other in known and other not in found), name)
         found[ours] = found.pop(name)
     return found
@@ -122,7 +128,7 @@ def _respelled(kwargs: dict[str, Any], known: Container[str]) -> dict[str, Any]:
 
 def coerced(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
     signature = _signature(function)
-    kwargs = _respelled(kwargs, signature.parameters)
+    kwargs = _respelled(kwargs, signature.parameters, list(signature.parameters)[: len(args)])
     for place, (name, parameter) in enumerate(signature.parameters.items() if kwargs else ()):
         if parameter.kind is parameter.VAR_POSITIONAL and name in kwargs and place == len(args):
             args = *args, kwargs.pop(name)  # as in `x.reshape(shape=(2, 3))`

@@ -92,6 +92,7 @@ def jit(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
 
     Called with ndarrays, the function is traced as NumPy code, and returns ndarrays.
     """
+    fn = options.pop("function", fn)  # its name in recent releases
     if unknown := sorted(options.keys() - _IGNORED_OPTIONS):
         raise explained(TypeError(f"there is no option {unknown[0]!r}. Leave it out."), "jit")
     if fn is None:

@@ -44,7 +44,8 @@ class Tensor:
     ) -> None:
         try:
             wanted = None if dtype is None else dtypes.as_dtype(dtype)
-            if input_data is None and init is None and wanted is not None:
+            is_dynamic = isinstance(shape, tuple | list) and None in shape  # early programs gave these an `init` too
+            if input_data is None and (init is None or is_dynamic) and wanted is not None:
                 self._storage = Declaration(shape, wanted)
                 self._spec = self._storage.spec
                 return
@@ -146,6 +147,10 @@ class Tensor:
         return self.size
 
     ndimension, nelement = dim, numel
+
+    @property
+    def data(self) -> Tensor:
+        return self
 
     def init_data(self) -> Tensor:
         """Tensors are filled when they are made, so there is nothing left to do."""

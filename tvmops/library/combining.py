@@ -42,8 +42,10 @@ def addcmul(input: Node, tensor1: Node, tensor2: Node, value: Value = 1) -> Node
 
 
 def addcdiv(input: Node, tensor1: Node, tensor2: Node, value: Value = 1) -> Node:
-    """`input + value * tensor1 / tensor2`. `value` takes the dtype of the others."""
+    """`input + value * tensor1 / tensor2`. `value` takes the dtype of the others. Integers truncate."""
     start, left, right = promoted(input, tensor1, tensor2)
+    if start.dtype.is_integer:
+        return start + prims.div(converted(value, start.dtype) * left, right)
     require_float(start)
     return _add_scaled(prims.div, start, left, right, value)
 

@@ -8,13 +8,16 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from .._errors import explained, explaining
+from .._exports import define
 from ..frontend.coercion import checked_argument
 from ..frontend.op import op
 from ..frontend.tensor import Tensor
 from ..ir.dtypes import DType
+from ._attributes import check_attribute, respelled_attributes
 
 F = TypeVar("F", bound=Callable[..., Any])
 REQUIRED: Any = inspect.Parameter.empty
+METHODS: dict[str, Any] = {}  # what the families add to Tensor
 
 
 class Primitive:
@@ -104,14 +107,15 @@ def _primitive(name: str, function: Callable[..., Any], defaults: dict[str, Any]
     run = op(function, name)
 
     def initialise(self: Primitive, *args: Any, **kwargs: Any) -> None:
-        given = {**defaults, **dict(zip(defaults, args)), **kwargs}
+        given = {**defaults, **dict(zip(defaults, args)), **respelled_attributes(kwargs, defaults)}
         try:
             if len(args) > len(defaults) or len(given) > len(defaults) or any(v is REQUIRED for v in given.values()):
                 raise TypeError(f"got attributes {args} and {kwargs}. Pass ({', '.join(defaults)}).")
             for attribute, value in given.items():
                 if value is not defaults[attribute] and type(value) in (bool, int, float, str, tuple, list):
                     checked_argument(function, attribute, value)
-        except TypeError as error:
+                    check_attribute(attribute, value)
+        except (TypeError, ValueError) as error:
             raise explained(error, name) from None
         vars(self).update(given)
         self._run = None
@@ -152,18 +156,19 @@ def function(library_function: Callable[..., Any], name: str = "") -> Callable[.
 
 def method(library_function: Callable[..., Any], name: str) -> None:
     """Adds a Tensor method whose arguments differ from those of the `ops.*` function."""
-    setattr(Tensor, name, op(library_function, name))
+    methods(op(library_function, name))
 
 
 def methods(*functions: Callable[..., Any], **renamed: Any) -> None:
     """Adds `ops.*` functions to Tensor, as methods of their own names or of those given."""
     for name, member in {**{each.__name__: each for each in functions}, **renamed}.items():
+        define(METHODS, name, member, "A family of ops")
         setattr(Tensor, name, member)
 
 
 def operator(name: str, kind: Any, reflected: bool = True) -> None:
     """Lets `Tensor.__name__`, and its reflection, run a primitive that has no attributes."""
     run = kind.__call__
-    setattr(Tensor, f"__{name}__", run)
+    methods(**{f"__{name}__": run})
     if reflected:
-        setattr(Tensor, f"__r{name}__", lambda self, other: run(other, self))
+        methods(**{f"__r{name}__": lambda self, other: run(other, self)})

@@ -10,6 +10,7 @@ from ...frontend.tensor import Tensor
 from ...ir import dtypes
 from ...library import arithmetic as library
 from .._bind import function, grad_primitive, methods, operator, primitive
+from .._spellings import by_dim
 
 Add = TensorAdd = primitive("Add", library.add)
 Sub = primitive("Sub", library.sub)
@@ -58,11 +59,22 @@ greater_equal = ge = tensor_ge = function(library.greater_equal)
 select = function(library.select)
 cast = function(library.cast)
 
+
+def _select_elements(self: Tensor, condition: Tensor, y: Any) -> Tensor:
+    """This tensor's elements where `condition` holds, and those of `y` elsewhere."""
+    return select(condition, self, y)
+
+
+def _select_slice(self: Tensor, dim: int, index: int) -> Tensor:
+    """The slice at `index` along `dim`."""
+    return self.movedim(dim, 0)[index]
+
+
 methods(add, sub, mul, div, true_divide, neg, square, sqrt, exp, log, erf, maximum, minimum)
 methods(equal, not_equal, less, less_equal, greater, greater_equal, eq=eq, ne=ne, lt=lt, le=le, gt=gt, ge=ge)
 methods(subtract=sub, multiply=mul, divide=div, negative=neg, to=cast)
 methods(
-    select=lambda self, condition, y: select(condition, self, y),
+    select=by_dim(_select_slice, _select_elements),
     astype=lambda self, dtype, copy=True: (
         self if not copy and dtypes.as_dtype(dtype) is self.dtype else cast(self, dtype)
     ),

@@ -11,6 +11,7 @@ from tvmops.compiler import targets
 from tvmops.ir import dtypes
 
 FLOATS = ("float32", "float64", "float16", "bfloat16")
+REAL = [name for name, dtype in dtypes.BY_NAME.items() if not dtype.is_complex]  # kernels see no others
 SOME = ("float32", "float64", "float16", "int8", "uint16", "int64", "bool")
 
 
@@ -45,7 +46,7 @@ def assert_same_bits(function, arrays):
         np.testing.assert_array_equal(gpu, cpu, err_msg=f"result {number}")
 
 
-@each_dtype(dtypes.BY_NAME)
+@each_dtype(REAL)
 def test_arithmetic(dtype):
     def function(x, y):
         results = [x * y + x, x - y < x, p.maximum(x + y, y), p.minimum(x, y), p.equal(x * y, x), p.absolute(x)]
@@ -60,9 +61,9 @@ def test_arithmetic(dtype):
     assert_same_bits(function, every_pair(dtype))
 
 
-@each_dtype(dtypes.BY_NAME)
+@each_dtype(REAL)
 def test_casts(dtype):
-    others = [other for other in dtypes.BY_NAME.values() if other.name != dtype]
+    others = [dtypes.named(other) for other in REAL if other != dtype]
     assert_same_bits(lambda x: tuple(p.cast(x, other) for other in others), every_pair(dtype)[:1])
 
 

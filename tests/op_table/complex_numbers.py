@@ -71,8 +71,9 @@ _ALIKE = """
 _CHANGED = {
     **{name: {} for name in _ALIKE.split()},
     **{name: {"out": None} for name in ("ops.sum", "ops.prod", "ops.cumprod")},
-    **{name: {"out": part} for name in ("Abs", "nn.Norm", "ops.vector_norm", "ops.norm", "ops.var", "ops.std")},
+    **{name: {"out": part} for name in ("Abs", "ops.vector_norm", "ops.norm", "ops.var", "ops.std")},
     **{name: {"out": (part, None)} for name in ("ops.var_mean", "ops.std_mean", "ReduceStd")},
+    "nn.Norm": {"out": part, "reference": lambda z, axis, keep_dims: np.linalg.norm(z, 2, axis, keep_dims)},
     "RealDiv": {"reference": np.divide},
     "ReciprocalGrad": {"reference": lambda y, dy: -dy * np.conj(y) ** 2},
 }

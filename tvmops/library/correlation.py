@@ -32,7 +32,7 @@ def convolve(x: Node, weight: Node, geometry: Geometry) -> Node:
 
     # The gradient of the windows would write every tap to memory; a transposed convolution does not.
     def rule(cotangent: Node, marked: Node) -> list[Node]:
-        _, x, weight = marked.inputs
+        x, weight = map(prims.conj, marked.inputs[1:])
         return [
             convolve_transposed(cotangent, weight, geometry, x.shape[2:]),
             weight_gradient(cotangent, x, geometry),

@@ -19,15 +19,14 @@ from .promotion import converted, promoted
 from .selection import true_positions, unravelled
 from .state import write
 
-_OPERANDS: tuple[type, ...] = Node, int, float, complex
-
 
 def stacked(values: Any, dtype: DType | None = None) -> Node:
     """A tensor from nested lists of numbers and tensors."""
     if not isinstance(values, list | tuple | range):
-        if not isinstance(values, _OPERANDS):
+        if not isinstance(values, Node | int | float | complex):
             raise TypeError(f"got {reprlib.repr(values)}. Pass numbers or tensors.")
-        return promoted(values)[0] if dtype is None else converted(values, dtype)
+        value: Any = values  # a complex number is a Value too, but only at run time
+        return promoted(value)[0] if dtype is None else converted(value, dtype)
     if not values:
         return prims.constant(0, dtype or dtypes.int64, (0,))
     parts = promoted(*(stacked(value, dtype) for value in values))

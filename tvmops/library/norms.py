@@ -21,7 +21,7 @@ from .shape import expand_dims
 # The factor brings the others into that range, and is a power of two so that it rounds nothing.
 _SAFE, _RESCALE = 1e120, 2.0**600
 # From these sizes on, distances between rows are quicker as a matrix product.
-_PRODUCT_SIDE, _PRODUCT_POINTS = 16, 1 << 18
+_PRODUCT_SIDE, _PRODUCT_POINTS = 6, 1 << 18
 
 
 def _largest(x: Node, axes: Sequence[int]) -> Node:

@@ -36,6 +36,9 @@ def wide_mean(x: Node, axes: Sequence[int]) -> Node:
 
 def mean_over(x: Node, axes: Sequence[int]) -> Node:
     """The mean in the dtype of `x`, with its axes kept."""
+    if x.dtype is dtypes.complex64:  # both parts in one pass
+        total, count = prims.reduce_sum(prims.cast(x, dtypes.complex128), axes), math.prod(x.shape[at] for at in axes)
+        return prims.cast(prims.make_complex(prims.real(total) / count, prims.imag(total) / count), x.dtype)
     if x.dtype.is_complex:
         return prims.make_complex(mean_over(prims.real(x), axes), mean_over(prims.imag(x), axes))
     return prims.cast(wide_mean(x, axes), x.dtype)

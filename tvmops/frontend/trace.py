@@ -180,9 +180,9 @@ class Trace:
         if self.is_constant(node):
             if node not in self.storages:
                 # What the program still holds on the way is kept too, or a loop would redo all its earlier steps.
-                held = {variable.node for variable in self._variables}
+                kept = {variable.node for variable in self._variables}
                 wanted = [
-                    x for x in ancestors([node], self.storages) if (x is node or x in held) and x not in self.storages
+                    x for x in ancestors([node], self.storages) if (x is node or x in kept) and x not in self.storages
                 ]
                 self._compute(wanted)
                 self._constants.update(dict.fromkeys(wanted, lambda: None))

@@ -17,6 +17,15 @@ def chain(steps):
     return function
 
 
+def peeling(steps):
+    def function(x, y):
+        for _ in range(steps // 4):
+            x, y = x[1:], y + x[0]
+        return y
+
+    return function
+
+
 def test_rank():
     assert (Tensor(np.ones((1,) * 31 + (2,), np.float32)) + 1).shape == (1,) * 31 + (2,)
     with pytest.raises(ValueError, match="32 axes, and this one has 33"):
@@ -51,7 +60,13 @@ def test_ten_thousand_ops():
     np.testing.assert_array_equal(tvmops.jit(chain(10_000))(Tensor(x), Tensor(y)).asnumpy(), expected)
 
 
-def test_compile_work_is_linear_in_the_ops():
+def test_long_chain_of_views():
+    x = np.arange(100, dtype=np.float32)
+    assert tvmops.jit(peeling(400))(Tensor(x), Tensor(0.0)).item() == x.sum()
+
+
+@pytest.mark.parametrize("program, steps, growth", [(chain, 200, 11), (peeling, 240, 14)])
+def test_compile_work_is_linear_in_the_ops(program, steps, growth):
     def calls_to_plan(steps):
         count = 0
 
@@ -59,15 +74,15 @@ def test_compile_work_is_linear_in_the_ops():
             nonlocal count
             count += 1
 
-        x = Tensor(np.ones(50, np.float32))
+        x = Tensor(np.ones(640, np.float32))
         sys.setprofile(counter)
         try:
-            tvmops.explain(chain(steps), x, Tensor(x))
+            tvmops.explain(program(steps), x, Tensor(x))
         finally:
             sys.setprofile(None)
         return count
 
-    assert calls_to_plan(2000) < 11 * calls_to_plan(200)
+    assert calls_to_plan(10 * steps) < growth * calls_to_plan(steps)
 
 
 @pytest.mark.slow

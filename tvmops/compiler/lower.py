@@ -54,6 +54,12 @@ def _indices(value: Expr) -> Iterator[Index]:
                 pending.append(operand)
 
 
+def may_fault(group: Group) -> bool:
+    """Whether its kernel checks indices that come from a tensor."""
+    indices = (index for stage in group.stages for index in _indices(stage.value))
+    return any(isinstance(digit.base, Expr) for index in indices for digit in index.digits())
+
+
 class _Lowering:
     def __init__(self, group: Group, in_place: dict[Node, Node]) -> None:
         self.group, self.in_place = group, in_place

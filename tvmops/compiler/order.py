@@ -6,6 +6,7 @@ import heapq
 from collections import defaultdict
 
 from ..ir.graph import Graph, Kind, Node
+from .lower import may_fault
 from .partition import Group, Partition
 
 
@@ -16,10 +17,13 @@ def run_order(graph: Graph, fused: Partition) -> tuple[list[Group], dict[Node, N
         for stage in group.stages:
             for node, _ in stage.reads:
                 readers[node].add(group)
+    writers = {value: fused.group_of[value] for _, value in graph.writes if value.size}
+    # A kernel reports a bad index only after it has stored its results, and those must not reach the user's tensor.
+    safe = {group for group in set(writers.values()) if not may_fault(group)}
     candidates = {
         value: target
         for target, value in graph.writes
-        if value.size and _may_overwrite(fused.group_of[value], value, target)
+        if writers.get(value) in safe and _may_overwrite(writers[value], value, target)
     }
     earlier: defaultdict[Group, set[Group]] = defaultdict(set)
     takeovers = _takeovers(graph, fused)
@@ -54,6 +58,7 @@ def _takeovers(graph: Graph, fused: Partition) -> dict[Node, Node]:
 def _homes(graph: Graph, takeovers: dict[Node, Node]) -> dict[Node, Node]:
     """A chain of scatters shares the buffer of its end, or that of the input that it starts from and is assigned to."""
     homes: dict[Node, Node] = {}
+    assigned = dict(graph.writes)
     for end in takeovers.keys() - takeovers.values():
         chain = [end]
         while chain[-1] in takeovers:
@@ -61,7 +66,7 @@ def _homes(graph: Graph, takeovers: dict[Node, Node]) -> dict[Node, Node]:
         home = end
         if chain[-1].prim.kind is Kind.INPUT:
             start = chain.pop()
-            home = start if (start, end) in graph.writes else end
+            home = start if assigned.get(start) is end else end
         homes.update((node, home) for node in chain if node is not home)
     return homes
 

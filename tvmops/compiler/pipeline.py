@@ -51,7 +51,7 @@ def plan_for(graph: Graph, backend: Backend, fuse: bool) -> Plan:
     plan = _plans.pop(key, None) or link(program_of(graph, backend, fuse), backend)
     _plans[key] = plan
     if len(_plans) > _PLANS_KEPT:
-        _plans.pop(next(iter(_plans)), None)
+        _plans.popitem(last=False)
     return plan
 
 

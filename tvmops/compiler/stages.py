@@ -19,6 +19,8 @@ MAX_STAGE_NODES = 64
 _MAX_STAGE_COST = 400
 _MAX_STAGE_OPERANDS = 24
 _MAX_INDEX_DEPTH = 2
+_LONG_VIEW_CHAIN = 8
+_MAX_CHAIN_READERS = 32
 _CHEAP_TO_REPEAT = 1 << 16  # elements: repeating anything this few times costs less than another kernel's compile
 
 
@@ -89,11 +91,15 @@ def form_stages(graph: Graph, fuse: bool) -> list[Stage]:
     """The stages, producers first. Empty tensors need none."""
     demands, stages = _Demands(), []
     in_memory = {node: "it is a result" for node in graph.results if node.size}
-    for node in reversed(ancestors(in_memory)):
+    nodes = ancestors(in_memory)
+    chain_ends = _ends_of_long_view_chains(nodes)
+    for node in reversed(nodes):
         wanted = demands.of.pop(node, {})
         if not wanted and node not in in_memory:
             continue
         reason = in_memory.get(node) or _why_not_inline(node, wanted, fuse)
+        if not reason and node in chain_ends and len(wanted) > _MAX_CHAIN_READERS:
+            reason = "its many readers would each repeat a long chain of views"
         if reason and node.prim.kind is not Kind.INPUT:
             stage = Stage(node, reason)
             stage.value = demands.expand(stage, node, stage.position)
@@ -107,6 +113,16 @@ def form_stages(graph: Graph, fuse: bool) -> list[Stage]:
                 reader.open_reads -= node.prim is not prims.constant
                 read.op, read.args = "alias", (demands.expand(reader, node, read.attr[1]),)
     return stages[::-1]
+
+
+def _ends_of_long_view_chains(nodes: list[Node]) -> set[Node]:
+    """Those no larger than their chain's start. Storing some keeps a loop over `head, x = x[0], x[1:]` linear."""
+    chains: dict[Node, tuple[Node, int]] = {}
+    for node in nodes:
+        if node.prim.kind is Kind.VIEW and node.inputs:
+            start, length = chains.get(node.inputs[0], (node.inputs[0], 0))
+            chains[node] = start, length + 1
+    return {node for node, (start, length) in chains.items() if length > _LONG_VIEW_CHAIN and node.size <= start.size}
 
 
 def _why_not_inline(node: Node, wanted: dict[tuple[Stage, Index, Guards], Expr], fuse: bool) -> str:

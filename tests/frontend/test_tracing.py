@@ -277,3 +277,83 @@ def test_parameters_are_named_by_path():
     net = Wrapped(Wrapped(Counter()))
     assert [parameter.name for parameter in net.trainable_params()] == ["function.function.total"]
     assert [name for name, _ in net.cells_and_names()] == ["", "function", "function.function"]
+
+
+def test_state_that_only_special_methods_read_takes_effect(mode):
+    class Gain:
+        def __mul__(self, x):
+            return x * self.left
+
+        def __float__(self):
+            return float(self.right)
+
+    gain = Gain()
+    gain.left = gain.right = 1
+    net, x = Wrapped(lambda x: gain * x * float(gain)), vector(1, 2)
+    assert net(x).tolist() == [1, 2]
+    gain.left = 2
+    assert net(x).tolist() == [2, 4]
+    gain.right = 3
+    assert net(x).tolist() == [6, 12]
+
+
+def test_state_that_only_our_code_asks_for_takes_effect(mode):
+    class Reversal(nn.Cell):
+        strength = 1
+
+        def construct(self, x):
+            return x
+
+        def bprop(self, x, out, dout):
+            return (-self.strength * dout,)
+
+    class Fixed(nn.SGD):
+        def get_lr(self):
+            return Tensor(rates[0])
+
+    net, weight, rates = Reversal(), Parameter(vector(0)), [1.0]
+    gradient, step = tvmops.grad(net), Fixed([weight])
+    for value in (1.0, 1.0, 1.0, 1.0, 2.0):
+        net.strength = rates[0] = value
+        assert gradient(vector(0)).item() == -value
+        step((vector(1),))
+    assert weight.item() == -6
+
+
+def test_an_attribute_that_a_class_gains_takes_effect(mode):
+    class Child(Scale):
+        pass
+
+    net = Child()
+    assert net(vector(1)).item() == 2
+    Child.bias = 5
+    assert net(vector(1)).item() == 7
+
+
+@pytest.mark.parametrize("view", [collections.ChainMap, types.MappingProxyType])
+def test_changes_behind_a_mapping_take_effect(mode, view):
+    values = {"k": 2}
+    settings = view(values)
+    net = Wrapped(lambda x: x * settings["k"])
+    assert net(vector(1)).item() == 2
+    values["k"] = 3
+    assert net(vector(1)).item() == 3
+
+
+def test_changes_behind_a_weak_reference_take_effect(mode):
+    owner = Scale()
+    reference = weakref.ref(owner)
+    net = Wrapped(lambda x: x * reference().k)
+    assert net(vector(1)).item() == 2
+    owner.k = 3
+    assert net(vector(1)).item() == 3
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_bad_index_spoils_no_assigned_tensor(mode, size):
+    total, table = Parameter(vector(1, 2)), Tensor(np.full(size, 10, np.float32))
+    net = Wrapped(lambda indices: ops.assign_add(total, ops.gather(table, indices, 0)).sum())
+    with pytest.raises(IndexError):
+        net(Tensor([0, 7]))
+    assert total.tolist() == [1, 2]
+    assert net(Tensor([0, 0])).item() == 23

@@ -1,7 +1,9 @@
 """In PyNative mode a gradient runs as one graph, and nobody should be able to tell."""
 
+import gc
 import itertools
 import random
+import weakref
 
 import numpy as np
 import pytest
@@ -101,3 +103,21 @@ def test_a_pure_function_stops_being_traced_until_its_state_changes(monkeypatch)
     assert len(traces) == 2
     net.scale = 3
     assert [gradient(Tensor(ONE)).item() for _ in range(CALLS)] == [3] * CALLS
+
+
+def test_an_argument_that_is_stored_again_keeps_its_value():
+    last = {}
+    gradient, label = grad(lambda x, y: last.update(label=y) or x * y), Tensor([3.0])
+    for _ in range(CALLS):
+        assert gradient(Tensor(ONE), label).item() == last["label"].item() == 3
+
+
+def test_arguments_are_not_kept_alive():
+    gradient = grad(lambda x: x * x)
+    for _ in range(CALLS):
+        x = Tensor(ONE)
+        reference = weakref.ref(x)
+        gradient(x)
+        del x
+        gc.collect()
+        assert reference() is None

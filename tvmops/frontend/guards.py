@@ -7,26 +7,23 @@ object that it meets, the attributes that any code met so far names. It stops at
 from __future__ import annotations
 
 import contextlib
-import dis
 import functools
 import operator
 import sys
-import sysconfig
 import types
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+import weakref
+from collections import ChainMap, UserDict, UserList, deque
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..ir.dtypes import DType
 from . import arrays
+from .reflection import IMPLICIT_NAMES, REFLECTIVE_NAMES, is_installed, names_in, overridden, package_of, slots_of
 from .tensor import Tensor
 
 _VALUES = (bool, int, float, complex, str, bytes, type(None), range, np.generic, np.dtype, DType)
-_IMPLICIT = {"__call__", "__getitem__", "__getattr__", "__iter__", "__len__", "__wrapped__", "construct"}
-_REFLECTION = {"getattr", "vars", "__dict__", "attrgetter", "asdict"}
-_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 _MAX_GUARDS = 100_000
 
 
@@ -101,38 +98,12 @@ def _same_foreign(new: object, old: tuple[Any, ...]) -> bool:
     return _same_array(arrays.parsed(new, None)[0], old)
 
 
-@functools.lru_cache(maxsize=4096)
-def _names_in(code: types.CodeType) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
-    """The globals that code uses, every name that it may use for an attribute, and the modules that it imports."""
-    steps = list(dis.get_instructions(code))
-    loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL")}
-    imported = {step.argval for step in steps if step.opname == "IMPORT_NAME"}
-    names = {*code.co_names, *(constant for constant in code.co_consts if isinstance(constant, str))}
-    for inner in code.co_consts:
-        if isinstance(inner, types.CodeType):
-            for found, more in zip((loaded, names, imported), _names_in(inner)):
-                found |= more
-    return frozenset(loaded), frozenset(names), frozenset(imported)
-
-
-def package_of(value: Any) -> str:
-    if isinstance(value, types.FunctionType):  # `functools.wraps` copies `__module__`
-        return str(value.__globals__.get("__name__")).partition(".")[0]
-    return str(value.__name__ if isinstance(value, types.ModuleType) else value.__module__).partition(".")[0]
-
-
-@functools.cache
-def is_installed(package: str) -> bool:
-    file = getattr(sys.modules.get(package), "__file__", None) or ""
-    return package in sys.stdlib_module_names or file.startswith(_INSTALLED) or "site-packages" in file
-
-
 class _Walk:
     def __init__(self) -> None:
         self._guards: list[Guard] = []
         self._seen: dict[int, object] = {}
         self._pending: deque[tuple[object, str]] = deque()
-        self._names = set(_IMPLICIT)
+        self._names = set(IMPLICIT_NAMES)
         self._loaded: set[str] = set()
         self._imported: set[str] = set()
         self._unnamed: list[tuple[Mapping[str, Any], str, str]] = []  # attributes that no code has named yet
@@ -154,7 +125,7 @@ class _Walk:
                 if len(self._guards) > _MAX_GUARDS:
                     raise TooMuchState
             waiting, self._unnamed = self._unnamed, []
-            reflects = not self._names.isdisjoint(_REFLECTION)
+            reflects = not self._names.isdisjoint(REFLECTIVE_NAMES)
             for attributes, name, path in waiting:
                 if name in self._names or (reflects and not name.startswith("__")):
                     self._entry(attributes, name, path)
@@ -197,6 +168,8 @@ class _Walk:
             self._follow((getattr(value, part, None) for part in parts), path)
         elif isinstance(value, types.BuiltinMethodType):
             self._follow([value.__self__], path)
+        elif isinstance(value, weakref.ref):
+            self._follow([value()], path)
         elif isinstance(value, np.ndarray):
             contents = value.shape, value.dtype, value.tobytes()
             self._guards.append(Guard("{}({}, {})", (_same_array, value, contents), f"the contents of {path}"))
@@ -206,13 +179,24 @@ class _Walk:
                 contents = array.shape, array.dtype, array.tobytes()
                 self._guards.append(Guard("{}({}, {})", (_same_foreign, value, contents), f"the contents of {path}"))
         elif isinstance(value, types.ModuleType | type):
-            if self._is_users(value):
-                attributes = vars(value)
-                self._unnamed += ((attributes, name, f"{value.__name__}.{name}") for name in attributes)
-            self._follow(getattr(value, "__bases__", ()), path)
+            self._namespace(value, path)
         elif type(value) is not Tensor:
             self._items(value, path)
             self._attributes(value, path)
+
+    def _namespace(self, owner: types.ModuleType | type, path: str) -> None:
+        self._follow(getattr(owner, "__bases__", ()), path)
+        if not self._is_users(owner):
+            return
+        attributes = vars(owner)
+        self._count(attributes, owner.__name__)
+        self._unnamed += ((attributes, name, f"{owner.__name__}.{name}") for name in attributes)
+        if isinstance(owner, type):
+            self._names |= overridden(owner)
+
+    def _count(self, attributes: Mapping[str, Any], path: str) -> None:
+        """A new attribute may hide an inherited one, or change what `hasattr` says."""
+        self._guards.append(Guard("len({}) == {}", (attributes, len(attributes)), f"the attributes of {path}"))
 
     def _function(self, function: types.FunctionType, path: str) -> None:
         if getattr(function, "is_op", False):
@@ -230,7 +214,7 @@ class _Walk:
             if (defaults := getattr(function, name)) is not None:
                 self._guard(f"{{}}.{name}", (function,), defaults, f"the defaults of {path}")
         self._unnamed += ((vars(function), name, f"{path}.{name}") for name in vars(function))
-        loaded, names, imported = _names_in(function.__code__)
+        loaded, names, imported = names_in(function.__code__)
         self._names |= names
         self._loaded |= loaded
         self._imported |= imported
@@ -241,7 +225,7 @@ class _Walk:
         self._follow((sys.modules[name] for name in sorted(imported) if name in sys.modules), path)
 
     def _items(self, container: Any, path: str) -> None:
-        views = (container.keys(), container.values()) if isinstance(container, dict) else ()
+        views = (container.keys(), container.values()) if isinstance(container, dict | types.MappingProxyType) else ()
         for view in (container,) if isinstance(container, list | set | deque | bytearray) else views:
             self._guards.append(Guard("{}({}, {})", (_same_items, view, tuple(view)), f"the items of {path}"))
             self._follow(view, f"an item of {path}")
@@ -254,23 +238,17 @@ class _Walk:
         if own_bases:
             self._packages.add(package_of(kind))
         self._follow([kind], path)
-        for name in _slots_of(kind) if self._is_users(kind) else ():
+        for name in slots_of(kind) if self._is_users(kind) else ():
             if hasattr(instance, name):
                 self._guard("getattr({}, {})", (instance, name), getattr(instance, name), f"{path}.{name}")
         attributes = getattr(instance, "__dict__", None)
         if not isinstance(attributes, dict):
             return
-        self._guards.append(Guard("len({}) == {}", (attributes, len(attributes)), f"the attributes of {path}"))
+        self._count(attributes, path)
+        # Neither our own code nor the standard library's is scanned for names, so all that it may read is guarded.
+        reads_all = own_bases - {"Cell", "Hooked"} or isinstance(instance, ChainMap | UserDict | UserList)
         for name, value in attributes.items():
-            # Our own code is not scanned for names, so all that it may read is guarded.
-            if own_bases - {"Cell", "Hooked"} or (own_bases and instance._is_structural(name, value)):
+            if reads_all or (own_bases and instance._is_structural(name, value)):
                 self._entry(attributes, name, f"{path}.{name}")
             else:
                 self._unnamed.append((attributes, name, f"{path}.{name}"))
-
-
-def _slots_of(kind: type) -> Iterator[str]:
-    for base in kind.__mro__:
-        if package_of(base) != "tvmops":
-            members = vars(base).items()
-            yield from (name for name, member in members if isinstance(member, types.MemberDescriptorType))

@@ -98,10 +98,16 @@ class Whole(Compiled):
 
     def _complete_guards(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Sequence[Guard] | None:
         """None if the function can reach anything that guards do not cover."""
+        leaves = tree.leaves((args, kwargs))
+        tensors = {id(leaf) for leaf in leaves if type(leaf) is Tensor}
         try:
-            reach = reach_of({self.name: self.function, "an argument": tree.leaves((args, kwargs))})
+            reach = reach_of(
+                {self.name: self.function, "an argument": tuple(x for x in leaves if id(x) not in tensors)}
+            )
         except TooMuchState:
             return None
+        if not tensors.isdisjoint(map(id, reach.objects)):
+            return None  # storing that argument again would look like no change
         return reach.guards if is_self_contained(reach) else None
 
     def _note_retrace(self, *what: Any) -> None:

@@ -112,6 +112,7 @@ def test_bad_sources():
         ops.exp(elsewhere)
 
 
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy cannot export read-only arrays")
 def test_within_a_trace():
     function = tvmops.jit(lambda x: tvmops.from_dlpack(np.from_dlpack(x + 1)) * 2)
     assert [function(Tensor([value])).item() for value in (1.0, 2.0)] == [4, 6]

@@ -19,8 +19,13 @@ from .arrays import Array
 from .declarations import Declaration
 from .spec import Shape, Spec, spec_of
 
+if TYPE_CHECKING:
+    from ._methods import Methods
+else:
+    Methods = object
 
-class Tensor:
+
+class Tensor(Methods):
     """An array that ops compute on.
 
     `input_data` is copied. It may be a number, nested lists, an array or a Tensor. Without `dtype`, Python ints give

@@ -1,8 +1,13 @@
 """Cells: the base class, layers, losses and optimisers."""
 
+import typing as _typing
+
 from .._exports import export as _export
 from ..frontend.cell import Cell
 from . import _layers, cell, dynamic_lr, graph_kernels, layer, learning_rate_schedule, loss, optim, wrap
+
+if _typing.TYPE_CHECKING:
+    from ._names import *  # noqa: F403
 
 __all__ = ["Cell", "cell", "dynamic_lr", "graph_kernels", "layer", "learning_rate_schedule", "loss", "optim", "wrap"]
 _TRAINING = {

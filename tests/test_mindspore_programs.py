@@ -175,3 +175,41 @@ def test_a_dynamic_shape_ignores_its_initializer():
 def test_addcdiv_truncates_integers():
     result = ops.Addcdiv()(Tensor([1, 1]), Tensor([7, -7]), Tensor([2, 2]), Tensor([3]))
     assert (result.tolist(), result.dtype) == ([11, -9], ms.int64)
+
+
+@pytest.mark.parametrize("name, rank", [("AdaptiveAvgPool2DGrad", 2), ("AdaptiveAvgPool3DGrad", 3)])
+def test_adaptive_gradients_take_the_input_or_its_shape(name, rank, mode):
+    net = Wrapped(getattr(ops.operations._grad_ops, name)())
+    x, dy = ops.ones((1, *[4] * rank)), ops.ones((1, *[2] * rank))
+    for result in net(x, dy), net(dy, x.shape), net(dy, Tensor(x.shape)):
+        np.testing.assert_array_equal(result, np.full(x.shape, 0.5**rank))
+
+
+def test_softmax_in_another_dtype():
+    result = Tensor([3, 3]).softmax(0, dtype=ms.float16)
+    assert (result.tolist(), result.dtype) == ([0.5, 0.5], ms.float16)
+
+
+def test_baddbmm_takes_plain_matrices():
+    assert ops.baddbmm(Tensor(1.0), Tensor(GRID), Tensor(GRID.T)).tolist() == (1 + GRID @ GRID.T).tolist()
+
+
+def test_the_loss_of_early_releases():
+    loss = nn.SoftmaxCrossEntropyWithLogits(is_grad=False, sparse=True)
+    np.testing.assert_allclose(loss(ops.zeros((1, 4)), Tensor([2])), [np.log(4)], 1e-6)
+
+
+@pytest.mark.parametrize("dtype", [ms.int8, ms.int64])
+def test_ops_that_also_take_integers(dtype):
+    weight, steps = Parameter(Tensor([5, -1], dtype)), Tensor([2, -3], dtype)
+    results = [
+        ops.ApplyGradientDescent()(weight, Tensor(2, dtype), steps),
+        ops.operations._grad_ops.RsqrtGrad()(Tensor([1, 2], dtype), steps),
+        ops.AdaptiveAvgPool3D((1, 1, 2))(Tensor([[[[1, 4, -2, -3]]]], dtype)).ravel(),
+    ]
+    assert [result.tolist() for result in (weight, *results)] == [[1, 5], [1, 5], [-1, 8], [2, -2]]
+    assert {result.dtype for result in results} == {dtype}
+
+
+def test_gradient_descent_on_integers_is_exact():
+    assert ops.ApplyGradientDescent()(Parameter(Tensor([2**60 + 3])), 2, Tensor([1])).item() == 2**60 + 1

@@ -17,7 +17,8 @@ sys.path.insert(0, str(ROOT))
 from tests.op_table import ROWS  # noqa: E402
 from tests.op_table.complex_numbers import for_complex  # noqa: E402
 from tests.op_table.row import ALL, COMPLEX, FLOATS, INTEGERS, NUMBERS, SIGNED, Row  # noqa: E402
-from tvmops import Tensor, nn, ops  # noqa: E402
+from tvmops import nn, ops  # noqa: E402
+from tvmops.ops._bind import METHODS  # noqa: E402
 from tvmops.ops.operations import _grad_ops, _inner_ops  # noqa: E402
 
 PAGE = ROOT / "docs" / "operators.md"
@@ -54,14 +55,7 @@ def exported() -> set[str]:
     names = {*ops.operations.__all__, *_grad_ops.__all__, *_inner_ops.__all__}
     names |= {f"ops.{name}" for name in ops.function.__all__}
     names |= {f"nn.{name}" for name in nn.__all__ if not inspect.ismodule(getattr(nn, name))}
-    return names | {f"Tensor.{name}" for name in vars(Tensor) if not name.startswith("_") and _is_added_by_ops(name)}
-
-
-def _is_added_by_ops(name: str) -> bool:
-    """The Tensor's own members, such as `shape` and `asnumpy`, compute nothing."""
-    member = getattr(Tensor, name)
-    function = member.fget if isinstance(member, property) else member
-    return callable(function) and function.__module__ != Tensor.__module__
+    return names | {f"Tensor.{name}" for name in METHODS if not name.startswith("_")}
 
 
 def names_in(rows: Iterable[Row]) -> set[str]:

@@ -114,7 +114,7 @@ MISFITS = [
     Error(ValueError, r"`delta` has shape \(3,\). Pass one of shape \(2,\)", Sample(T(2), 0.1, T(3))),
     Error(ValueError, r"`alpha` has shape \(2,\). Pass a number", Sample(T(2), T(2), T(2))),
     Error(TypeError, "`alpha` got a str", Sample(T(2), "fast", T(2))),
-    Error(TypeError, "Int32 is not supported", Sample(T(2), 1, T(2)), "int32"),
+    Error(TypeError, "Bool is not supported", Sample(T(2), 1, T(2)), "bool"),
 ]
 BARE = {"returns_all": False}
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from .. import prims
 from ..ir import dtypes
+from ..ir.dtypes import float64
 from ..ir.graph import Node, Shape
 from ..prims.views import with_units
 from .checks import Ints, as_tuple, require_float, require_shape
@@ -145,7 +146,10 @@ def adaptive_avg_pool2d(input: Node, output_size: Size) -> Node:
 
 def adaptive_avg_pool3d(input: Node, output_size: Size) -> Node:
     """The means of nearly equal blocks of the last three axes. In `output_size`, None keeps an axis as it is."""
-    return Bins(input.shape, output_size, 3).mean(input)
+    bins = Bins(input.shape, output_size, 3)
+    if input.dtype.is_integer:  # MindSpore takes them only in three dimensions, and truncates
+        return prims.cast(bins.mean(prims.cast(input, float64)), input.dtype)
+    return bins.mean(input)
 
 
 def _mean_grad(dy: Node, shape: Ints, rank: int) -> Node:

@@ -23,9 +23,16 @@ def sqrt_grad(y: Node, dy: Node) -> Node:
     return dy * 0.5 / y
 
 
-@floats_only
 def rsqrt_grad(y: Node, dy: Node) -> Node:
-    """`-dy * y**3 / 2`."""
+    """`-dy * y**3 / 2`. For integers, `dy / 2` truncates."""
+    if not (y.dtype.is_integer and dy.dtype.is_integer):
+        return _rsqrt_grad(y, dy)
+    y, dy = promoted(y, dy)
+    return -prims.div(dy, 2) * y * y * y
+
+
+@floats_only
+def _rsqrt_grad(y: Node, dy: Node) -> Node:
     return dy * -0.5 * y * y * y
 
 

@@ -159,8 +159,9 @@ def addmm(input: Node, mat1: Node, mat2: Node, *, beta: Value = 1, alpha: Value 
 
 
 def baddbmm(input: Node, batch1: Node, batch2: Node, beta: Value = 1, alpha: Value = 1) -> Node:
-    """`beta * input + alpha * batch1 @ batch2`, for batches of matrices."""
-    _require_ranks(batch1=(batch1, 3), batch2=(batch2, 3))
+    """`beta * input + alpha * batch1 @ batch2`, for matrices or batches of them."""
+    require_rank("batch1", batch1, 2, 3)
+    require_rank("batch2", batch2, batch1.ndim)
     return _added(prims.matmul, input, batch1, batch2, beta, alpha)
 
 

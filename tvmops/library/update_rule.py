@@ -17,10 +17,11 @@ Rule = Callable[..., Any]
 Number = Node  # within a rule; its caller may also pass a Python number
 
 
-def update_rule(function: Rule, returns_all: bool = True) -> Rule:
+def update_rule(function: Rule, returns_all: bool = True, takes_integers: bool = False) -> Rule:
     """`function` gives new values for its first arguments, and gets all its arguments as float32 or float64 nodes.
 
-    Those annotated `Node` must have the shape of the first, and each `Number` must be one value.
+    Those annotated `Node` must have the shape of the first, and each `Number` must be one value. With
+    `takes_integers`, an integer variable is updated in its own dtype.
     """
     signature = inspect.signature(function)
 
@@ -30,7 +31,7 @@ def update_rule(function: Rule, returns_all: bool = True) -> Rule:
             return value
         if not isinstance(value, Node | int | float):
             raise TypeError(f"`{name}` got a {type(value).__name__}. Pass a number or a Tensor.")
-        node = converted(value, working_dtype(variable.dtype))
+        node = converted(value, variable.dtype if variable.dtype.is_integer else working_dtype(variable.dtype))
         if annotation == "Node":
             require_shape(name, node, variable.shape)
             return node
@@ -42,7 +43,8 @@ def update_rule(function: Rule, returns_all: bool = True) -> Rule:
     def update(*args: Any, **kwargs: Any) -> Any:
         given = signature.bind(*args, **kwargs).arguments
         tensors = list(given.values())
-        require_float(tensors[0])
+        if not (takes_integers and tensors[0].dtype.is_integer):
+            require_float(tensors[0])
         values = function(**{name: prepared(name, value, tensors[0]) for name, value in given.items()})
         results = tuple(assign(variable, value) for variable, value in zip(tensors, values))
         return results if returns_all else results[0]

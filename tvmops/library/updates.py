@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from .. import prims
@@ -21,7 +22,7 @@ def _shrunk(x: Node, by: Node) -> Node:
     return _sign(x) * maximum(absolute(x) - by, 0)
 
 
-@rule_returning_var
+@functools.partial(rule_returning_var, takes_integers=True)
 def gradient_descent(var: Node, alpha: Number, delta: Node) -> Any:
     """Takes `alpha * delta` from `var`, and returns it."""
     return [var - delta * alpha]

@@ -57,6 +57,19 @@ def as_function(kind: Any) -> Method:
     return call
 
 
+def also_from_input(kind: Any) -> Any:
+    """Lets a gradient primitive that takes `(dy, shape)` take the older `(x, dy)` too."""
+    run = kind.__call__
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if len(args) == 2 and all(isinstance(each, Tensor) and each.dtype.is_float for each in args):
+            args = args[1], tuple(args[0].shape)
+        return run(*args, **kwargs)
+
+    kind.__call__ = staticmethod(call)
+    return kind
+
+
 def in_place(library_function: Method, name: str) -> Method:
     """The method that assigns a library function's result to its first argument, and returns that tensor."""
 

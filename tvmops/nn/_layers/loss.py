@@ -157,7 +157,8 @@ class BCEWithLogitsLoss(LossBase):
 class SoftmaxCrossEntropyWithLogits(LossBase):
     """The cross-entropy of each row's softmax. Labels are probabilities, or if `sparse`, the numbers of classes."""
 
-    def __init__(self, sparse: bool = False, reduction: str = "none") -> None:
+    def __init__(self, sparse: bool = False, reduction: str = "none", *, is_grad: bool = False) -> None:
+        """`is_grad` chose a kernel in early releases, and means nothing here."""
         super().__init__(reduction)
         with explaining(self.cls_name):
             require_type("bool", sparse=sparse)

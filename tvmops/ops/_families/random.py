@@ -145,4 +145,4 @@ def _channel_dropout(rank: int) -> Callable[..., Tensor]:
     return exported(call)
 
 
-dropout1d, dropout2d, dropout3d = map(_channel_dropout, (1, 2, 3))
+dropout1d, dropout2d, dropout3d = _channel_dropout(1), _channel_dropout(2), _channel_dropout(3)

@@ -3,6 +3,7 @@
 from ...library import adaptive_pooling as pooling
 from ...library import resampling
 from .._bind import REQUIRED, function, grad_primitive, primitive
+from .._spellings import also_from_input
 
 _GRID = {"align_corners": False, "half_pixel_centers": False}
 
@@ -16,8 +17,8 @@ AdaptiveMaxPool2D = primitive("AdaptiveMaxPool2D", pooling.adaptive_max_pool2d_w
 
 ResizeNearestNeighborGrad = grad_primitive("ResizeNearestNeighborGrad", resampling.resize_nearest_grad, **_GRID)
 ResizeBilinearGrad = grad_primitive("ResizeBilinearGrad", resampling.resize_bilinear_grad, **_GRID)
-AdaptiveAvgPool2DGrad = grad_primitive("AdaptiveAvgPool2DGrad", pooling.adaptive_avg_pool2d_grad)
-AdaptiveAvgPool3DGrad = grad_primitive("AdaptiveAvgPool3DGrad", pooling.adaptive_avg_pool3d_grad)
+AdaptiveAvgPool2DGrad = also_from_input(grad_primitive("AdaptiveAvgPool2DGrad", pooling.adaptive_avg_pool2d_grad))
+AdaptiveAvgPool3DGrad = also_from_input(grad_primitive("AdaptiveAvgPool3DGrad", pooling.adaptive_avg_pool3d_grad))
 
 interpolate = upsample = function(resampling.interpolate)
 adaptive_avg_pool1d = function(pooling.adaptive_avg_pool1d)

@@ -82,9 +82,9 @@ def test_damaged_entries_are_rebuilt(folder, damage):
 
 
 def test_entry_of_another_processor_is_not_loaded(folder, monkeypatch):
-    features = cpu._features()
+    features = cpu.features()
     with monkeypatch.context() as patched:
-        patched.setattr(cpu, "_features", lambda: features | {"from_the_future"})
+        patched.setattr(cpu, "features", lambda: features | {"from_the_future"})
         cpu._identity.cache_clear()
         assert counts() == (1, 0)
     cpu._identity.cache_clear()

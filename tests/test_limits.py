@@ -85,6 +85,16 @@ def test_compile_work_is_linear_in_the_ops(program, steps, growth):
     assert calls_to_plan(10 * steps) < growth * calls_to_plan(steps)
 
 
+@pytest.mark.parametrize("length, dtype", [(2**31 - 1, tvmops.int32), (2**31 + 1, tvmops.int64)])
+def test_positions_and_counts_never_wrap(length, dtype):
+    def dtypes_of_results(one):
+        x = one.broadcast_to((2, length))
+        results = ops.argmin(x, 1), ops.Argmax()(x), ops.topk(x, 1)[1], ops.argsort(x), ops.cummin(x, 1)[1]
+        return {each.dtype for each in (*results, ops.count_nonzero(x, 1), ops.bucketize(one, x[0]))}
+
+    assert tvmops.jit(dtypes_of_results)(Tensor(1.0)) == {dtype}
+
+
 @pytest.mark.slow
 def test_more_than_2_to_the_31_elements():
     rows, columns = 65_537, 32_771

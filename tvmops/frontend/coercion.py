@@ -95,7 +95,7 @@ RULES: dict[str, _Rule] = {
 }
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4096)  # users' ops come and go
 def _signature(function: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(function)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from ..ir.dtypes import Scalar
+from ..ir import dtypes
+from ..ir.dtypes import DType, Scalar
 from ..ir.graph import Node
 
 Value = Node | Scalar
@@ -31,6 +32,11 @@ def axes_in(axes: Ints | None, rank: int) -> tuple[int, ...]:
     if len(set(found)) < len(found):
         raise ValueError(f"axes {given} name an axis twice. Name each once.")
     return found if found and rank else tuple(range(rank))
+
+
+def counting_dtype(most: int, usual: DType = dtypes.int32) -> DType:
+    """For positions or counts up to `most`: `usual`, or int64 where that would wrap."""
+    return dtypes.int64 if usual is dtypes.int32 and most >= 1 << 31 else usual
 
 
 def require_float(*tensors: Node) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
-from .checks import require_choice, require_float, require_rank, require_shape
+from .checks import counting_dtype, require_choice, require_float, require_rank, require_shape
 from .losses import loss_cotangent, reduce_loss
 from .promotion import in_float, working_dtype
 
@@ -50,7 +50,7 @@ class _Labels:
         return x if self._ignored is None else prims.select(self._ignored, 0, x)
 
     def is_label(self) -> Node:
-        narrow = dtypes.int32 if self.classes < 2**31 else dtypes.int64
+        narrow = counting_dtype(self.classes)
         return prims.equal(
             prims.cast(prims.iota(self.scores.shape, self.axis), narrow), prims.cast(self._index, narrow)
         )

@@ -9,7 +9,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType, Scalar
 from ..ir.graph import Node
-from .checks import axis_in
+from .checks import axis_in, counting_dtype
 from .gathering import axis_of, flat
 from .promotion import in_float
 
@@ -60,7 +60,8 @@ def cumprod(input: Node, dim: int, dtype: DType | None = None) -> Node:
 def _extreme(combiner: str, index_dtype: DType) -> Callable[[Node, int], tuple[Node, Node]]:
     def running(input: Node, axis: int) -> tuple[Node, Node]:
         values = _running(input, axis, combiner)
-        return values, prims.cast(prims.running_position(input, values, axis_in(axis, input.ndim)), index_dtype)
+        positions = prims.running_position(input, values, axis_in(axis, input.ndim))
+        return values, prims.cast(positions, counting_dtype(input.shape[axis] if input.ndim else 1, index_dtype))
 
     running.__doc__ = f"The running {combiner} along `axis`, and where it last occurred, as {index_dtype.name}."
     return running

@@ -9,11 +9,15 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node
-from .checks import Ints, Value, axis_in
+from .checks import Ints, Value, axis_in, counting_dtype
 from .promotion import converted
 from .reduction import reduce_max, reduce_min, reduced
 from .repeating import broadcast_to
 from .shape import ravel
+
+
+def _narrowed(index: Node, x: Node, dtype: DType) -> Node:
+    return prims.cast(index, counting_dtype(x.size // max(index.size, 1), dtype))
 
 
 class Extreme:
@@ -31,7 +35,7 @@ class Extreme:
             return x, prims.constant(0, dtypes.int64)
         size = x.shape[axis]
         best = self._reduce(x, [axis])
-        place = prims.cast(prims.iota(x.shape, axis), dtypes.int32 if size < 2**31 else dtypes.int64)
+        place = prims.cast(prims.iota(x.shape, axis), counting_dtype(size))
         index = prims.reduce_min(prims.select(prims.equal(x, best) | ~prims.equal(x, x), place, size), [axis])
         best = prims.custom_gradient(best, [x], lambda dy, _: [prims.select(prims.equal(place, index), dy, 0)])
         shape = best.shape if keep_dims else x.shape[:axis] + x.shape[axis + 1 :]
@@ -41,12 +45,12 @@ class Extreme:
         """The index of the extreme along `axis`: that of the first NaN, or else the first tie."""
         if not output_type.is_integer:
             raise TypeError(f"`output_type` is {output_type}. Pass int32 or int64.")
-        return prims.cast(self._located(input_x, axis, False)[1], output_type)
+        return _narrowed(self._located(input_x, axis, False)[1], input_x, output_type)
 
     def index(self, input: Node, axis: int | None = None, keepdims: bool = False) -> Node:
         """The index of the extreme along `axis` or in the flattened tensor: the first NaN, or else the first tie."""
         _, index = self._located(ravel(input), 0, False) if axis is None else self._located(input, axis, keepdims)
-        return prims.cast(index, self._index_dtype)
+        return _narrowed(index, input, self._index_dtype)
 
     def index_and_value(self, input: Node, axis: int = 0, keep_dims: bool = False) -> tuple[Node, ...]:
         """The index of the extreme along `axis`, and its value."""

@@ -8,7 +8,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import Scalar
 from ..ir.graph import Node, Shape
-from .checks import require_float
+from .checks import counting_dtype, require_float
 from .promotion import working_dtype
 from .sliding import Padding, Sliding, padded
 
@@ -65,7 +65,7 @@ class Pool:
     def _positions(self) -> Node:
         """Each tap's row-major position within its channel; in the padding, one past the last."""
         size = math.prod(self._lengths)
-        flat = prims.cast(prims.iota((size,), 0), dtypes.int32 if size < 1 << 31 else dtypes.int64)
+        flat = prims.cast(prims.iota((size,), 0), counting_dtype(size))
         return self._taps(prims.reshape(flat, self._lengths), size)
 
     def max(self, x: Node) -> Node:

@@ -9,7 +9,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node
-from .checks import Ints, Value, as_tuple, axes_in, require_float, require_shape
+from .checks import Ints, Value, as_tuple, axes_in, counting_dtype, require_float, require_shape
 from .promotion import converted, in_float
 
 Reducer = Callable[[Node, Sequence[int]], Node]
@@ -132,7 +132,7 @@ def nanmean(input: Node, axis: Ints | None = None, keepdims: bool = False, *, dt
 def count_nonzero(x: Node, axis: Ints | None = (), keep_dims: bool = False, dtype: DType | None = None) -> Node:
     """How many elements are not 0, as `dtype` or int32."""
     count = sum(prims.cast(x, dtypes.bool_), axis, keep_dims)
-    return prims.cast(count, dtype or dtypes.int32)
+    return prims.cast(count, dtype or counting_dtype(x.size // max(count.size, 1)))
 
 
 def equal_count(x: Node, y: Node) -> Node:

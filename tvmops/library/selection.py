@@ -7,7 +7,7 @@ import math
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node, Shape, building
-from .checks import require_at_least, require_rank, require_shape
+from .checks import counting_dtype, require_at_least, require_rank, require_shape
 from .gathering import axis_of, flat, gather, require_integer
 
 
@@ -17,7 +17,7 @@ def require_mask(mask: Node) -> None:
 
 
 def _counted(mask: Node) -> Node:
-    return prims.cast(flat(mask), dtypes.int32 if mask.size < 1 << 31 else dtypes.int64)
+    return prims.cast(flat(mask), counting_dtype(mask.size))
 
 
 def count_true(mask: Node) -> int:

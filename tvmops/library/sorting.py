@@ -9,7 +9,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node, Shape
-from .checks import Value, require_choice, require_float, require_rank, require_shape
+from .checks import Value, counting_dtype, require_choice, require_float, require_rank, require_shape
 from .classify import isnan
 from .gathering import axis_of, flat, gather_elements, padded, require_integer
 from .indexing import stacked
@@ -18,7 +18,7 @@ from .promotion import converted, promoted, working_dtype
 
 def _first(x: Node, axis: int, descending: bool, count: int | None = None) -> tuple[Node, Node]:
     order = prims.argsort(x, axis, descending, count)
-    return gather_elements(x, axis, order), prims.cast(order, dtypes.int32)
+    return gather_elements(x, axis, order), prims.cast(order, counting_dtype(x.shape[axis]))
 
 
 def sort(input_x: Node, axis: int = -1, descending: bool = False) -> tuple[Node, Node]:
@@ -185,7 +185,7 @@ def search_sorted(
         if wanted.dtype.is_float:
             passed |= isnan(wanted) if right else isnan(wanted) & ~isnan(seen)
         found = prims.select(passed, probe, found)
-    return prims.cast(found, dtype)
+    return prims.cast(found, counting_dtype(length, dtype))
 
 
 def searchsorted(

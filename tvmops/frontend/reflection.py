@@ -11,55 +11,12 @@ from collections.abc import Iterator
 from typing import Any
 
 # Attributes that are used without the user's code naming them: by Python's syntax and built-ins, and by Cell.
-_OPERATORS = [
-    "add",
-    "sub",
-    "mul",
-    "matmul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "divmod",
-    "pow",
-    "lshift",
-    "rshift",
-    "and",
-    "or",
-    "xor",
-]
-_PROTOCOLS = [
-    "call",
-    "wrapped",
-    "post_init",
-    "get",
-    "getattr",
-    "getattribute",
-    "getitem",
-    "setitem",
-    "missing",
-    "contains",
-    "iter",
-    "next",
-    "reversed",
-    "len",
-    "enter",
-    "exit",
-    "bool",
-    "int",
-    "float",
-    "complex",
-    "index",
-    "round",
-    "array",
-    "neg",
-    "pos",
-    "abs",
-    "invert",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-]
+_OPERATORS = {"add", "sub", "mul", "matmul", "truediv", "floordiv", "mod", "divmod", "pow"}
+_OPERATORS |= {"lshift", "rshift", "and", "or", "xor"}
+_PROTOCOLS = {"neg", "pos", "abs", "invert", "lt", "le", "gt", "ge", "round"}
+_PROTOCOLS |= {"bool", "int", "float", "complex", "index", "array"}
+_PROTOCOLS |= {"getitem", "setitem", "missing", "contains", "iter", "next", "reversed", "len"}
+_PROTOCOLS |= {"call", "wrapped", "post_init", "get", "getattr", "getattribute", "enter", "exit"}
 IMPLICIT_NAMES = {f"__{side}{name}__" for name in _OPERATORS for side in ("", "r", "i")}
 IMPLICIT_NAMES |= {f"__{name}__" for name in _PROTOCOLS} | {"construct", "bprop", "internal_params"}
 REFLECTIVE_NAMES = {"getattr", "vars", "__dict__", "attrgetter", "asdict"}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,40 +45,26 @@ def piecewise_constant_lr(milestone: Sequence[int], learning_rates: Sequence[flo
     return rates
 
 
-def exponential_decay_lr(
-    learning_rate: float,
-    decay_rate: float,
-    total_step: int,
-    step_per_epoch: int,
-    decay_epoch: int,
-    is_stair: bool = False,
-) -> list[float]:
-    """`learning_rate * decay_rate ** (epoch / decay_epoch)`."""
-    return _rates(curves.exponential, locals())
+def _decay(curve: curves.Curve, formula: str) -> Callable[..., list[float]]:
+    def rates(
+        learning_rate: float,
+        decay_rate: float,
+        total_step: int,
+        step_per_epoch: int,
+        decay_epoch: int,
+        is_stair: bool = False,
+    ) -> list[float]:
+        epochs = {"total_step": total_step, "step_per_epoch": step_per_epoch, "decay_epoch": decay_epoch}
+        return _rates(curve, {"learning_rate": learning_rate, "decay_rate": decay_rate, **epochs, "is_stair": is_stair})
+
+    rates.__name__ = rates.__qualname__ = f"{curve.__name__}_decay_lr"
+    rates.__doc__ = f"`{formula}`."
+    return rates
 
 
-def natural_exp_decay_lr(
-    learning_rate: float,
-    decay_rate: float,
-    total_step: int,
-    step_per_epoch: int,
-    decay_epoch: int,
-    is_stair: bool = False,
-) -> list[float]:
-    """`learning_rate * exp(-decay_rate * epoch)`."""
-    return _rates(curves.natural_exp, locals())
-
-
-def inverse_decay_lr(
-    learning_rate: float,
-    decay_rate: float,
-    total_step: int,
-    step_per_epoch: int,
-    decay_epoch: int,
-    is_stair: bool = False,
-) -> list[float]:
-    """`learning_rate / (1 + decay_rate * epoch / decay_epoch)`."""
-    return _rates(curves.inverse, locals())
+exponential_decay_lr = _decay(curves.exponential, "learning_rate * decay_rate ** (epoch / decay_epoch)")
+natural_exp_decay_lr = _decay(curves.natural_exp, "learning_rate * exp(-decay_rate * epoch)")
+inverse_decay_lr = _decay(curves.inverse, "learning_rate / (1 + decay_rate * epoch / decay_epoch)")
 
 
 def cosine_decay_lr(

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from ..._errors import explained
 from ...common.initializer import initializer
+from ...frontend.cell import Cell
 from ...frontend.coercion import RULES
 from ...frontend.parameter import Parameter
 
@@ -19,6 +23,13 @@ def require_counts(**counts: int) -> None:
     for name, count in counts.items():
         if count < 1:
             raise ValueError(f"`{name}` is {count}. Pass 1 or more.")
+
+
+def number(layer: Cell, name: str, value: Any) -> Any:
+    """`value`, unless it is no number."""
+    if isinstance(value, bool) or not isinstance(value, int | float | np.number):
+        raise explained(TypeError(f"`{name}` is {value!r}. Pass a number."), type(layer).__name__)
+    return value
 
 
 def weight(init: Any, shape: Any, dtype: Any, trained: bool = True) -> Parameter:

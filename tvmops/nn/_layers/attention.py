@@ -1,4 +1,4 @@
-"""Layers that combine several inputs."""
+"""Attention."""
 
 from __future__ import annotations
 
@@ -7,43 +7,14 @@ from typing import Any
 
 from ... import ops
 from ..._errors import explaining
-from ...common.initializer import Uniform
 from ...frontend.cell import Cell
 from ...frontend.tensor import Tensor
 from ...ir.dtypes import bool_, float32
 from ...library.random import require_probability
 from ._settings import require_counts, weight
-from .linear import Dense, Weighted
+from .linear import Dense
 
-__all__ = ["BiDense", "MultiheadAttention"]
-
-
-class BiDense(Weighted):
-    """`input1 @ weight[k] @ input2 + bias[k]` over the last axes, for each of `out_channels`."""
-
-    def __init__(
-        self,
-        in1_channels: int,
-        in2_channels: int,
-        out_channels: int,
-        weight_init: Any = None,
-        bias_init: Any = None,
-        has_bias: bool = True,
-        dtype: Any = float32,
-    ) -> None:
-        super().__init__()
-        with explaining(self.cls_name):
-            require_counts(in1_channels=in1_channels, in2_channels=in2_channels, out_channels=out_channels)
-            weight_init, bias_init = (
-                Uniform(in1_channels**-0.5) if init is None else init for init in (weight_init, bias_init)
-            )
-            self._make_parameters(
-                (out_channels, in1_channels, in2_channels), out_channels, has_bias, weight_init, bias_init, dtype
-            )
-        self.in1_channels, self.in2_channels, self.out_channels = in1_channels, in2_channels, out_channels
-
-    def construct(self, input1: Tensor, input2: Tensor) -> Tensor:
-        return ops.bidense(input1, input2, self.weight, self.bias)
+__all__ = ["MultiheadAttention"]
 
 
 class MultiheadAttention(Cell):

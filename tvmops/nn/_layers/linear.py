@@ -1,4 +1,4 @@
-"""Dense, and the parameters that it shares with the convolutions."""
+"""Dense and BiDense, and the parameters that they share with the convolutions."""
 
 from __future__ import annotations
 
@@ -14,9 +14,10 @@ from ...frontend.parameter import Parameter
 from ...frontend.tensor import Tensor
 from ...ir import dtypes
 from ...library.sliding import positive
-from .more_activations import get_activation
+from ._settings import require_counts
+from .activation_names import get_activation
 
-__all__ = ["Dense"]
+__all__ = ["BiDense", "Dense"]
 
 
 class Weighted(Cell):
@@ -69,3 +70,31 @@ class Dense(Weighted):
 
     def extend_repr(self) -> str:
         return f"input_channels={self.in_channels}, output_channels={self.out_channels}, has_bias={self.has_bias}"
+
+
+class BiDense(Weighted):
+    """`input1 @ weight[k] @ input2 + bias[k]` over the last axes, for each of `out_channels`."""
+
+    def __init__(
+        self,
+        in1_channels: int,
+        in2_channels: int,
+        out_channels: int,
+        weight_init: Any = None,
+        bias_init: Any = None,
+        has_bias: bool = True,
+        dtype: Any = dtypes.float32,
+    ) -> None:
+        super().__init__()
+        with explaining(self.cls_name):
+            require_counts(in1_channels=in1_channels, in2_channels=in2_channels, out_channels=out_channels)
+            weight_init, bias_init = (
+                Uniform(in1_channels**-0.5) if init is None else init for init in (weight_init, bias_init)
+            )
+            self._make_parameters(
+                (out_channels, in1_channels, in2_channels), out_channels, has_bias, weight_init, bias_init, dtype
+            )
+        self.in1_channels, self.in2_channels, self.out_channels = in1_channels, in2_channels, out_channels
+
+    def construct(self, input1: Tensor, input2: Tensor) -> Tensor:
+        return ops.bidense(input1, input2, self.weight, self.bias)

@@ -1,67 +1,48 @@
 """Writing by index, and reductions of segments."""
 
+import re
+from collections.abc import Callable
+from typing import Any
+
 from ...frontend.op import op
 from ...library import scattering as library
 from .._bind import REQUIRED, function, methods, primitive
 from .._spellings import by_dim, in_place, respelled
 
-ScatterUpdate = primitive("ScatterUpdate", library.into_rows("update"), use_locking=True)
-ScatterAdd = primitive("ScatterAdd", library.into_rows("add"), use_locking=False)
-ScatterSub = primitive("ScatterSub", library.into_rows("sub"), use_locking=False)
-ScatterMul = primitive("ScatterMul", library.into_rows("mul"), use_locking=False)
-ScatterDiv = primitive("ScatterDiv", library.into_rows("div"), use_locking=False)
-ScatterMax = primitive("ScatterMax", library.into_rows("maximum"), use_locking=False)
-ScatterMin = primitive("ScatterMin", library.into_rows("minimum"), use_locking=False)
 
-scatter_update = function(library.into_rows("update"), "scatter_update")
-scatter_add = function(library.into_rows("add"), "scatter_add")
-scatter_sub = function(library.into_rows("sub"), "scatter_sub")
-scatter_mul = function(library.into_rows("mul"), "scatter_mul")
-scatter_div = function(library.into_rows("div"), "scatter_div")
-scatter_max = function(library.into_rows("maximum"), "scatter_max")
-scatter_min = function(library.into_rows("minimum"), "scatter_min")
+def _both_forms(name: str, scatter: library.Scatter, **attributes: Any) -> tuple[Any, Callable[..., Any]]:
+    """The primitive, and the function whose name is the same in snake case."""
+    return primitive(name, scatter, **attributes), function(scatter, re.sub(r"\B([A-Z])", r"_\1", name).lower())
 
-ScatterNdUpdate = primitive("ScatterNdUpdate", library.into_slices("update"), use_locking=True)
-ScatterNdAdd = primitive("ScatterNdAdd", library.into_slices("add"), use_locking=False)
-ScatterNdSub = primitive("ScatterNdSub", library.into_slices("sub"), use_locking=False)
-ScatterNdMul = primitive("ScatterNdMul", library.into_slices("mul"), use_locking=False)
-ScatterNdDiv = primitive("ScatterNdDiv", library.into_slices("div"), use_locking=False)
-ScatterNdMax = primitive("ScatterNdMax", library.into_slices("maximum"), use_locking=False)
-ScatterNdMin = primitive("ScatterNdMin", library.into_slices("minimum"), use_locking=False)
 
-scatter_nd_update = function(library.into_slices("update"), "scatter_nd_update")
-scatter_nd_add = function(library.into_slices("add"), "scatter_nd_add")
-scatter_nd_sub = function(library.into_slices("sub"), "scatter_nd_sub")
-scatter_nd_mul = function(library.into_slices("mul"), "scatter_nd_mul")
-scatter_nd_div = function(library.into_slices("div"), "scatter_nd_div")
-scatter_nd_max = function(library.into_slices("maximum"), "scatter_nd_max")
-scatter_nd_min = function(library.into_slices("minimum"), "scatter_nd_min")
+ScatterUpdate, scatter_update = _both_forms("ScatterUpdate", library.into_rows("update"), use_locking=True)
+ScatterAdd, scatter_add = _both_forms("ScatterAdd", library.into_rows("add"), use_locking=False)
+ScatterSub, scatter_sub = _both_forms("ScatterSub", library.into_rows("sub"), use_locking=False)
+ScatterMul, scatter_mul = _both_forms("ScatterMul", library.into_rows("mul"), use_locking=False)
+ScatterDiv, scatter_div = _both_forms("ScatterDiv", library.into_rows("div"), use_locking=False)
+ScatterMax, scatter_max = _both_forms("ScatterMax", library.into_rows("maximum"), use_locking=False)
+ScatterMin, scatter_min = _both_forms("ScatterMin", library.into_rows("minimum"), use_locking=False)
 
-TensorScatterUpdate = primitive("TensorScatterUpdate", library.into_copy("update"))
-TensorScatterAdd = primitive("TensorScatterAdd", library.into_copy("add"))
-TensorScatterSub = primitive("TensorScatterSub", library.into_copy("sub"))
-TensorScatterMul = primitive("TensorScatterMul", library.into_copy("mul"))
-TensorScatterDiv = primitive("TensorScatterDiv", library.into_copy("div"))
-TensorScatterMax = primitive("TensorScatterMax", library.into_copy("maximum"))
-TensorScatterMin = primitive("TensorScatterMin", library.into_copy("minimum"))
+ScatterNdUpdate, scatter_nd_update = _both_forms("ScatterNdUpdate", library.into_slices("update"), use_locking=True)
+ScatterNdAdd, scatter_nd_add = _both_forms("ScatterNdAdd", library.into_slices("add"), use_locking=False)
+ScatterNdSub, scatter_nd_sub = _both_forms("ScatterNdSub", library.into_slices("sub"), use_locking=False)
+ScatterNdMul, scatter_nd_mul = _both_forms("ScatterNdMul", library.into_slices("mul"), use_locking=False)
+ScatterNdDiv, scatter_nd_div = _both_forms("ScatterNdDiv", library.into_slices("div"), use_locking=False)
+ScatterNdMax, scatter_nd_max = _both_forms("ScatterNdMax", library.into_slices("maximum"), use_locking=False)
+ScatterNdMin, scatter_nd_min = _both_forms("ScatterNdMin", library.into_slices("minimum"), use_locking=False)
 
-tensor_scatter_update = function(library.into_copy("update"), "tensor_scatter_update")
-tensor_scatter_add = function(library.into_copy("add"), "tensor_scatter_add")
-tensor_scatter_sub = function(library.into_copy("sub"), "tensor_scatter_sub")
-tensor_scatter_mul = function(library.into_copy("mul"), "tensor_scatter_mul")
-tensor_scatter_div = function(library.into_copy("div"), "tensor_scatter_div")
-tensor_scatter_max = function(library.into_copy("maximum"), "tensor_scatter_max")
-tensor_scatter_min = function(library.into_copy("minimum"), "tensor_scatter_min")
+TensorScatterUpdate, tensor_scatter_update = _both_forms("TensorScatterUpdate", library.into_copy("update"))
+TensorScatterAdd, tensor_scatter_add = _both_forms("TensorScatterAdd", library.into_copy("add"))
+TensorScatterSub, tensor_scatter_sub = _both_forms("TensorScatterSub", library.into_copy("sub"))
+TensorScatterMul, tensor_scatter_mul = _both_forms("TensorScatterMul", library.into_copy("mul"))
+TensorScatterDiv, tensor_scatter_div = _both_forms("TensorScatterDiv", library.into_copy("div"))
+TensorScatterMax, tensor_scatter_max = _both_forms("TensorScatterMax", library.into_copy("maximum"))
+TensorScatterMin, tensor_scatter_min = _both_forms("TensorScatterMin", library.into_copy("minimum"))
 
-UnsortedSegmentSum = primitive("UnsortedSegmentSum", library.segments("add"))
-UnsortedSegmentProd = primitive("UnsortedSegmentProd", library.segments("mul"))
-UnsortedSegmentMax = primitive("UnsortedSegmentMax", library.segments("maximum"))
-UnsortedSegmentMin = primitive("UnsortedSegmentMin", library.segments("minimum"))
-
-unsorted_segment_sum = function(library.segments("add"), "unsorted_segment_sum")
-unsorted_segment_prod = function(library.segments("mul"), "unsorted_segment_prod")
-unsorted_segment_max = function(library.segments("maximum"), "unsorted_segment_max")
-unsorted_segment_min = function(library.segments("minimum"), "unsorted_segment_min")
+UnsortedSegmentSum, unsorted_segment_sum = _both_forms("UnsortedSegmentSum", library.segments("add"))
+UnsortedSegmentProd, unsorted_segment_prod = _both_forms("UnsortedSegmentProd", library.segments("mul"))
+UnsortedSegmentMax, unsorted_segment_max = _both_forms("UnsortedSegmentMax", library.segments("maximum"))
+UnsortedSegmentMin, unsorted_segment_min = _both_forms("UnsortedSegmentMin", library.segments("minimum"))
 
 ScatterNd = primitive("ScatterNd", library.scatter_nd)
 TensorScatterElements = primitive("TensorScatterElements", library.tensor_scatter_elements, axis=0, reduction="none")

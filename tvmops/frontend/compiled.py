@@ -132,7 +132,7 @@ class Compiled(Opaque):
             guards, trace.is_dynamic = [], True
         with traced(trace, self.function, args, kwargs, call_argument) as (finished, arguments):
             plan, result = trace.run(finished)
-            if trace.is_dynamic:
+            if trace.is_dynamic or self._ran_in_numpy(finished, arguments):
                 entry = guarded(guards, len(arguments), _TRACE_AGAIN)
             else:
                 entry = entry_for(trace, finished, plan, arguments, guards)
@@ -140,6 +140,13 @@ class Compiled(Opaque):
         for oldest in list(self._variants)[:-_SIGNATURES_KEPT]:
             self._variants.pop(oldest, None)
         return result
+
+    def _ran_in_numpy(self, finished: Recording, arguments: Sequence[Tensor]) -> bool:
+        """Whether Python did work that no plan repeats. Calls would then share one array, or one random draw."""
+        is_idle = not (arguments or finished.graph.outputs or finished.graph.writes)
+        if is_idle and tree.leaves(finished.result, (np.ndarray, np.generic)):
+            warn(f"{self.name} got no array, so nothing in it is compiled. Pass one, such as `np.array(x)` for x.")
+        return is_idle or bool(tree.leaves(finished.result, np.ndarray))
 
     def _note_retrace(self, key: tuple[Hashable, ...], failed: Sequence[Guard] | None) -> None:
         """New shapes are expected. What else keeps changing is worth a warning."""

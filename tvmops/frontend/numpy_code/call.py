@@ -10,12 +10,14 @@ import numpy as np
 
 from ..._errors import explained
 from .. import arrays, tree
-from ..active import this_thread
 from ..compiled import Compiled
 from ..foreign import is_array, unwrapped
 from ..guards import Opaque
 from ..tensor import Tensor, made
 from .array import READ_ONLY, TracedArray
+from .dispatch import require_plain, trace
+from .effects import Containers, OuterState
+from .known import Known
 from .substitution import substituted
 
 _FLAT = frozenset({np.ndarray, int, float})
@@ -37,12 +39,27 @@ class _Returned(NamedTuple):
     argument: int = -1
 
 
+class _WithChanges(NamedTuple):
+    """The result of a function that changed containers among its arguments."""
+
+    result: Any
+    changes: Any
+
+
 def _converted(function: Callable[[Any], Any], kind: type, value: Any) -> Any:
     return tree.mapped(lambda leaf: function(leaf) if type(leaf) is kind else leaf, value, kind)
 
 
 def _on_tensors(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """What is traced: `function`, from `_Passed` arguments to `_Returned` results."""
+    trace().has_foreign = True
+    state = OuterState(function, (args, kwargs))
+    result = _on_stand_ins(function, args, kwargs)
+    state.settle(result)
+    return result
+
+
+def _on_stand_ins(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     passed: list[TracedArray] = []
 
     def stand_in(argument: _Passed) -> TracedArray:
@@ -54,19 +71,18 @@ def _on_tensors(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> A
         number = next((number for number, argument in enumerate(passed) if argument is array), -1)
         return _Returned(array.tensor, array.is_scalar) if number < 0 else _Returned(None, argument=number)
 
-    trace = this_thread.trace
-    assert trace is not None
-    trace.has_foreign = True
     args, kwargs = _converted(stand_in, _Passed, (args, kwargs))
+    containers = Containers((args, tuple(kwargs.values())))
     result = substituted(function)(*args, **kwargs)
+    if changes := containers.changes():
+        result = _WithChanges(result, changes)
     return _converted(returned, TracedArray, tree.mapped(_own_copy, result))
 
 
 def _own_copy(leaf: Any) -> Any:
     """Every call must return an array of its own, even one that NumPy computed while it was traced."""
-    return (
-        TracedArray(Tensor(leaf), is_scalar=False) if type(leaf) is np.ndarray and leaf.dtype.kind in "biufc" else leaf
-    )
+    is_numbers = type(leaf) in (np.ndarray, Known) and leaf.dtype.kind in "biufc"
+    return TracedArray(Tensor(leaf), is_scalar=False) if is_numbers else leaf
 
 
 class _Arguments:
@@ -87,10 +103,11 @@ class _Arguments:
             return leaf
         if id(leaf) not in self._passed:
             try:
+                require_plain(leaf)
                 array = arrays.parsed(leaf, None)[0]
             except (TypeError, ValueError) as error:
                 raise explained(error, "jit") from None
-            read_only = self._why_read_only(array)
+            read_only = self._why_read_only(array, leaf)
             is_transposed = array.flags.f_contiguous and not array.flags.c_contiguous
             array = array.T if is_transposed else array
             tensor = made(*arrays.shared_in(array, writable=False))
@@ -111,13 +128,13 @@ class _Arguments:
         array = returned.tensor.asnumpy()
         return array[()] if returned.is_scalar else array
 
-    def _why_read_only(self, array: arrays.Array) -> str:
+    def _why_read_only(self, array: arrays.Array, leaf: Any) -> str:
         if not array.flags.writeable:
             return READ_ONLY
         for other in self.given:  # a write to one would have to show in the other
             is_view = (
                 isinstance(other, np.ndarray)
-                and other is not array
+                and other is not leaf
                 and (array.base is not None or other.base is not None)
             )
             if is_view and np.may_share_memory(array, other) and np.shares_memory(array, other):
@@ -135,9 +152,13 @@ class ArrayCall(Opaque):
         arguments = _Arguments(args, kwargs)
         result = self._compiled.call(arguments.args, arguments.kwargs)
         arguments.write_back()
-        return (
-            arguments.result(result) if type(result) is _Returned else _converted(arguments.result, _Returned, result)
-        )
+        if type(result) is _Returned:
+            return arguments.result(result)
+        result = _converted(arguments.result, _Returned, result)
+        if type(result) is _WithChanges:
+            Containers((args, tuple(kwargs.values()))).apply(result.changes)
+            return result.result
+        return result
 
 
 def as_tensor_call(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Callable[..., Any], Any, Any]:

@@ -15,7 +15,9 @@ from ..active import this_thread
 from ..foreign import Foreign
 from . import views
 from .array import TracedArray, asarray
+from .composed import Joiner
 from .dispatch import as_op, implements, operand, run
+from .known import Known, known
 
 
 def _spread(value: Node, shape: Any) -> Node:
@@ -47,13 +49,17 @@ implements("astype")(lambda x, dtype, copy=True: x.astype(dtype, copy=copy))
 
 
 @implements()
-def linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None) -> Any:
+def linspace(
+    start: Any, stop: Any, num: int = 50, endpoint: bool = True, retstep: bool = False, dtype: Any = None
+) -> Any:
     start, stop = (asarray(end, np.result_type(asarray(start), asarray(stop), 1.0)) for end in (start, stop))
     counts = np.arange(num, dtype=start.dtype).reshape((-1,) + (1,) * max(start.ndim, stop.ndim))
-    points = counts * ((stop - start) / max(num - endpoint, 1)) + start
+    step = (stop - start) / max(num - endpoint, 1)
+    points = counts * step + start
     if endpoint and num > 1:
         points[-1] = stop
-    return points.astype(dtype or points.dtype)
+    points = (np.floor(points) if np.dtype(dtype).kind in "iu" else points).astype(dtype or points.dtype)
+    return (points, step if num > endpoint else np.nan) if retstep else points
 
 
 def _is_supported(dtype: Any) -> bool:
@@ -74,10 +80,28 @@ def _traced_full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C
     return (_full if this_thread.trace is not None and is_supported else np.full)(shape, fill_value, dtype, order)
 
 
+def _known_if_tracing(array: Any) -> Any:
+    return array if this_thread.trace is None else known(array)
+
+
+def _counting(theirs: Callable[..., Any]) -> Callable[..., Any]:
+    """Python often reads such an array, so it stays a real one."""
+    return lambda *args, **kwargs: _known_if_tracing(theirs(*args, **kwargs))
+
+
+def _identity(theirs: Callable[..., Any]) -> Callable[..., Any]:
+    def make(*args: Any, **kwargs: Any) -> Any:
+        array = theirs(*args, **kwargs)
+        return asarray(array) if this_thread.trace is not None and _is_supported(array.dtype) else array
+
+    return make
+
+
 def _converting(theirs: Callable[..., Any], copies: bool) -> Callable[..., Any]:
     def convert(a: Any, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
         if not tree.leaves(a, Foreign):
-            return theirs(a, dtype, *args, **kwargs)
+            result = theirs(a, dtype, *args, **kwargs)
+            return a if type(a) is Known and result.base is a else _known_if_tracing(result)
         with as_op(f"np.{theirs.__name__}"):
             result = asarray(a, dtype)
             is_scattered = theirs is np.ascontiguousarray and not result.layout.flags.c_contiguous
@@ -93,14 +117,17 @@ def _like(theirs: Callable[..., Any]) -> Callable[..., Any]:
     """Even one like a captured array may be filled from traced values."""
 
     def make(a: Any, *args: Any, **kwargs: Any) -> Any:
-        if this_thread.trace is not None and type(a) is np.ndarray and _is_supported(a.dtype):
+        if this_thread.trace is not None and type(a) in (np.ndarray, Known) and _is_supported(a.dtype):
             a = _full(a.shape, 0, a.dtype)
         return theirs(a, *args, **kwargs)
 
     return make
 
 
-SUBSTITUTES: dict[Any, Callable[..., Any]] = {
+_SUBSTITUTES: dict[Any, Any] = {
+    **{each: _counting(each) for each in (np.arange, np.linspace, np.logspace)},
+    **{each: _identity(each) for each in (np.eye, np.identity)},
+    **{each: Joiner(each) for each in (np.r_, np.c_)},
     np.zeros: _filled(np.zeros, 0),
     np.empty: _filled(np.empty, 0),
     np.ones: _filled(np.ones, 1),
@@ -109,3 +136,4 @@ SUBSTITUTES: dict[Any, Callable[..., Any]] = {
     **{each: _converting(each, copies=False) for each in (np.asarray, np.asanyarray, np.ascontiguousarray)},
     **{each: _like(each) for each in (np.zeros_like, np.ones_like, np.empty_like, np.full_like)},
 }
+SUBSTITUTES = {id(theirs): ours for theirs, ours in _SUBSTITUTES.items()}  # by id, since any value is looked up

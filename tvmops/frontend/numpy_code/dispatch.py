@@ -76,12 +76,23 @@ def run(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return apply(current, function, name, *unwrapped((args, kwargs)))
 
 
+def require_plain(value: Any) -> None:
+    """Refuse a subclass with arithmetic of its own, such as a matrix, a masked array or one with units."""
+    kind = type(value)
+    if kind is np.ndarray or not issubclass(kind, np.ndarray):
+        return
+    if any(getattr(kind, name) is not getattr(np.ndarray, name) for name in ("__mul__", "__array_ufunc__")):
+        cure = "`array.filled(value)`" if hasattr(value, "mask") else "`np.asarray(array)`"
+        raise TypeError(f"a {kind.__name__} has rules of its own, which jit does not follow. Pass {cure}.")
+
+
 def operand(value: Any, dtype: Any = None, keep_numbers: bool = True) -> Any:
     """A Tensor in `dtype`, or with `keep_numbers` a Python number that `dtype` can hold."""
     if isinstance(value, Foreign | Tensor):
         return unwrapped(value) if dtype is None else run(arithmetic.cast, value, np.dtype(dtype))
     if isinstance(value, list | tuple) and tree.leaves(value, (Foreign, Tensor)):
         return operand(FUNCTIONS[np.stack](value), dtype)
+    require_plain(value)
     array = np.asarray(value, dtype)
     if array.ndim or array.dtype.kind not in "biufc":
         return Tensor(array)
@@ -126,5 +137,5 @@ def stored(result: Any, out: Any, where: Any = True) -> Any:
         out[...] = result if where is True else np.where(where, result.astype(out.dtype), out)
     else:
         warn("jit: this line writes traced values to an array that is not traced. Pass that array as an argument.")
-        np.copyto(out, result.values(), "unsafe", where.values() if type(where) is type(result) else where)
+        np.copyto(out, result.computed(), "unsafe", where.computed() if type(where) is type(result) else where)
     return out

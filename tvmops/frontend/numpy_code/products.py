@@ -42,10 +42,10 @@ def inner(a: Any, b: Any) -> Any:
 
 
 @implements()
-def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
+def einsum(subscripts: Any, *operands: Any, dtype: Any = None, optimize: Any = False) -> Any:
     if not isinstance(subscripts, str):
         raise lacking()
-    return compute(einsum_library.einsum_of, promoted(*map(asarray, operands)), subscripts)
+    return compute(einsum_library.einsum_of, promoted(*(asarray(x, dtype) for x in operands)), subscripts)
 
 
 @implements()

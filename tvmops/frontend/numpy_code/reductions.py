@@ -84,7 +84,7 @@ implements("sum")(_by_ufunc(np.add, has_dtype=True))
 implements("prod")(_by_ufunc(np.multiply, has_dtype=True))
 
 
-def _floating(a: Any, dtype: Any = None) -> TracedArray:
+def floating(a: Any, dtype: Any = None) -> TracedArray:
     a = asarray(a)
     return a.astype(dtype or (a.dtype if a.dtype.kind in "fcV" else np.float64), copy=False)
 
@@ -93,7 +93,7 @@ def _floating(a: Any, dtype: Any = None) -> TracedArray:
 def mean(
     a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False, *, where: Any = True
 ) -> Any:
-    a = _floating(a, dtype)
+    a = floating(a, dtype)
     if where is True:
         return compute(_reduced, reduction.mean_over, a, axes_of(a, axis), keepdims)
     count = np.sum(np.broadcast_to(asarray(where), a.shape), axis, keepdims=keepdims)
@@ -114,25 +114,25 @@ def _wide_variance(a: TracedArray, axis: Any, ddof: float, keepdims: bool) -> An
 
 @implements()
 def var(a: Any, axis: Any = None, dtype: Any = None, out: None = None, ddof: float = 0, keepdims: bool = False) -> Any:
-    a = _floating(a, dtype)
+    a = floating(a, dtype)
     return _wide_variance(a, axis, ddof, keepdims).astype(a.real.dtype)
 
 
 @implements()
 def std(a: Any, axis: Any = None, dtype: Any = None, out: None = None, ddof: float = 0, keepdims: bool = False) -> Any:
-    a = _floating(a, dtype)
+    a = floating(a, dtype)
     return np.sqrt(_wide_variance(a, axis, ddof, keepdims)).astype(a.real.dtype)
 
 
 @implements()
 def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False) -> Any:
     a = asarray(a)
-    weights = np.ones_like(_floating(a)) if weights is None else asarray(weights)
+    weights = np.ones_like(floating(a)) if weights is None else asarray(weights)
     if weights.shape != a.shape:
         if axis is None or weights.shape != (a.shape[axis],):
             raise ValueError(f"weights of shape {weights.shape} do not fit {a.shape}. Pass one for each along `axis`.")
         weights = np.moveaxis(weights.reshape((1,) * (a.ndim - 1) + (-1,)), -1, axis)
-    weights = np.broadcast_to(weights, a.shape).astype(np.result_type(_floating(a), weights))
+    weights = np.broadcast_to(weights, a.shape).astype(np.result_type(floating(a), weights))
     total = np.sum(weights, axis, keepdims=keepdims)
     result = np.sum(a * weights, axis, keepdims=keepdims) / total
     return (result, total) if returned else result
@@ -140,7 +140,7 @@ def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = Fals
 
 @implements("linalg.norm")
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    x = abs(_floating(x))
+    x = abs(floating(x))
     axes = axes_of(x, axis)
     if ord is None or (ord == 2 and len(axes) == 1) or (ord == "fro" and len(axes) == 2):
         wide = x.astype(np.float64)  # so that the squares of float32 do not overflow
@@ -194,7 +194,7 @@ def nanmean(a: TracedArray, axis: Any = None, dtype: Any = None, keepdims: bool 
 
 @implements()
 def nanvar(a: TracedArray, axis: Any = None, dtype: Any = None, ddof: float = 0, keepdims: bool = False) -> Any:
-    a, present = _floating(a, dtype), ~np.isnan(a)
+    a, present = floating(a, dtype), ~np.isnan(a)
     squares = np.sum(abs(a - nanmean(a, axis, keepdims=True)) ** 2, axis, keepdims=keepdims, where=present)
     freedom = np.sum(present, axis, keepdims=keepdims) - ddof
     return np.where(freedom > 0, squares / freedom, np.nan).astype(a.real.dtype)[()]
@@ -254,16 +254,29 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     return a
 
 
+def _slopes(f: Any, step: Any, edge_order: int) -> Any:
+    """Along the last axis, from the parabola through each three points. `step` may be their coordinates."""
+    steps = np.diff(floating(step)) if np.ndim(step) else step
+    chords = np.diff(f) / steps
+    before, after = (steps[:-1], steps[1:]) if np.ndim(step) else (step, step)
+    bends = np.diff(chords) / (before + after)
+    inner = chords[..., :-1] + bends * before if np.ndim(step) else (f[..., 2:] - f[..., :-2]) / (2 * step)
+    first, last = chords[..., :1], chords[..., -1:]
+    if edge_order == 2:
+        first, last = first - (bends * before)[..., :1], last + (bends * after)[..., -1:]
+    return np.concatenate([first, inner, last], -1)
+
+
 @implements()
 def gradient(f: TracedArray, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
-    f, axes = _floating(f), axes_of(f, axis)
-    if edge_order != 1 or any(map(np.ndim, varargs)):
-        raise lacking()
+    f, axes = floating(f), axes_of(f, axis)
+    if edge_order not in (1, 2):
+        raise ValueError(f"`edge_order` is {edge_order}. Pass 1 or 2.")
     results = []
     for at, step in zip(axes, varargs * len(axes) if len(varargs) == 1 else varargs or [1] * len(axes), strict=True):
-        inner = (along(f, at, slice(2, None)) - along(f, at, slice(-2))) / (2 * step)
-        first, last = (np.diff(along(f, at, ends), axis=at) / step for ends in (slice(2), slice(-2, None)))
-        results.append(np.concatenate([first, inner, last], at))
+        if f.shape[at] <= edge_order:
+            raise ValueError(f"axis {at} has {f.shape[at]} points. Pass more than `edge_order`.")
+        results.append(np.moveaxis(_slopes(np.moveaxis(f, at, -1), step, edge_order), -1, at).astype(f.dtype))
     return results[0] if len(results) == 1 else tuple(results)
 
 

@@ -84,7 +84,9 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any
 
 
 @implements()
-def quantile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def quantile(a: Any, q: Any, axis: Any = None, *, method: str = "linear", keepdims: bool = False) -> Any:
+    if method != "linear":
+        raise lacking()
     a, fractions = asarray(a), np.asarray(q, float)
     if fractions.min(initial=0) < 0 or fractions.max(initial=0) > 1:
         raise ValueError(f"the quantiles are {fractions}. Pass fractions from 0 to 1.")
@@ -102,12 +104,16 @@ def quantile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any
 
 implements("percentile")(lambda a, q, *args, **kwargs: quantile(a, np.divide(q, 100), *args, **kwargs))
 implements("median")(lambda a, axis=None, keepdims=False: quantile(a, 0.5, axis, keepdims=keepdims))
-implements("digitize")(lambda x, bins, right=False: _digitize(x, np.asarray(bins), right))
+implements("digitize")(lambda x, bins, right=False: _digitize(x, bins, right))
 
 
 def _digitize(x: Any, bins: Any, right: bool) -> Any:
     side = "left" if right else "right"
-    return searchsorted(bins, x, side) if bins[0] <= bins[-1] else len(bins) - searchsorted(bins[::-1], x, side)
+    rising, falling = searchsorted(bins, x, side), len(bins) - searchsorted(bins[::-1], x, side)
+    is_rising = bins[0] <= bins[-1]
+    return (
+        np.where(is_rising, rising, falling)[()] if type(is_rising) is TracedArray else rising if is_rising else falling
+    )
 
 
 @implements()
@@ -118,7 +124,11 @@ def nonzero(a: Any) -> Any:
 implements("flatnonzero")(lambda a: nonzero(a.ravel())[0])
 implements("argwhere")(lambda a: np.stack(nonzero(a), 1))
 implements("extract")(lambda condition, arr: asarray(arr).ravel()[asarray(condition, bool).ravel()])
-implements("isin")(lambda element, test_elements: np.any(asarray(element)[..., None] == np.ravel(test_elements), -1))
+
+
+@implements()
+def isin(element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False) -> Any:
+    return np.any(asarray(element)[..., None] == np.ravel(test_elements), -1) != invert
 
 
 @implements()

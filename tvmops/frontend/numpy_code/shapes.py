@@ -19,7 +19,6 @@ from .reductions import along, axes_of
 from .ufuncs import promoted
 
 implements("shape")(lambda a: a.shape)
-implements("ndim")(lambda a: a.ndim)
 implements("size")(lambda a, axis=None: a.size if axis is None else a.shape[axis])
 
 
@@ -148,9 +147,9 @@ def stack(arrays: Any, axis: int = 0, *, dtype: Any = None) -> Any:
 
 
 @implements()
-def hstack(tup: Any) -> Any:
+def hstack(tup: Any, *, dtype: Any = None) -> Any:
     pieces = [np.atleast_1d(asarray(piece)) for piece in tup]
-    return concatenate(pieces, min(pieces[0].ndim - 1, 1))
+    return concatenate(pieces, min(pieces[0].ndim - 1, 1), dtype=dtype)
 
 
 @implements()
@@ -163,7 +162,7 @@ def append(arr: Any, values: Any, axis: int | None = None) -> Any:
     return concatenate([arr, values], axis)
 
 
-implements("vstack")(lambda tup: concatenate([np.atleast_2d(asarray(piece)) for piece in tup]))
+implements("vstack")(lambda tup, dtype=None: concatenate([np.atleast_2d(asarray(x)) for x in tup], dtype=dtype))
 implements("dstack")(lambda tup: concatenate([np.atleast_3d(asarray(piece)) for piece in tup], 2))
 
 
@@ -223,7 +222,7 @@ def pad(array: TracedArray, pad_width: Any, mode: str = "constant", constant_val
 
 
 @implements()
-def meshgrid(*xi: Any, sparse: bool = False, indexing: str = "xy") -> Any:
+def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
     layouts = np.meshgrid(*(views.blank((np.size(x),)) for x in xi), sparse=True, copy=False, indexing=indexing)  # type: ignore[call-overload]
     grids = [asarray(x).reshape(layout.shape) for x, layout in zip(xi, layouts)]
     return tuple(grid.copy() for grid in (grids if sparse else broadcast_arrays(*grids)))

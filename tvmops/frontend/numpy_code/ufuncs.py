@@ -25,7 +25,7 @@ from ...library import (
 from ...library.checks import Value
 from ..foreign import Foreign
 from ..tensor import Tensor
-from . import views
+from . import masks, views
 from .array import READ_ONLY, TracedArray, asarray, compute
 from .dispatch import UFUNC_METHODS, implements, lacking, operand, stored
 
@@ -103,8 +103,16 @@ def kind_of(value: Any) -> Any:
 def _call(
     ufunc: np.ufunc, *inputs: Any, out: Any = None, where: Any = True, dtype: Any = None, casting: Any = "same_kind"
 ) -> Any:
+    if ufunc.__name__ == "vecdot" and out is None:
+        return np.sum(np.conj(inputs[0]) * inputs[1], -1, dtype or result_type(*map(asarray, inputs)))
     if ufunc.__name__ not in UFUNCS:
         raise lacking()
+    targets = out or ()
+    is_plain = where is True and ufunc.nout == 1 and all(map(masks.picked_by, targets))
+    if is_plain and (picked := masks.shared_by(ufunc, (*inputs, *targets))):
+        sources = tuple(map(masks.source_of, targets))
+        result = _call(ufunc, *map(masks.source_of, inputs), out=sources, dtype=dtype, casting=casting)
+        return targets[0] if targets else TracedArray.picking(result, picked.mask)
     outs = out or (None,) * ufunc.nout
     kinds = *map(kind_of, inputs), *(None if each is None else each.dtype for each in outs)
     signature: dict[str, Any] = (

@@ -20,6 +20,7 @@ from .dispatch import operand, run
 class View(NamedTuple):
     read: Callable[[Tensor], Tensor]
     write: Callable[[Tensor, Any], Tensor]  # from the parent and the view's new value, the parent's new value
+    is_placed: bool = True  # whether the layout says where it starts, which a traced position leaves open
 
 
 def blank(sizes: tuple[int, ...]) -> np.ndarray[Any, Any]:
@@ -28,8 +29,8 @@ def blank(sizes: tuple[int, ...]) -> np.ndarray[Any, Any]:
     return np.ndarray(sizes, np.uint8, pages)
 
 
-def indexed(key: Any) -> View:
-    return View(lambda parent: parent[key], lambda parent, value: run(indexing.updated, parent, key, value))
+def indexed(key: Any, is_placed: bool = True) -> View:
+    return View(lambda parent: parent[key], lambda parent, value: run(indexing.updated, parent, key, value), is_placed)
 
 
 def reshaped(sizes: tuple[int, ...]) -> View:
@@ -62,6 +63,16 @@ def read_only(function: Callable[..., Any], *args: Any) -> View:
 def prepared(key: Any) -> tuple[Any, ...]:
     """An index as a tuple, with a Tensor for each array in it."""
     return tuple(map(_item, key if isinstance(key, tuple) else (key,)))
+
+
+def with_any_position(key: Any) -> tuple[Any, ...]:
+    """The index with 0 for each traced integer scalar, which gives a view just as a Python integer does."""
+    items: tuple[Any, ...] = key if isinstance(key, tuple) else (key,)
+    is_position = [isinstance(item, np.integer) and isinstance(item, Foreign) for item in items]
+    return tuple(
+        0 if traced else _item(item) if isinstance(item, slice | np.generic) else item
+        for item, traced in zip(items, is_position)
+    )
 
 
 def _item(item: Any) -> Any:

@@ -122,7 +122,7 @@ def test_functions_as_mindspore_1_defined_them():
 @pytest.mark.parametrize(
     "name", ["all", "any", "sum", "prod", "mean", "std", "max", "min", "argmax", "cumsum", "round"]
 )
-def test_numpy_functions_that_call_the_method(name):
+def test_numpy_functions_take_a_tensor(name):
     function = getattr(np, name)
     np.testing.assert_allclose(function(Tensor(GRID)), function(GRID), 1e-6)
 
@@ -132,7 +132,7 @@ def test_other_spellings_of_keywords():
     assert x.remainder(divisor=2).tolist() == (GRID % 2).tolist()
     assert ops.floor_div(x=x, y=2).tolist() == (GRID // 2).tolist()
     assert x[0].expand_as(x=x).tolist() == [[1, 5, 2]] * 2
-    assert ops.relu(-x, inplace=False).sum() == 0
+    assert ops.relu(-x, inplace=False).max(out=None, dtype=None) == 0
     assert ms.jit(function=ops.neg)(x).tolist() == (-GRID).tolist()
     assert x.data.select(1, -1).tolist() == [2, 4]
     with pytest.raises(TypeError, match="unexpected keyword argument 'out'"):
@@ -213,3 +213,12 @@ def test_ops_that_also_take_integers(dtype):
 
 def test_gradient_descent_on_integers_is_exact():
     assert ops.ApplyGradientDescent()(Parameter(Tensor([2**60 + 3])), 2, Tensor([1])).item() == 2**60 + 1
+
+
+@pytest.mark.parametrize("kind, corner", [(nn.MaxPool3d, 8), (nn.AvgPool3d, 1)])
+def test_3d_pooling_without_a_pad_mode(kind, corner):
+    x = ops.full((1, 1, 2, 2, 2), 8.0)
+    for layer in kind(2, 2, 1), kind(kernel_size=2, stride=2, padding=1):
+        np.testing.assert_array_equal(layer(x), np.full(x.shape, corner))
+    with pytest.raises(ValueError, match="padding is 1 while pad_mode is 'valid'"):
+        kind(2, 2, "valid", 1)

@@ -35,7 +35,8 @@ def test_the_stubs_are_up_to_date():
 @pytest.mark.slow
 def test_a_users_program_is_typed(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
-    report, _, status = pytest.importorskip("mypy.api").run(["-c", PROGRAM, "--cache-dir", str(tmp_path)])
-    assert status == 0, report
+    (program := tmp_path / "program.py").write_text(PROGRAM)
+    report, errors, status = pytest.importorskip("mypy.api").run([str(program), "--cache-dir", str(tmp_path)])
+    assert status == 0, report + errors
     revealed = [line.rpartition(".")[2].strip('"') for line in report.splitlines() if "Revealed" in line]
     assert revealed == ["Tensor", "Tensor", "Dense", "ReduceSum"]

@@ -44,7 +44,7 @@ _SYNONYMS = (
     ("steps", "num"),
     ("tensors", "input_x", "inputs"),
 )
-# Keywords that ask for nothing with these values. `np.sum(tensor)` and the like pass the first two to the method.
+# Keywords that ask for nothing with these values. Any op accepts them.
 _IDLE = {"out": None, "dtype": None, "inplace": False}
 
 

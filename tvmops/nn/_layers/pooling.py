@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from ..._errors import explaining
@@ -81,6 +83,20 @@ class _AveragePooling(_Pooling):
         return _AVERAGE[self._rank](*self._arguments(x), *counting, self.data_format)
 
 
+def _also_without_pad_mode(initialise: Callable[..., None]) -> Callable[..., None]:
+    """The 3-d layers first came without `pad_mode`: `padding` stood in its place, and always applied."""
+
+    @functools.wraps(initialise)
+    def either(self: Cell, *args: Any, **kwargs: Any) -> None:
+        if len(args) > 2 and isinstance(args[2], int | tuple | list):
+            args = *args[:2], "pad", *args[2:]
+        elif len(args) <= 2 and kwargs.get("padding"):
+            kwargs.setdefault("pad_mode", "pad")
+        initialise(self, *args, **kwargs)
+
+    return either
+
+
 class MaxPool1d(_MaxPooling):
     """Each window's largest element, over the last axis of (N, C, L)."""
 
@@ -97,6 +113,7 @@ class MaxPool3d(_MaxPooling):
     """Each window's largest element, over the last three axes of (N, C, D, H, W)."""
 
     _rank = 3
+    __init__ = _also_without_pad_mode(_MaxPooling.__init__)
 
 
 class AvgPool1d(_AveragePooling):
@@ -115,3 +132,4 @@ class AvgPool3d(_AveragePooling):
     """Each window's mean, over the last three axes of (N, C, D, H, W)."""
 
     _rank = 3
+    __init__ = _also_without_pad_mode(_AveragePooling.__init__)

@@ -145,4 +145,6 @@ def _channel_dropout(rank: int) -> Callable[..., Tensor]:
     return exported(call)
 
 
-dropout1d, dropout2d, dropout3d = _channel_dropout(1), _channel_dropout(2), _channel_dropout(3)
+dropout1d: Callable[..., Tensor] = _channel_dropout(1)
+dropout2d: Callable[..., Tensor] = _channel_dropout(2)
+dropout3d: Callable[..., Tensor] = _channel_dropout(3)

@@ -12,7 +12,7 @@ import pytest
 import tvmops
 from tests.modes import Wrapped
 from tvmops import Parameter, Tensor, nn, ops
-from tvmops.frontend import compiled
+from tvmops.frontend import compiled, trace
 
 FACTOR = 2
 Pair = collections.namedtuple("Pair", "first second")
@@ -357,3 +357,30 @@ def test_a_bad_index_spoils_no_assigned_tensor(mode, size):
         net(Tensor([0, 7]))
     assert total.tolist() == [1, 2]
     assert net(Tensor([0, 0])).item() == 23
+
+
+@pytest.mark.parametrize("make", [lambda: Parameter([1.0]), lambda: copy.deepcopy(Tensor([1.0]))])
+def test_parameters_and_copies_made_in_construct_start_afresh(mode, make):
+    net = Wrapped(lambda x: ops.assign_add(make(), x))
+    assert [net(vector(2)).item() for _ in range(3)] == [3, 3, 3]
+
+
+def test_each_caller_gets_its_own_array(mode):
+    net = Wrapped(lambda x: (x, np.zeros(1)))
+    for _ in range(3):
+        _, array = net(vector(1))
+        assert array == 0
+        array += 1
+
+
+def test_a_value_read_visits_only_the_tensors_that_changed(graph_mode, monkeypatch):
+    def function(x):
+        history = [x]
+        while history[-1] < 100:
+            history.append(history[-1] + 1)
+        return history
+
+    visits, unmarked = [], trace.Trace._unmarked
+    monkeypatch.setattr(trace.Trace, "_unmarked", lambda *args: visits.append(0) or unmarked(*args))
+    assert [each.item() for each in Wrapped(function)(vector(0))] == list(range(101))
+    assert len(visits) < 500

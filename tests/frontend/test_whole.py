@@ -39,6 +39,7 @@ generator, counter = np.random.default_rng(0), itertools.count()
         lambda x: x * generator.normal(),
         lambda x: x * random.gauss(0, 1),
         lambda x: x * next(counter),
+        lambda x: nn.Dense(1, 1)(x),
         imports_late,
     ],
 )
@@ -121,3 +122,10 @@ def test_arguments_are_not_kept_alive():
         del x
         gc.collect()
         assert reference() is None
+
+
+def test_changes_to_an_argument_reach_the_caller():
+    gradient = grad(lambda x, notes: notes.update(seen=True) or x)
+    for _ in range(CALLS):
+        gradient(Tensor(ONE), notes := {"seen": False})
+        assert notes["seen"]

@@ -6,9 +6,12 @@ into the text; every object, and every name from the user's code, is passed in a
 
 from __future__ import annotations
 
+import copy
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
+
+import numpy as np
 
 from ..ir.graph import Node
 from ..runtime.plan import Plan
@@ -20,6 +23,7 @@ from .trace import Recording, Trace
 
 STALE: Any = object()  # returned by an entry whose guards fail
 Entry = Callable[..., Any]
+_MUTABLE = (np.ndarray, set, bytearray)
 
 
 @functools.lru_cache(maxsize=512)
@@ -118,5 +122,17 @@ def _result(source: _Source, result: Any, count: int) -> str:
         return "t0"
     if type(result) is tuple and all(isinstance(item, Node) for item in result):
         return tensors
-    template = tree.refilled(result, Node, [_Slot()] * count)
-    return f"{source.name(functools.partial(tree.refilled, template, _Slot))}({tensors})"
+    template = _filled(result, Node, [_Slot()] * count)
+    return f"{source.name(functools.partial(_filled, template, _Slot))}({tensors})"
+
+
+def _filled(template: Any, kind: type, values: Iterable[Any]) -> Any:
+    """Like `tree.refilled`, with copies of the arrays and sets, since each caller may change its own."""
+    remaining = iter(values)
+
+    def leaf_for(leaf: Any) -> Any:
+        if isinstance(leaf, kind):
+            return next(remaining)
+        return copy.copy(leaf) if isinstance(leaf, _MUTABLE) else leaf
+
+    return tree.mapped(leaf_for, template)

@@ -9,6 +9,7 @@ import numpy as np
 from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import checked_size
+from .active import this_thread
 from .arrays import Array
 
 BY_NAME: dict[str, type[Initializer]] = {}  # lower case, without underscores; `common.initializer` fills it
@@ -52,4 +53,6 @@ def filled(init: object, shape: object, dtype: DType) -> Array:
         raise TypeError(f"`init` got {type(init).__name__}. Pass an Initializer, its name or a number.")
     elif array.size:
         init(array)
+        if this_thread.trace is not None:
+            this_thread.trace.has_initialized = True
     return array

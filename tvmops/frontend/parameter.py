@@ -30,6 +30,8 @@ class Parameter(Tensor):
         with recording(None):
             super().__init__(values)
         self.name, self.requires_grad = name or UNNAMED, requires_grad
+        if this_thread.trace is not None:
+            this_thread.trace.adopt(self)
 
     @property
     def data(self) -> Parameter:

@@ -8,6 +8,7 @@ import os
 import numpy as np
 
 from .._errors import explained
+from .active import recording
 from .arrays import Array
 from .parameter import Parameter
 
@@ -50,5 +51,7 @@ def shared_state(own_seed: int | None, op: str) -> Parameter:
     if own_seed is not None:
         check_seed(own_seed, op)
     if own_seed not in _states:
-        _states.setdefault(own_seed, Parameter(first_state(_global_seed, own_seed), "generator", requires_grad=False))
+        with recording(None):  # it belongs to no call
+            state = Parameter(first_state(_global_seed, own_seed), "generator", requires_grad=False)
+        _states.setdefault(own_seed, state)
     return _states[own_seed]

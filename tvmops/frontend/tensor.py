@@ -276,7 +276,10 @@ def lent(array: object) -> Tensor:
 
 
 def _restored(kind: type[Tensor], array: Array) -> Tensor:
-    return made(*arrays.copied_in(array, arrays.dtype_of(array)), kind)
+    tensor = made(*arrays.copied_in(array, arrays.dtype_of(array)), kind)
+    if this_thread.trace is not None:
+        this_thread.trace.adopt(tensor)
+    return tensor
 
 
 def valueless(tensor: Tensor) -> Exception:

@@ -28,11 +28,21 @@ _MAX_OPS_FOLDED = 20_000
 class Variable:
     """A tensor within a trace. An assignment gives it another node."""
 
-    __slots__ = ("trace", "node", "line", "__weakref__")
+    __slots__ = ("trace", "_node", "line", "__weakref__")
 
     def __init__(self, trace: Trace, node: Node) -> None:
         self.trace: Trace | None = trace
         self.node, self.line = node, node.origin.line
+
+    @property
+    def node(self) -> Node:
+        return self._node
+
+    @node.setter
+    def node(self, node: Node) -> None:
+        self._node = node
+        if self.trace is not None:
+            self.trace.unsettled.add(self)
 
     def absence(self) -> str:
         """Why a tensor with this storage has no value outside its trace."""
@@ -81,6 +91,9 @@ class Trace:
         self.has_foreign = False  # whether NumPy code is being traced
         self.enclosing: Origin | None = None  # the custom op whose body is being traced
         self.precision: DType | None = None  # what `Cell.to_float` has set for the Cell that is being traced
+        self.has_initialized = False  # whether an initializer ran, which may have drawn from `np.random`
+        self.new_parameters: dict[int, Tensor] = {}  # those that the function made, by id
+        self.unsettled: weakref.WeakSet[Variable] = weakref.WeakSet()  # made or assigned since the last value read
         self._ops = 0
         self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
         self._constants: weakref.WeakKeyDictionary[Node, Callable[[], Tensor | None]] = weakref.WeakKeyDictionary()
@@ -149,6 +162,13 @@ class Trace:
         self.storages[node] = storage
         return node
 
+    def adopt(self, tensor: Tensor) -> None:
+        """Told of a tensor that the function made from data. A Parameter keeps its value, since it may be stored."""
+        if type(tensor) is Tensor:
+            self.adopt_constant(tensor)
+        else:
+            self.new_parameters[id(tensor)] = tensor
+
     def adopt_constant(self, tensor: Tensor) -> None:
         """Trace a tensor that the function made from Python data, so that every call starts from that data."""
         move_to(tensor, self.memory)
@@ -180,7 +200,7 @@ class Trace:
         if self.is_constant(node):
             if node not in self.storages:
                 # What the program still holds on the way is kept too, or a loop would redo all its earlier steps.
-                kept = {variable.node for variable in self._variables}
+                kept = {variable.node for variable in self.unsettled}
                 wanted = [
                     x for x in ancestors([node], self.storages) if (x is node or x in kept) and x not in self.storages
                 ]
@@ -190,7 +210,7 @@ class Trace:
         self.is_dynamic = True
         node = self._unmarked(node)
         if node not in self.storages:
-            held = [] if self.open_maps else [(each, self._unmarked(each.node)) for each in self._variables]
+            held = [] if self.open_maps else [(each, self._unmarked(each.node)) for each in self.unsettled]
             live = [(variable, value) for variable, value in held if value not in self.storages]
             wanted = sorted({node, *(value for _, value in live)}, key=lambda node: node.serial)
             graph = self._compute(wanted)
@@ -200,6 +220,8 @@ class Trace:
             if not self.open_transforms:  # dropping the history keeps a long loop's memory flat
                 for variable, value in live:
                     variable.node = self._input(value, self.storages[value])
+            if not self.open_maps:
+                self.unsettled.clear()
         return arrays.viewed(spec, self.storages[node])
 
     def _plan(self, graph: Graph) -> Plan:
@@ -230,7 +252,9 @@ class Trace:
     def finish(self, result: Any) -> Recording:
         result = tree.mapped(lambda leaf: self.node_of(leaf) if isinstance(leaf, Tensor) else leaf, result)
         outputs = tuple(tree.leaves(result, Node))
-        changed = (home for home in self.homes.values() if home.variable.node is not home.placeholder)
+        changed = [home for home in self.homes.values() if home.variable.node is not home.placeholder]
+        # A later call would start from what this one assigned, where the function would make the Parameter anew.
+        self.is_dynamic |= any(id(home.tensor) in self.new_parameters for home in changed)
         writes = tuple((home.placeholder, home.variable.node) for home in changed)
         inputs = self._inputs_of((*outputs, *(node for write in writes for node in write)))
         return Recording(Graph(inputs, outputs, writes), [self.storages[node] for node in inputs], result)
@@ -259,4 +283,5 @@ class Trace:
             variable.trace = None
         # Variables point back here; without this, the arguments would live until the next garbage collection.
         self.homes.clear()
+        self.new_parameters.clear()
         self.storages.clear()

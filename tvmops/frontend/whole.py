@@ -16,11 +16,12 @@ from .. import _settings
 from . import tree
 from .active import recording, this_thread
 from .cell import Cell
-from .compiled import Compiled
+from .compiled import Compiled, call_argument
 from .foreign import Foreign, bridged, holds_arrays, numpy_code
 from .guards import Guard, TooMuchState, reach_of
 from .jit import Jitted
 from .purity import is_self_contained
+from .signature import Identity, key_of
 from .tensor import Tensor
 from .trace import Trace
 
@@ -89,9 +90,10 @@ class Whole(Compiled):
             self._histories[key] = _History()
             return super()._first_call(key, args, kwargs)
         elif history.examinations < _EXAMINATIONS:
-            guards = self._complete_guards(args, kwargs)
+            guards, given = self._complete_guards(args, kwargs), _contents(args, kwargs)
             result = trace.call(self.function, args, kwargs)
-            is_clean = guards is not None and not trace.is_dynamic and _hold(guards)
+            is_repeatable = not (trace.is_dynamic or trace.has_initialized) and _contents(args, kwargs) == given
+            is_clean = is_repeatable and guards is not None and _hold(guards)
             self._histories[key] = _History(history.examinations + 1, guards if is_clean else None)
             return result
         return trace.call(self.function, args, kwargs)
@@ -113,6 +115,12 @@ class Whole(Compiled):
     def _note_retrace(self, *what: Any) -> None:
         if not _settings.current.mode:
             super()._note_retrace(*what)
+
+
+def _contents(*arguments: Any) -> object:
+    """Changes when a list, dict or dataclass among the arguments does."""
+    leaves = [Identity(leaf) for leaf in tree.leaves(arguments)]
+    return leaves, key_of(tree.mapped(lambda _: None, arguments), [], call_argument)
 
 
 def _hold(guards: Iterable[Guard]) -> bool:

@@ -1,4 +1,6 @@
+import array
 import collections
+import contextvars
 import copy
 import dataclasses
 import functools
@@ -330,23 +332,51 @@ def test_an_attribute_that_a_class_gains_takes_effect(mode):
     assert net(vector(1)).item() == 7
 
 
-@pytest.mark.parametrize("view", [collections.ChainMap, types.MappingProxyType])
-def test_changes_behind_a_mapping_take_effect(mode, view):
-    values = {"k": 2}
-    settings = view(values)
-    net = Wrapped(lambda x: x * settings["k"])
+class Box:
+    def __init__(self):
+        self.k = 2
+
+    def times(self, factor):
+        return self.k * factor
+
+    once = functools.partialmethod(times, 1)
+
+
+@pytest.mark.parametrize(
+    "wrap, read",
+    [
+        (lambda box: collections.ChainMap(vars(box)), lambda held: sum(held.values())),
+        (lambda box: types.MappingProxyType(vars(box)), lambda held: held["k"]),
+        (lambda box: vars(box).values(), sum),
+        (weakref.ref, lambda held: held().k),
+        (lambda box: np.array([box]), lambda held: held[0].k),
+        (lambda box: box, lambda held: held.once()),
+    ],
+)
+def test_changes_behind_a_wrapper_take_effect(graph_mode, wrap, read):
+    box = Box()
+    held = wrap(box)
+    net = Wrapped(lambda x: x * read(held))
     assert net(vector(1)).item() == 2
-    values["k"] = 3
+    box.k = 3
     assert net(vector(1)).item() == 3
 
 
-def test_changes_behind_a_weak_reference_take_effect(mode):
-    owner = Scale()
-    reference = weakref.ref(owner)
-    net = Wrapped(lambda x: x * reference().k)
+def test_changes_in_other_holders_of_state_take_effect(graph_mode):
+    class Slotted:
+        __slots__ = ("k",)
+
+    box, slotted, numbers, variable = Box(), Slotted(), array.array("f", [1]), contextvars.ContextVar("k", default=1)
+    net = Wrapped(lambda x: x * box.k * getattr(slotted, "k", 1) * numbers[0] * variable.get())
     assert net(vector(1)).item() == 2
-    owner.k = 3
+    box.__dict__ = {"k": 1}
+    assert net(vector(1)).item() == 1
+    slotted.k = 3
     assert net(vector(1)).item() == 3
+    numbers[0] = 5
+    assert net(vector(1)).item() == 15
+    variable.set(7)
+    assert net(vector(1)).item() == 105
 
 
 @pytest.mark.parametrize("size", [1, 3])

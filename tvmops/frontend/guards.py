@@ -6,7 +6,9 @@ object that it meets, the attributes that any code met so far names. It stops at
 
 from __future__ import annotations
 
+import array
 import contextlib
+import contextvars
 import functools
 import operator
 import sys
@@ -24,6 +26,9 @@ from .reflection import IMPLICIT_NAMES, REFLECTIVE_NAMES, is_installed, names_in
 from .tensor import Tensor
 
 _VALUES = (bool, int, float, complex, str, bytes, type(None), range, np.generic, np.dtype, DType)
+_CALLABLE_WRAPPERS = (types.MethodType, functools.partial, functools.partialmethod, property, staticmethod, classmethod)
+_DICT_VIEWS: tuple[type[Any], ...] = (type({}.keys()), type({}.values()), type({}.items()))
+_UNSET = object()
 _MAX_GUARDS = 100_000
 
 
@@ -163,40 +168,43 @@ class _Walk:
             self._follow(value.guarded(), path)
         elif isinstance(value, types.FunctionType):
             self._function(value, path)
-        elif isinstance(value, types.MethodType | functools.partial | property | staticmethod | classmethod):
+        elif isinstance(value, _CALLABLE_WRAPPERS):
             parts = ("__func__", "__self__", "func", "args", "keywords", "fget")
             self._follow((getattr(value, part, None) for part in parts), path)
         elif isinstance(value, types.BuiltinMethodType):
             self._follow([value.__self__], path)
         elif isinstance(value, weakref.ref):
             self._follow([value()], path)
+        elif isinstance(value, _DICT_VIEWS):
+            self._follow([value.mapping], path)
+        elif isinstance(value, contextvars.ContextVar):
+            self._guard("{}.get({})", (value, _UNSET), value.get(_UNSET), path)
         elif isinstance(value, np.ndarray):
-            contents = value.shape, value.dtype, value.tobytes()
-            self._guards.append(Guard("{}({}, {})", (_same_array, value, contents), f"the contents of {path}"))
-        elif arrays.is_foreign(value):
+            self._contents(_same_array, value, value, path)
+            self._follow(value.flat if value.dtype == object else (), f"an item of {path}")
+        elif isinstance(value, array.array) or arrays.is_foreign(value):
             with contextlib.suppress(TypeError, ValueError, RuntimeError):  # then no op can read it either
-                array = arrays.parsed(value, None)[0]
-                contents = array.shape, array.dtype, array.tobytes()
-                self._guards.append(Guard("{}({}, {})", (_same_foreign, value, contents), f"the contents of {path}"))
+                self._contents(_same_foreign, value, arrays.parsed(value, None)[0], path)
         elif isinstance(value, types.ModuleType | type):
             self._namespace(value, path)
         elif type(value) is not Tensor:
             self._items(value, path)
             self._attributes(value, path)
 
+    def _contents(self, is_same: Callable[..., bool], holder: object, values: arrays.Array, path: str) -> None:
+        contents = values.shape, values.dtype, values.tobytes()
+        self._guards.append(Guard("{}({}, {})", (is_same, holder, contents), f"the contents of {path}"))
+
     def _namespace(self, owner: types.ModuleType | type, path: str) -> None:
         self._follow(getattr(owner, "__bases__", ()), path)
         if not self._is_users(owner):
             return
         attributes = vars(owner)
-        self._count(attributes, owner.__name__)
+        # A new attribute may hide an inherited one, or change what `hasattr` says.
+        self._guards.append(Guard("len({}) == {}", (attributes, len(attributes)), f"the attributes of {path}"))
         self._unnamed += ((attributes, name, f"{owner.__name__}.{name}") for name in attributes)
         if isinstance(owner, type):
             self._names |= overridden(owner)
-
-    def _count(self, attributes: Mapping[str, Any], path: str) -> None:
-        """A new attribute may hide an inherited one, or change what `hasattr` says."""
-        self._guards.append(Guard("len({}) == {}", (attributes, len(attributes)), f"the attributes of {path}"))
 
     def _function(self, function: types.FunctionType, path: str) -> None:
         if getattr(function, "is_op", False):
@@ -239,12 +247,13 @@ class _Walk:
             self._packages.add(package_of(kind))
         self._follow([kind], path)
         for name in slots_of(kind) if self._is_users(kind) else ():
-            if hasattr(instance, name):
-                self._guard("getattr({}, {})", (instance, name), getattr(instance, name), f"{path}.{name}")
+            value = getattr(instance, name, _UNSET)
+            self._guard("getattr({}, {}, {})", (instance, name, _UNSET), value, f"{path}.{name}")
         attributes = getattr(instance, "__dict__", None)
         if not isinstance(attributes, dict):
             return
-        self._count(attributes, path)
+        test = "(now := {}.__dict__) is {} and len(now) == {}"  # each thread finds another in a `threading.local`
+        self._guards.append(Guard(test, (instance, attributes, len(attributes)), f"the attributes of {path}"))
         # Neither our own code nor the standard library's is scanned for names, so all that it may read is guarded.
         reads_all = own_bases - {"Cell", "Hooked"} or isinstance(instance, ChainMap | UserDict | UserList)
         for name, value in attributes.items():

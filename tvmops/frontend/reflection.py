@@ -19,7 +19,7 @@ _PROTOCOLS |= {"getitem", "setitem", "missing", "contains", "iter", "next", "rev
 _PROTOCOLS |= {"call", "wrapped", "post_init", "get", "getattr", "getattribute", "enter", "exit"}
 IMPLICIT_NAMES = {f"__{side}{name}__" for name in _OPERATORS for side in ("", "r", "i")}
 IMPLICIT_NAMES |= {f"__{name}__" for name in _PROTOCOLS} | {"construct", "bprop", "internal_params"}
-REFLECTIVE_NAMES = {"getattr", "vars", "__dict__", "attrgetter", "asdict"}
+REFLECTIVE_NAMES = {"getattr", "vars", "__dict__", "attrgetter", "asdict", "astuple"}
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
 
 

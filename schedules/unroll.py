@@ -22,6 +22,7 @@ class _Unroller:
         self.remaining = [axis for axis in range(len(kernel.loops)) if axis not in axes]
         self.body = Body()
         self.copies: dict[tuple[int, Point], int] = {}
+        self.settled: dict[int, bool] = {}  # conditions that only the unrolled axes decided
 
     def run(self) -> Kernel:
         kernel = self.kernel
@@ -79,7 +80,7 @@ class _Unroller:
             return body.add("field", instr.dtype, (record,), fields.index(tuple(map(operator.sub, point, first))))
         args = tuple(self._at(arg, point) for arg in instr.args)
         if instr.op != "index":
-            return body.add(instr.op, instr.dtype, args, instr.attr, tag=ref)
+            return self._decided(ref, args)
         terms, offset = [], instr.attr[1]
         for term, weight in zip(args, instr.attr[0]):
             if body.instrs[term].op == "index" and not body.instrs[term].args:
@@ -87,6 +88,21 @@ class _Unroller:
             else:
                 terms.append((term, weight))
         return body.index(terms, offset)
+
+    def _decided(self, ref: int, args: tuple[int, ...]) -> int:
+        """A copy of an instruction, without the conditions that are now known."""
+        body, instr, settled = self.body, self.kernel.body[ref], self.settled
+        if instr.op == "select" and args[0] in settled:
+            return args[1 if settled[args[0]] else 2]
+        if instr.op == "and" and any(arg in settled for arg in args):
+            known, other = args if args[0] in settled else args[::-1]
+            return other if settled[known] else known
+        if instr.op == "load":
+            args = (args[0], *(condition for condition in args[1:] if not settled.get(condition)))
+        copy = body.add(instr.op, instr.dtype, args, instr.attr, tag=ref)
+        if instr.op == "within" and (index := body.instrs[args[0]]).op == "index" and not index.args:
+            settled[copy] = 0 <= index.attr[1] < instr.attr
+        return copy
 
     def _tree(self, ref: int, point: Point) -> int:
         """A reduction as pairwise operations along the unrolled axes, and as itself along any others."""

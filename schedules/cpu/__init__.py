@@ -15,12 +15,14 @@ from .scatter import Scatter
 from .short_column import ShortColumns
 from .short_row import ShortRows
 from .sort import Sort
+from .stencil import Stencil
 from .transpose import Transpose
 
 SCHEDULES: tuple[Schedule, ...] = (
     Scatter(),
     Scan(),
     Sort(),
+    Stencil(),
     Matmul(),
     Transpose(),
     PaddedRows(),

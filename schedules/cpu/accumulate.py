@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ..analysis import Sweep
 from ..reducer import Reducer as ScalarReducer
 
 if TYPE_CHECKING:
     from ...codegen.builder import Int, Val, Variable
+    from ...codegen.llvm import LlvmBuilder
     from ...codegen.simd import SimdFrame
 
 _STEPS_PER_BLOCK = 64
@@ -21,6 +22,11 @@ _STEPS_PER_BLOCK = 64
 
 class Reducer(ScalarReducer):
     """One reduction's arithmetic, on vectors."""
+
+    def __init__(self, frame: SimdFrame, ref: int) -> None:
+        super().__init__(frame, ref)
+        is_cast = frame.kernel.body[self._operand].op == "cast"
+        self._sums_widened = is_cast and self._combiner == "add" and self.block_type == "float64" and frame.b.has_fma
 
     @property
     def _is_float_extreme(self) -> bool:
@@ -37,13 +43,15 @@ class Reducer(ScalarReducer):
 
     def add(self, running: Variable, value: Val) -> None:
         """`value` may be several vectors long."""
-        from ...codegen.simd import fold
+        from ...codegen.lanes import fold
 
         if self._is_float_extreme and value.lanes > running.lanes:
             # One comparison finds the NaNs of two vectors, which leaves a bare maximum for each.
             nans = fold(value, value.lanes // 2, lambda left, right: left.is_nan() | right.is_nan())
             picked = self._pick(fold(value, running.lanes, self._pick), running.get())
             running.set(_nan_where(fold(nans, running.lanes, lambda left, right: left | right), picked))
+        elif self._sums_widened and value.dtype == running.dtype:
+            running.set(_add_by_multiplier(fold(value, running.lanes, _add_by_multiplier), running.get()))
         else:
             running.set(self.combine(fold(value, running.lanes, self.combine).to(running.dtype), running.get()))
 
@@ -53,6 +61,12 @@ class Reducer(ScalarReducer):
         if mask is None or not along_reduced_axis:
             return value
         return self._b.select(mask, value, self._scalars.identity(self._b, self._combiner, self._dtype))
+
+
+def _add_by_multiplier(left: Val, right: Val) -> Val:
+    """The same bits as a sum, from the units that conversions leave idle."""
+    b = cast("LlvmBuilder", left.builder)
+    return b.fma(left, b.opaque(b.spread(1, left.lanes, left.dtype)), right)
 
 
 def _nan_where(mask: Val, value: Val) -> Val:
@@ -140,6 +154,6 @@ class RowSweep:
 
     def totals(self, row: int = 0) -> list[Val]:
         """Each reduction over all the stretches, still in its running type."""
-        from ...codegen.simd import fold
+        from ...codegen.lanes import fold
 
         return [fold(total.get(), 1, reducer.combine) for reducer, total in zip(self.reducers, self._totals[row])]

@@ -12,6 +12,7 @@ from ..contraction import as_reduction
 from ..unroll import unrolled
 from .common import FEWEST_LANES, SHORT_STRIDE
 from .matmul_layout import is_better_as_reduction
+from .stencil import sliding_operand
 
 _SHORT_AXIS = 8  # a shorter axis leaves most of a vector empty
 _SMALL_WINDOW = 9
@@ -25,13 +26,13 @@ def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     if kernel.find("dot"):
         if _has_tiny_matrix(kernel):
             return _as_records(as_reduction(kernel))
-        if not is_better_as_reduction(kernel, cpu):
+        if sliding_operand(kernel) is not None or not is_better_as_reduction(kernel, cpu):
             return kernel
         kernel = as_reduction(kernel)
     if len(kernel.loops) < 2 or kernel.find(*ORDERED):
         return kernel
     if kernel.reduced and _interleaves_small_reductions(kernel):
-        return _as_records(kernel)
+        return _as_records(kernel, _outer_phases(kernel))
     if kernel.reduced:
         kernel = kernel.with_last(contiguous_axis(kernel))
     inner = len(kernel.loops) - 1
@@ -97,16 +98,31 @@ def _has_tiny_matrix(kernel: Kernel) -> bool:
 
 def _interleaves_small_reductions(kernel: Kernel) -> bool:
     """Whether vectors would read along one kept axis but write across a short one, as strided windows' gradients do."""
-    if len(kernel.kept) < 2 or points(kernel) < _WORTH_UNROLLING or contiguous_axis(kernel) != kernel.kept[-2]:
+    if len(kernel.kept) < 2 or points(kernel) < _WORTH_UNROLLING:
+        return False
+    reads = [access for access in accesses(kernel) if access.read is not None]
+    if not reads or kernel.stride(max(reads, key=lambda read: footprint(kernel, read)).at, kernel.kept[-2]) not in (
+        1,
+        -1,
+    ):
         return False
     window, phases = count(kernel, kernel.reduced), kernel.loops[kernel.kept[-1]].extent
     cost = window * phases * sum(cost_of(instr.op) for instr in kernel.body)
     return bool(window <= _SMALL_WINDOW and phases <= SHORT_STRIDE and cost <= _MAX_UNROLLED_COST)
 
 
-def _as_records(kernel: Kernel) -> Kernel:
-    """Without the reduced axes and the last kept one, whose results are stored together."""
-    return unrolled(kernel, (*kernel.reduced, kernel.kept[-1]), kernel.kept[-2])
+def _outer_phases(kernel: Kernel) -> tuple[int, ...]:
+    """A short axis just outside the vectors' that decides which terms exist. Unrolling it drops the others."""
+    phases = kernel.kept[-3:-2]
+    decides = any(kernel.axes_of[ref].intersection(phases) for ref in kernel.find("within"))
+    is_short = count(kernel, phases) <= SHORT_STRIDE
+    fits = _can_unroll(kernel, (*kernel.reduced, *phases, kernel.kept[-1]), _WIDEST_RECORD)
+    return phases if decides and is_short and fits else ()
+
+
+def _as_records(kernel: Kernel, others: Sequence[int] = ()) -> Kernel:
+    """Without the reduced axes, `others` and the last kept axis, whose results are stored together."""
+    return unrolled(kernel, (*kernel.reduced, *others, kernel.kept[-1]), kernel.kept[-2])
 
 
 def _least_stride(kernel: Kernel, axis: int) -> float:

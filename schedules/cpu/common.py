@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from ..analysis import Access, accesses, bytes_moved, cost_per_point, footprint,
 from ..base import Params, Schedule
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
+    from ...codegen.builder import Int, Val
     from ...codegen.simd import CpuKernel, SimdFrame
 
 SHORT_STRIDE = 4  # up to here, a strided load is a contiguous one and a shuffle
@@ -73,11 +73,14 @@ def read_throughout(kernel: Kernel) -> int:
     return sum({1 << read.buffer for read in reads if len(kernel.axes_of[read.at]) == len(kernel.loops)})
 
 
+def updates_in_place(kernel: Kernel) -> bool:
+    read = {access.buffer for access in accesses(kernel) if access.read is not None}
+    return any(store.buffer in read for store in kernel.stores)
+
+
 def may_overlap(kernel: Kernel, cpu: Cpu) -> bool:
     """Whether there are rows at least a vector long, and doing a point twice does no harm."""
-    read = {access.buffer for access in accesses(kernel) if access.read is not None}
-    in_place = any(store.buffer in read for store in kernel.stores)
-    return len(kernel.loops) > 1 and kernel.loops[-1].extent >= lanes_for(kernel, cpu) and not in_place
+    return len(kernel.loops) > 1 and kernel.loops[-1].extent >= lanes_for(kernel, cpu) and not updates_in_place(kernel)
 
 
 def members(bits: int) -> frozenset[int]:
@@ -136,6 +139,21 @@ class VectorSchedule(Schedule):
 
     def emit_loops(self, code: CpuKernel, variant: Params) -> None:
         raise NotImplementedError
+
+
+def prefetch_along(vector: SimdFrame, found: Iterable[Access], axis: int, steps: Int) -> None:
+    """Ask for what the contiguous accesses among `found` will touch `steps` further along `axis`."""
+    from ...codegen.simd import Ramp
+
+    for access in found:
+        stride = vector.kernel.stride(access.at, axis)
+        if (
+            stride
+            and isinstance(index := vector.raw(access.at), Ramp)
+            and isinstance(index.step, int)
+            and index.step == 1
+        ):
+            vector.prefetch(access.buffer, index.first + vector.number(stride) * steps, vector.lanes)
 
 
 def next_block(task: Val, extent: Val, block: Val) -> tuple[Val, Val, Val]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel
 
 _CACHE_SET_PERIOD = 4096  # bytes
+_MANY_COLUMNS = 256  # a tile's rows then serve so many panels that waiting for them once costs less than asking ahead
 
 
 class Matmul(Schedule):
@@ -38,7 +39,7 @@ class Matmul(Schedule):
             "tile_vectors": estimate.tile[1],
             "depth_block": default_depth_block(kernel, machine, estimate.layout),
             "panel_kib": machine.l2_bytes // 2048,
-            "prefetch": 1,
+            "prefetch": int(estimate.layout.roles.sizes(kernel)[2] < _MANY_COLUMNS),
             "threads": threads_for(estimate.total, machine),
         }
 

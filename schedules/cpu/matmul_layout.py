@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
-from ..analysis import count
+from ..analysis import accesses, count
 from ..base import Params, ceil_divide
 from ..contraction import Roles, Span, dot_of, epilogue, is_tileable, roles_of, span_for
-from .common import LINE_BYTES, SHORT_STRIDE
+from .common import LINE_BYTES, SHORT_STRIDE, from_memory
 
 IN_PLACE, ALONG_DEPTH, ALONG_ROWS, ALONG_COLUMNS = range(4)
 _TRANSPOSE_CYCLES = 3  # per vector
@@ -25,6 +25,8 @@ _PRODUCT_CYCLES = 200
 _ROW_CYCLES = 30  # to end one row of a reduction
 _COLUMNS_PER_BLOCK = 192
 _FEW_ROWS = 16
+_SHALLOW = 8
+_LONG_ROW = 128
 
 
 class Route(NamedTuple):
@@ -90,6 +92,14 @@ def source_of(kernel: Kernel, ref: int) -> int:
     return ref
 
 
+def is_plain_load(kernel: Kernel, ref: int) -> bool:
+    """Whether it is a load with no condition, and a fixed stride along each axis."""
+    load = kernel.body[ref]
+    if load.op != "load" or len(load.args) > 1:
+        return False
+    return all(kernel.body[term].op == "axis" for term in kernel.body[load.args[0]].args)
+
+
 def reach(kernel: Kernel, ref: int, axes: Iterable[int]) -> int:
     """How many bytes a plain load ranges over along `axes`."""
     load = kernel.body[source_of(kernel, ref)]
@@ -114,15 +124,26 @@ def estimates(kernel: Kernel, cpu: Cpu) -> dict[Choice, Estimate]:
 
 
 def is_better_as_reduction(kernel: Kernel, cpu: Cpu) -> bool:
-    """Whether vectors should run along the depth, as for a matrix times a vector, or nothing else works."""
+    """Whether a tile would not pay, as for a matrix times a vector, or cannot be made."""
+    if _is_shallow(kernel):
+        return True
     found = estimates(kernel, cpu).values()
     if not found or is_tileable(kernel):
         return not found
+    if from_memory(kernel, cpu) and len(kernel.reduced) == 1:  # the reductions read longer stretches
+        return True
     operands = kernel.needed(kernel.body[dot_of(kernel)].args)
     span = span_for(kernel, operands, kernel.reduced)
     per_step = _cycles(kernel, _indices(kernel, operands), span, tile_lanes(kernel, cpu), -1)
     cycles = count(kernel, kernel.kept) * (count(kernel, kernel.reduced) * per_step + _ROW_CYCLES)
     return cycles < min(estimate.total for estimate in found)
+
+
+def _is_shallow(kernel: Kernel) -> bool:
+    """Whether rows are long and sums short, so that a tile would mostly move them through its scratch space."""
+    if not kernel.kept or count(kernel, kernel.reduced) > _SHALLOW or kernel.loops[kernel.kept[-1]].extent < _LONG_ROW:
+        return False
+    return all(kernel.stride(access.at, kernel.kept[-1]) in (0, 1) for access in accesses(kernel))
 
 
 def _indices(kernel: Kernel, refs: Iterable[int]) -> list[int]:
@@ -183,16 +204,10 @@ class _Estimator:
             return 4, 4 if isa.vector_registers >= 32 else 2 + isa.has_fma
         return (6, 4) if isa.vector_registers >= 32 else (6, 2) if isa.has_fma else (4, 2)
 
-    def _is_plain(self, ref: int) -> bool:
-        load = self.kernel.body[ref]
-        if load.op != "load" or len(load.args) > 1:
-            return False
-        return all(self.kernel.body[term].op == "axis" for term in self.kernel.body[load.args[0]].args)
-
     def _may_leave_left(self) -> bool:
         """Whether it is a plain load whose cache lines each serve several steps, or all stay in the cache."""
         kernel, ref = self.kernel, self.roles.left
-        if not self._is_plain(ref):
+        if not is_plain_load(kernel, ref):
             return False
         step = min(abs(kernel.stride(kernel.body[ref].args[0], axis)) for axis in kernel.reduced)
         is_near = step * kernel.body[ref].dtype.itemsize <= LINE_BYTES
@@ -206,7 +221,8 @@ class _Estimator:
         """Whether it has whole vectors in memory, which so few rows use that packing may not pay."""
         if self.rows > _FEW_ROWS or self.columns < self.lanes:
             return False
-        return self._is_plain(source_of(self.kernel, self.roles.right)) and abs(self._right_stride()) in (1, 2)
+        load = source_of(self.kernel, self.roles.right)
+        return is_plain_load(self.kernel, load) and abs(self._right_stride()) in (1, 2)
 
     def _route(self, refs: Sequence[int], stores: Sequence[int], surcharges: dict[int, int]) -> tuple[Route, float]:
         """The cheapest of the directions in `surcharges`, and its cycles per element."""

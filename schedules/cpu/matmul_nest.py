@@ -14,7 +14,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...codegen.builder import Array, Val
-from ...codegen.simd import CpuKernel, SimdFrame, transposed
+from ...codegen.lanes import transposed
+from ...codegen.simd import CpuKernel, SimdFrame
 from ..base import Params
 from ..contraction import epilogue
 from .common import LINE_BYTES, next_block

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from ...codegen import scalars
 from ...codegen.builder import Array, Int, Val
-from ...codegen.simd import CpuKernel, Ramp, SimdFrame, transposed
+from ...codegen.lanes import transposed
+from ...codegen.simd import CpuKernel, Ramp, SimdFrame
 from ..base import Params
 from ..contraction import Span, dot_of
 from .matmul_layout import ALONG_COLUMNS, ALONG_DEPTH, ALONG_ROWS, IN_PLACE, Layout, Route, source_of
@@ -166,13 +167,11 @@ class Right(_Operand):
         """A vector that would pass the last column is moved back to end there; see `overshoot`."""
         b, buffer = self.b, self.kernel.buffer_of(source_of(self.kernel, self.ref))
         front, last = self.front(frame, depth), frame.count(self.roles.columns) - self.lanes
-        source, vectors = frame.arrays[buffer], []
+        vectors = []
         for ahead in range(0, self.width, self.lanes):
             first = b.minimum(column + ahead, last)
-            vector = front.vector(self.axis, first, self.lanes)
-            shifted = b.array(source.pointer(front.child({self.axis: first}).value(self.index)), source.dtype)
-            vector.arrays = [*frame.arrays[:buffer], shifted, *frame.arrays[buffer + 1 :]]
-            vectors.append(vector)
+            shifted = front.with_array(buffer, front.child({self.axis: first}).value(self.index))
+            vectors.append(shifted.vector(self.axis, first, self.lanes))
         stride = frame.number(self.kernel.stride(self.index, self.axis))
 
         def read(step: Val) -> list[Val]:

@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING
 
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
-from ..analysis import accesses, cost_per_point, count, points
+from ..analysis import accesses, bytes_moved, cost_per_point, count, points
 from ..base import Launch, Params, Phase, Schedule
 from ..contraction import Span
-from .common import SHORT_STRIDE, is_gather, lanes_for, next_block, threads_for
+from .common import SHORT_STRIDE, is_gather, lanes_for, next_block, prefetch_along, threads_for, updates_in_place
 from .spans import Stretch, runs
 
 if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel
 
 _ROW_LENGTHS = range(8, 129)
+_WIDEST_RECORD = 2
 _POINTS_PER_TASK = 2048  # their cache lines stay in the L1 cache from one place in the row to the next
 
 
@@ -30,29 +31,36 @@ class PaddedRows(Schedule):
         inner = len(kernel.loops) - 1
         if inner < 1 or kernel.reduced or kernel.loops[inner].extent not in _ROW_LENGTHS:
             return False
-        found = accesses(kernel)
-        # A row's last vector overlaps the one before, so nothing may be updated in place.
-        if {access.buffer for access in found if access.read is not None} & {store.buffer for store in kernel.stores}:
+        if updates_in_place(kernel):  # a row's last vector overlaps the one before
             return False
         is_masked = any(inner in kernel.axes_of[ref] for ref in kernel.find("within"))
-        return is_masked and not any(access.width > 1 or is_gather(kernel, access) for access in found)
+        return is_masked and not any(
+            access.width > _WIDEST_RECORD or is_gather(kernel, access) for access in accesses(kernel)
+        )
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         work = points(kernel) * cost_per_point(kernel) / lanes_for(kernel, machine)
-        return {"threads": threads_for(work, machine), "block": _POINTS_PER_TASK}
+        is_large = bytes_moved(kernel) > machine.threads * machine.l2_bytes
+        return {"threads": threads_for(work, machine), "block": _POINTS_PER_TASK, "prefetch": int(is_large)}
 
     def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:
-        return {"threads": sorted({1, machine.threads}), "block": (512, 1024, 2048, 4096)}
+        return {"threads": sorted({1, machine.threads}), "block": (512, 1024, 2048, 4096), "prefetch": (0, 1)}
 
     def is_fixed(self, kernel: Kernel, axis: int | None, weight: int) -> bool:
         return axis == len(kernel.loops) - 1 and abs(weight) <= SHORT_STRIDE
 
     def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
         length = kernel.loops[-1].extent
-        rows = params["block"] // length
+        rows = _even_block(kernel, params["block"] // length)
         lanes = min(lanes_for(kernel, machine), 1 << length.bit_length() - 1)
         tasks = -(-count(kernel, kernel.kept[:-1]) // rows)
-        return Launch({"lanes": lanes}, [Phase(tasks, params["threads"], {"rows": rows})])
+        return Launch(
+            {"lanes": lanes, "prefetch": params["prefetch"]}, [Phase(tasks, params["threads"], {"rows": rows})]
+        )
+
+    def slices(self, kernel: Kernel, launch: Launch) -> int:
+        tasks, rest = divmod(count(kernel, kernel.kept[:-1]), launch.phases[0].settings["rows"])
+        return 1 if rest else tasks
 
     def emit(self, code: CpuKernel, variant: Params) -> None:
         b, root, lanes = code.b, code.frame, variant["lanes"]
@@ -66,4 +74,15 @@ class PaddedRows(Schedule):
                 with runs(vector, Stretch(Span(tuple(outer), 1), top, bottom)) as run:
                     run.frame.hoist(everything)
                     with b.loop(run.start, run.stop, name="row") as row:
-                        run.frame.child({run.axis: row}).store_all(code.kernel.stores)
+                        line = run.frame.child({run.axis: row})
+                        line.store_all(code.kernel.stores)
+                        if variant["prefetch"]:  # the processor does not foresee a walk down the columns
+                            prefetch_along(line, accesses(code.kernel), run.axis, code.settings["rows"])
+
+
+def _even_block(kernel: Kernel, rows: int) -> int:
+    """About `rows` rows, which if possible are whole planes or divide one, so that a chain can go plane by plane."""
+    height, planes = kernel.loops[-2].extent, count(kernel, kernel.kept[:-2])
+    sizes = (size for size in range(max(rows // 4, 1), 2 * rows) if height * planes % size == 0)
+    even = (size for size in sizes if size % height == 0 or height % size == 0)
+    return min(even, key=lambda size: abs(size - rows), default=rows)

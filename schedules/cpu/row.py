@@ -11,7 +11,7 @@ from ...ir.machine import Cpu
 from ..analysis import accesses, count, row_stores, sweeps, worth_keeping
 from ..base import Launch, Params, Phase
 from .accumulate import RowSweep
-from .common import VectorSchedule, each_point, members
+from .common import VectorSchedule, each_point, members, prefetch_along
 from .kept import KeptValues, with_kept_values
 
 if TYPE_CHECKING:
@@ -52,11 +52,13 @@ class RowReduction(VectorSchedule):
         # Later passes compute while memory idles, so the second one fetches the next row.
         next_row = members(variant["prefetched"]) if len(passes) > 1 and kernel.kept else frozenset()
         root.prefetched -= next_row
+        reads = (each for each in accesses(kernel) if each.read is not None and each.buffer in next_row)
+        ahead = [read for read in reads if not kernel.level_of[read.at]]
 
         def before(number: int, line: Val, vector: SimdFrame, first: Val) -> None:
             kept.exchange(number, line, vector, first)
-            if number == 1:
-                _prefetch_next_row(vector, next_row)
+            if number == 1 and ahead:
+                prefetch_along(vector, ahead, kernel.kept[-1], 1)
 
         with code.parallel() as task:
             row = root.child(root.coordinates(kernel.kept, task))
@@ -68,14 +70,3 @@ class RowReduction(VectorSchedule):
                 for reducer, total in zip(running.reducers, running.totals()):
                     row.bind(reducer.ref, reducer.result(total))
             row.store_all(row_stores(kernel))
-
-
-def _prefetch_next_row(vector: SimdFrame, buffers: frozenset[int]) -> None:
-    kernel = vector.kernel
-    for access in accesses(kernel):
-        if access.read is None or access.buffer not in buffers or kernel.level_of[access.at]:
-            continue
-        step = kernel.stride(access.at, kernel.kept[-1])
-        if step and kernel.stride(access.at, kernel.reduced[-1]) == 1:
-            index = vector.raw(access.at)
-            vector.prefetch(access.buffer, index.first + vector.number(step), vector.lanes)

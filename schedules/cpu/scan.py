@@ -118,7 +118,7 @@ class _Running:
                 return self._stretch(row, start, stop, before.get())
 
     def _total(self, row: SimdFrame, start: Val, stop: Val) -> Val:
-        from ...codegen.simd import fold
+        from ...codegen.lanes import fold
 
         total = self._b.variable(self._identity(self._lanes))
 

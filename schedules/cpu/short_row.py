@@ -90,7 +90,7 @@ class _Batch:
         self.rows = self._plane.vector(across, self._top, self._lanes, self._bottom - self._top)
 
     def run(self, number: int, sweep: Sweep) -> None:
-        from ...codegen.simd import fold_each
+        from ...codegen.lanes import fold_each
 
         b, kernel, lanes = self._b, self._kernel, self._lanes
         outer = kernel.reduced[:-1]

@@ -95,7 +95,7 @@ def stage_transposed(
     frame: SimdFrame, ref: int, rows: tuple[int, Val, Val], columns: tuple[int, Val, Val], tile: Array, pitch: int
 ) -> None:
     """Fill `tile` with a value that is contiguous along the rows' axis. Both ranges are (axis, start, stop)."""
-    from ...codegen.simd import transposed
+    from ...codegen.lanes import transposed
 
     b, (across, top, bottom), (inner, left, right) = frame.b, rows, columns
     with b.loop(left, right, _SQUARE, name="column") as column:

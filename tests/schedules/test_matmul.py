@@ -43,7 +43,7 @@ def test_every_layout_of_the_operands(transpose_a, transpose_b, swapped):
 
 @pytest.mark.parametrize("rows", [1, 3, 13])
 def test_a_right_operand_that_is_left_in_place(rows):
-    for depth, columns in itertools.product((2, 40), (8, 9, 47, 48, 49, 500)):
+    for depth, columns in itertools.product((9, 40), (8, 9, 47, 48, 49, 500)):
         params = {"swapped": 0, "packed": 0, "threads": 3, "depth_block": 16, "panel_kib": 8}
         program = check(p.matmul, np.matmul, whole_numbers((rows, depth), (depth, columns)), params)
     assert program.units[0].scheduled.params["packed"] == 0
@@ -152,6 +152,11 @@ def test_products_with_nothing_to_tile(m, k, n):
 def test_many_short_rows_times_a_tiny_matrix_are_pointwise_work():
     arrays = whole_numbers((2051, 3), (3, 4), (4,))
     check(lambda a, b, c: p.matmul(a, b) + c, lambda a, b, c: a @ b + c, arrays, schedules=("pointwise",))
+
+
+def test_long_rows_of_short_sums_need_no_tile():
+    arrays = whole_numbers((19, 3), (3, 131), (131,))
+    check(lambda a, b, c: p.matmul(a, b) + c, lambda a, b, c: a @ b + c, arrays, schedules=("short_column",))
 
 
 def test_an_infinity_stays_in_its_row_and_column():

@@ -30,11 +30,12 @@ class Chain(NamedTuple):
 
 
 def chains_in(kernels: Sequence[Member]) -> list[Chain]:
-    """Each starts at a batch of contractions and is as long as it can be."""
+    """Each starts at a batch of contractions, or at the padding before one, and is as long as it can be."""
     found, start = [], 0
     while start < len(kernels):
         longest = None
-        if kernels[start][0].kernel.find("dot"):
+        first, *following = (each.kernel for each, _ in kernels[start : start + 2])
+        if first.find("dot") or (first.find("within") and any(kernel.find("dot") for kernel in following)):
             for stop in range(start + 2, min(start + _MAX_MEMBERS, len(kernels)) + 1):
                 if (chain := _chain(kernels, range(start, stop))) is None:
                     break

@@ -14,6 +14,7 @@ from .sliding import Padding, padded
 
 _FEW_OUTPUTS = 4
 _SHORT_ROW = 8
+_NARROWEST_VECTOR = 4
 
 
 class Geometry(NamedTuple):
@@ -25,7 +26,8 @@ class Geometry(NamedTuple):
 def convolve(x: Node, weight: Node, geometry: Geometry) -> Node:
     """Cross-correlate (N, C, ...) with (O, C / groups, ...), giving (N, O, ...)."""
     image, factor = for_summing(x, weight)
-    taps, groups = _Taps(image, geometry, weight.shape[0]), geometry.groups
+    groups, is_depthwise = geometry.groups, weight.shape[1] == 1
+    taps = _Taps(image, geometry, weight.shape[0], by_rows=is_depthwise)
     factor = prims.reshape(factor, (1, groups, weight.shape[0] // groups, *weight.shape[1:], *taps.units))
     sums = prims.contract(taps.view, factor, range(3, 2 + weight.ndim))
     result = prims.cast(taps.as_image(sums), x.dtype)
@@ -108,16 +110,17 @@ class _Taps:
 
     With few outputs per group, vectors have to run along the image, whose rows are short. Then each image counts as
     one long row, and the windows that straddle two of its rows are computed too, and dropped.
+    That is not worth a pass to drop them where sums are short, so `by_rows` keeps rows that can fill a vector.
     """
 
-    def __init__(self, x: Node, geometry: Geometry, outputs: int) -> None:
+    def __init__(self, x: Node, geometry: Geometry, outputs: int, by_rows: bool = False) -> None:
         (batch, channels, *lengths), (windows, padding, groups) = x.shape, geometry
         rank, spans = len(windows), [length + sum(widths) for length, widths in zip(lengths, padding)]
         self._lead = batch, groups, outputs // groups
         self._counts = self._grid = [window.count(span) for window, span in zip(windows, spans)]
         stride = windows[0].stride
         is_flat = rank > 1 and outputs <= _FEW_OUTPUTS * groups and {window.stride for window in windows} <= {stride}
-        is_flat &= stride <= 2 and x.size > 0
+        is_flat &= stride <= 2 and x.size > 0 and not (by_rows and self._counts[-1] >= _NARROWEST_VECTOR)
         if any(map(any, padding)) and spans[-1] < _SHORT_ROW and not is_flat:  # a whole vector is quicker to write
             padding = [*padding[:-1], (padding[-1][0], padding[-1][1] + _SHORT_ROW - spans[-1])]
         image = padded(prims.reshape(x, (batch, groups, 1, channels // groups, *lengths)), padding)

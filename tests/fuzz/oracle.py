@@ -61,7 +61,10 @@ def check_against_numpy(program):
     for step in program.steps:
         if step.reference is not None:
             (result,) = step.results
-            wanted = step.reference(*map(widened, step.given))
+            given = step.given
+            if not step.label.startswith(("gather", "select")) and is_float(made := program.made[result]):
+                given = [array if is_float(array) else array.astype(made.dtype) for array in given]  # as the op does
+            wanted = step.reference(*map(widened, given))
             assert_near(step, step.given, program.made[result], wanted, _REORDERED_ULPS if step.scale else _ULPS)
 
 

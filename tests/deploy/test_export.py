@@ -177,3 +177,29 @@ def test_newer_format_is_named(path, monkeypatch):
     assert zipfile.ZipFile(path).comment.endswith(hashlib.sha256(path.read_bytes()[:-64]).hexdigest().encode())
     with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
         tvmops.load(path)
+
+
+def test_to_float_holds_with_dynamic_axes(tmp_path):
+    net, x = nn.Dense(6, 2).to_float(tvmops.float16), Tensor(sample(3, 6))
+    tvmops.export(net, Tensor(shape=[None, 6], dtype=tvmops.float32), file_name=tmp_path / "half")
+    result = tvmops.load(tmp_path / "half")(x)
+    assert (result.dtype, result.tolist()) == (tvmops.float16, net(x).tolist())
+
+
+def test_numpy_code(tmp_path):
+    def step(u, counts):
+        change = np.zeros(u.shape)
+        change[1:] = np.diff(u, axis=0)
+        u += change
+        return {"ratio": counts / 3, "total": u.sum()}
+
+    u, counts = np.arange(12.0).reshape(4, 3), np.arange(3, dtype=np.int32)
+    tvmops.export(tvmops.jit(step), u, counts, file_name=tmp_path / "step")
+    model = tvmops.load(tmp_path / "step")
+    for call in model, tvmops.jit(lambda *args: model(*args)):
+        for order in "CF" if call is model else "C":
+            ours, theirs = u.copy(order), u.copy()
+            result, wanted = call(ours, counts), step(theirs, counts)
+            assert repr(result) == repr(wanted) and ours.tolist() == theirs.tolist()
+    with pytest.raises(ValueError, match="a file cannot repeat"), pytest.warns(RuntimeWarning):
+        tvmops.export(lambda u: u + np.random.rand(), u, file_name=tmp_path / "noise")

@@ -15,6 +15,7 @@ from ..frontend import arrays, tree
 from ..frontend.active import recording, this_thread
 from ..frontend.compiled import Compiled
 from ..frontend.declarations import Declaration, check_inputs
+from ..frontend.foreign import Foreign, bridged, is_array
 from ..frontend.guards import Opaque
 from ..frontend.tensor import Tensor, made
 from ..ir import dtypes
@@ -25,7 +26,7 @@ from .values import decoded
 
 
 class Model(Opaque):
-    """Call it as the exported network was called. It takes Tensors or arrays, and returns Tensors."""
+    """Call it as the exported network was called. It takes Tensors or arrays, and returns what that returned."""
 
     def __init__(self, manifest: dict[str, Any], weights: Sequence[Tensor], kernels: cache.Bundle) -> None:
         self._manifest, self._weights, self._kernels = manifest, weights, kernels
@@ -49,12 +50,39 @@ class Model(Opaque):
             raise explained(error, "the loaded model") from None
 
     def __call__(self, *args: Any) -> Any:
-        if not all(type(value) is Tensor for value in args):
-            args = tree.mapped(lambda leaf: Tensor.from_numpy(leaf) if isinstance(leaf, np.ndarray) else leaf, args)
-        return self.construct(*args) if this_thread.trace is not None else self._compiled.call(args, {})
+        if this_thread.trace is not None:
+            return bridged(self.construct, tree.mapped(_as_tensor, args), {})
+        if all(type(value) is Tensor for value in args):
+            return self._compiled.call(args, {})
+        given = {id(leaf): leaf for leaf in tree.leaves(args) if is_array(leaf)}
+        tensors = {key: _as_tensor(array) for key, array in given.items()}
+        versions = {key: getattr(tensor._storage, "version", 0) for key, tensor in tensors.items()}
+        for key, tensor in tensors.items():
+            if not tensor._storage.is_shared:
+                tensor._storage.lender = lambda: given  # which keeps it on the host, and so keeps its version
+        result = self._compiled.call(tree.mapped(lambda leaf: tensors.get(id(leaf), leaf), args), {})
+        for key, tensor in tensors.items():
+            is_written = getattr(tensor._storage, "version", 0) != versions[key]
+            if (
+                is_written
+                and isinstance(given[key], np.ndarray)
+                and not np.may_share_memory(given[key], tensor.asnumpy())
+            ):
+                given[key][...] = tensor.asnumpy()
+        return tree.mapped(_as_array, result) if given and self._manifest.get("numpy") else result
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self._manifest, self._weights, self._kernels)
+
+
+def _as_tensor(leaf: Any) -> Any:
+    if isinstance(leaf, Foreign) or not is_array(leaf):
+        return leaf
+    return Tensor.from_numpy(leaf) if isinstance(leaf, np.ndarray) else Tensor(leaf)
+
+
+def _as_array(leaf: Any) -> Any:
+    return leaf.asnumpy()[()] if isinstance(leaf, Tensor) else leaf
 
 
 def read_model(file_name: str | os.PathLike[str]) -> Model:

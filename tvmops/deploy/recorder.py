@@ -34,7 +34,8 @@ class Recorder(Trace):
         if not self.is_constant(node):
             message = (
                 "this line needs a tensor's value in Python, so the graph depends on the data and cannot be stored. "
-                "Use ops.select in place of `if`, and avoid results whose size depends on the data."
+                "Use ops.select in place of `if`, and avoid results whose size depends on the data. "
+                "Export NumPy code with arrays as its inputs."
             )
             raise explained(ValueError(message), "export")
         return super().evaluate(node)
@@ -143,7 +144,8 @@ class OpRecorder(Recorder):
         stored = encoded((args, kwargs), self._refer)
         result = run(*tree.mapped(_plain, (args, kwargs)))
         leaves = computed_leaves(result)
-        dynamic = iter(self._add("op", stored, leaves, op=key, count=len(leaves)))
+        precision = {} if self.precision is None else {"precision": self.precision.name}
+        dynamic = iter(self._add("op", stored, leaves, op=key, count=len(leaves), **precision))
         return tree.mapped(lambda leaf: next(dynamic) if computed_leaves(leaf) else leaf, result)
 
     def finish(self, result: Any) -> Recording:

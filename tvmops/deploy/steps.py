@@ -85,7 +85,12 @@ def computed_leaves(result: Any) -> list[Any]:
 
 def _op(trace: Trace, step: Step, args: Any, kwargs: Any) -> list[Any]:
     name, function = OPS[step["op"]]
-    results = computed_leaves(apply(trace, function, name, args, kwargs))
+    outer = trace.precision
+    trace.precision = dtypes.named(step["precision"]) if "precision" in step else outer  # from `Cell.to_float`
+    try:
+        results = computed_leaves(apply(trace, function, name, args, kwargs))
+    finally:
+        trace.precision = outer
     _require(trace, step, len(results), step["count"])
     return results
 

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .. import _settings
 from .._errors import explained
 from .._host import toolchain_lock
@@ -22,6 +20,7 @@ from ..frontend import tree
 from ..frontend.cell import Cell
 from ..frontend.compiled import call_argument, traced
 from ..frontend.declarations import Declaration, declaration_of
+from ..frontend.foreign import holds_arrays, is_array, numpy_code
 from ..frontend.spec import spec_of
 from ..frontend.tensor import Tensor, made
 from ..frontend.trace import Trace
@@ -41,13 +40,15 @@ _MAX_BUNDLED_ELEMENTS = 1 << 26
 
 def write_model(net: Callable[..., Any], inputs: Sequence[Any], file_name: str | os.PathLike[str]) -> None:
     try:
+        is_numpy = not isinstance(net, Cell) and holds_arrays(inputs) and not tree.leaves(tuple(inputs), Tensor)
+        net = numpy_code().exportable(net) if is_numpy else net
         arguments = tree.mapped(_declared, (net.get_inputs() if isinstance(net, Cell) else ()) or tuple(inputs))
         declarations = tree.leaves(arguments, Declaration)
         if any(each.shape is None for each in declarations):
             raise ValueError("an input has an unknown rank. Give its shape, with None for each dynamic axis.")
         axes = sorted({axis for each in declarations for axis, size in enumerate(each.shape) if size is None})
         manifest, weights, example = _recorded(net, arguments, axes)
-        manifest.update(_signature(arguments))
+        manifest.update(_signature(arguments), numpy=is_numpy)
         kernels = _kernels(_graphs(Model(manifest, weights, cache.Bundle()), arguments, example))
     except (TypeError, ValueError) as error:
         raise explained(error, "export") from None
@@ -57,7 +58,7 @@ def write_model(net: Callable[..., Any], inputs: Sequence[Any], file_name: str |
 
 
 def _declared(leaf: Any) -> Any:
-    return declaration_of(Tensor(leaf) if isinstance(leaf, np.ndarray) else leaf)
+    return declaration_of(Tensor(leaf) if is_array(leaf) else leaf)
 
 
 def _signature(arguments: Any) -> dict[str, Any]:

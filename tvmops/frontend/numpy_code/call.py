@@ -167,6 +167,22 @@ def as_tensor_call(function: Callable[..., Any], args: Any, kwargs: Any) -> tupl
     return functools.partial(_on_tensors, function), arguments.args, arguments.kwargs
 
 
+def exportable(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function of arrays as one of Tensors, provided that a graph can do all that it does."""
+
+    def call(*args: Any) -> Any:
+        given = tree.leaves(args, Tensor)
+        result = _on_tensors(function, *_converted(lambda tensor: _Passed(tensor, "", False), Tensor, args))
+        if trace().is_dynamic or type(result) is _WithChanges:
+            raise ValueError(
+                "the function draws random numbers or changes Python objects, which a file cannot repeat. "
+                "Pass those values as arrays, and return the results."
+            )
+        return _converted(lambda each: given[each.argument] if each.tensor is None else each.tensor, _Returned, result)
+
+    return call
+
+
 def on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function of arrays as one of Tensors, for a transform such as `grad`."""
 

@@ -10,6 +10,11 @@ import contextvars
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ._errors import explained
+from .frontend import tree
+from .frontend.active import this_thread
+from .frontend.elements import Body, open_body
+from .frontend.jit import Jitted
 from .frontend.op import op
 from .frontend.tensor import Tensor
 from .library import expression
@@ -24,21 +29,30 @@ _open_axes = contextvars.ContextVar("open_axes", default=0)
 
 
 def _element(extents: Extents, body: Callable[..., Any], inner_axes: int) -> Any:
-    indices = _indices(extents, inner_axes)
-    token = _open_axes.set(inner_axes + len(indices))
-    try:
-        return body(*indices)
-    finally:
-        _open_axes.reset(token)
+    if tree.leaves(extents, Tensor):
+        message = "an extent is a tensor or an index. Pass a fixed one, and leave terms out with `ops.select`."
+        raise explained(TypeError(message), "te")
+    trace, outer = this_thread.trace, open_body.get()
+    assert trace is not None
+    indices, checked = _indices(extents, inner_axes), outer if outer and inner_axes else Body(outer)
+    checked.varying.update(map(trace.node_of, indices))
+    context = contextvars.copy_context()
+    context.run(_open_axes.set, inner_axes + len(indices))
+    context.run(open_body.set, checked)
+    return context.run(body, *indices)
 
 
 def compute(shape: Extents, body: Callable[..., Any]) -> Tensor:
     """The tensor of `shape` whose element at `(i, j, ...)` is `body(i, j, ...)`."""
+    if this_thread.trace is None:
+        return Jitted(lambda: compute(shape, body), "te.compute")()
     return _spread_over(_element(shape, body, 0), shape, 0)
 
 
 def _reduction(name: str, description: str) -> Callable[[Extents, Callable[..., Any]], Tensor]:
     def reduce(extents: Extents, body: Callable[..., Any]) -> Tensor:
+        if this_thread.trace is None:
+            return Jitted(lambda: reduce(extents, body), f"te.{name}")()
         inner_axes = _open_axes.get()
         return _reduced_over(_element(extents, body, inner_axes), extents, inner_axes, name)
 

@@ -72,5 +72,61 @@ def test_edited_body_takes_effect(mode):
 
 
 def test_body_that_gives_no_element():
-    with pytest.raises(ValueError, match="in place of one element"):
+    with pytest.raises(ValueError, match="not one element"):
         te.compute(5, lambda i: Tensor(A)[i])
+
+
+@pytest.mark.parametrize(
+    "body, message",
+    [
+        (lambda x, i: x[i].sum(), "not one element"),
+        (lambda x, i: x[i][0], "not one element"),
+        (lambda x, i: x[i, 0].max(), "not pointwise"),
+        (lambda x, i: ops.softmax(x[i, 0]), "not pointwise"),
+        (lambda x, i: x[i, 0] + x[0], "Index that too"),
+        (lambda x, i: te.compute(5, lambda j: x[i, j])[0], "outer `te.compute`"),
+        (lambda x, i: te.sum(i, lambda k: x[i, k]), "an extent is a tensor"),
+    ],
+)
+def test_bodies_that_would_mix_elements_are_refused(body, message):
+    square = Tensor(A[:, :5])
+    with pytest.raises((TypeError, ValueError), match=f"(?s){message}.*test_custom_ops.py"):
+        te.compute(5, lambda i: body(square, i))
+
+
+def test_whole_tensors_within_a_body():
+    x, order = Tensor(A), Tensor([4, 0, 2])
+
+    def element(i):
+        doubled = te.compute(5, lambda j: te.sum(37, lambda k: x[j, k]) * 2)
+        return ops.select(i > 0, doubled[order[i]], x.max()) + te.sum(2, lambda k: x[0, k]) + x[1][i]
+
+    expected = np.where([0, 1, 1], 2 * A.sum(1)[[4, 0, 2]], A.max()) + A[0, :2].sum() + A[1, :3]
+    np.testing.assert_allclose(te.compute(3, element).asnumpy(), expected, 1e-5)
+
+
+def test_own_gradient_gets_keywords_in_order_and_defaults():
+    def product(a, b, scale=2):
+        return a * b * scale
+
+    class Product(tvmops.nn.Cell):
+        def construct(self, a, b):
+            return product(a, b)
+
+        def bprop(self, a, b, out, dout):
+            return dout * b * 2, dout * 0
+
+    custom = tvmops.custom_op(product, gradient=lambda a, b, scale, out, dout: (dout * b * scale, dout * 0))
+    for function in custom, Product():
+        assert tvmops.grad(lambda x, f=function: f(b=Tensor([5.0]), a=x))(Tensor([1.0])).tolist() == [10]
+
+
+def test_as_a_method():
+    class Scaler:
+        factor = 3
+
+        @tvmops.custom_op
+        def scaled(self, x):
+            return x * self.factor
+
+    assert Scaler().scaled(Tensor([2.0])).tolist() == [6]

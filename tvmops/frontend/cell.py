@@ -75,7 +75,7 @@ class Cell(Hooked):
         outer, trace.precision = trace.precision, self._precision or trace.precision
         try:
             if trace.open_transforms and hasattr(self, "bprop"):
-                return OwnGradient(self, (*args, *kwargs.values())).attached(self.construct(*args, **kwargs))
+                return OwnGradient(self, self._in_order(args, kwargs)).attached(self.construct(*args, **kwargs))
             return self.construct(*args, **kwargs)
         finally:
             trace.precision = outer

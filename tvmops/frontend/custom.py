@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import inspect
+import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -37,13 +39,23 @@ class CustomOp(Opaque):
         assert trace is not None
         own = None
         if self.bprop is not None and trace.open_transforms:
-            own = OwnGradient(self, (*args, *kwargs.values()))
+            own = OwnGradient(self, self._inputs_for(self.bprop, args, kwargs))
         outer, trace.enclosing = trace.enclosing, trace.enclosing or Origin(self.cls_name, user_line())
         try:
             result = self._function(*args, **kwargs)
         finally:
             trace.enclosing = outer
         return result if own is None else own.attached(result)
+
+    def _inputs_for(self, gradient: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, ...]:
+        """The arguments in the function's order, with its defaults if `gradient` has places for them."""
+        bound = inspect.signature(self._function).bind(*args, **kwargs)
+        if len(inspect.signature(gradient).parameters) == len(bound.signature.parameters) + 2:
+            bound.apply_defaults()
+        return *bound.args, *bound.kwargs.values()
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CustomOp, (self._function, self.bprop)

@@ -18,6 +18,7 @@ from . import arrays, tree
 from .active import this_thread
 from .coercion import coerced
 from .compiled import moved_to_device, traced
+from .elements import open_body
 from .entry import STALE, Entry, entry_for
 from .precision import in_precision
 from .signature import key_of
@@ -48,7 +49,10 @@ _settings.on_device_change.append(_forget)
 
 def apply(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
     """Record one op."""
-    return trace.record(functools.partial(_applied, trace, function, name), function, name, args, kwargs)
+    result = trace.record(functools.partial(_applied, trace, function, name), function, name, args, kwargs)
+    if (body := open_body.get()) is not None:
+        body.check(trace, name, (args, kwargs), result)
+    return result
 
 
 def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:

@@ -59,7 +59,7 @@ if np_version >= "2.1.0":
 
 @pytest.mark.parametrize("text", PROGRAMS, ids=lambda text: text[:40])
 def test_programs(text):
-    if np_version < "2.0.0" and "np.float" in text:
+    if np_version < "2.0.0" and any(part in text for part in ("np.float", "2**40", "np.r_", "np.histogram")):
         pytest.skip("NumPy 1 promotes scalars by their values")
     check(program(text), X, Y, V, INTS, GAPS)
 
@@ -164,7 +164,8 @@ def test_untraceable_code_is_right_and_names_its_line():
         ("x + x.T", ValueError, "np.add: shapes .* do not broadcast"),
         ("x.sum(2)", np.exceptions.AxisError, "axis 2"),
         ("i += x; i", TypeError, "Cannot cast"),
-        ("i.astype('u1') + 300", OverflowError, "300"),
+        *[("i.astype('u1') + 300", OverflowError, "300")] * (np_version >= "2.0.0"),
+        ("(x.T * 2).ravel('K')", NotImplementedError, "np.ravel: jit cannot"),
         ("v[i * 9]", IndexError, "out of range"),
     ],
 )

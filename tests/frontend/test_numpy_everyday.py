@@ -2,6 +2,7 @@
 
 import dataclasses
 import random
+import sys
 import types
 
 import numpy as np
@@ -109,6 +110,17 @@ def test_programs_are_right_and_traced_once(name, monkeypatch):
     monkeypatch.setattr(call, "_on_stand_ins", lambda *args: traces.append(name) or original(*args))
     check(*PROGRAMS[name])
     assert traces == [name]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="instructions have no columns")
+def test_lists_of_traced_values_and_casts_by_type():
+    def f(x, v, reducer):
+        assert reducer is np.max and {np.max: 1}[reducer]
+        means = np.mean([x, x * 2], axis=0), np.sum([a * a for a in v]), np.sqrt([v[0] ** 2, 1.0])
+        casts = np.uint8(abs(x) * 9), np.float32(v[:1]), np.int32(v[0])
+        return means, casts, np.linalg.norm((v[0], v[1])), np.hanning(9)[v.argsort()], np.add.reduce(v)
+
+    check(f, X, V, np.max)
 
 
 @dataclasses.dataclass

@@ -120,6 +120,7 @@ class TracedArray(Foreign, Opaque):
     itemsize = property(lambda self: self.dtype.itemsize)
     nbytes = property(lambda self: self.size * self.itemsize)
     T = property(np.transpose)
+    flat = property(lambda self: _Flat(self))
     mT = property(lambda self: np.swapaxes(self, -1, -2))
     real = property(np.real, lambda self, value: np.real(self).fill(value))
     imag = property(np.imag, lambda self, value: np.imag(self).fill(value))
@@ -149,8 +150,8 @@ class TracedArray(Foreign, Opaque):
 
     __deepcopy__ = __copy__
 
-    def reshape(self, *shape: Any, order: Any = "C") -> Any:
-        return np.reshape(self, shape[0] if len(shape) == 1 else shape, order=order)
+    def reshape(self, *shape: Any, **options: Any) -> Any:
+        return np.reshape(self, shape[0] if len(shape) == 1 else shape, **options)
 
     def transpose(self, *axes: Any) -> Any:
         return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)
@@ -295,6 +296,27 @@ class TracedArray(Foreign, Opaque):
         if name in _METHODS:
             return lambda *args, **kwargs: getattr(np, name)(self, *args, **kwargs)
         raise explained(dispatch.lacking(), f"ndarray.{name}")
+
+
+class _Flat:
+    """`array.flat`."""
+
+    def __init__(self, array: TracedArray) -> None:
+        self._array = array
+
+    def __len__(self) -> int:
+        return self._array.size
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._array.flatten()[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        elements = self._array.flatten()
+        elements[key] = np.resize(value, elements[key].shape) if np.ndim(value) else value
+        self._array[...] = elements.reshape(self._array.shape)
 
 
 _METHODS = {

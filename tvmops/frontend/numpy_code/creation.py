@@ -44,7 +44,7 @@ def full_like(
 
 implements("zeros_like", "empty_like")(lambda a, *args, **kwargs: full_like(a, 0, *args, **kwargs))
 implements("ones_like")(lambda a, *args, **kwargs: full_like(a, 1, *args, **kwargs))
-implements("copy")(lambda a, order="K": a.copy())
+implements("copy")(lambda a, order="K": TracedArray(a.copy().tensor, is_scalar=False))
 implements("astype")(lambda x, dtype, copy=True: x.astype(dtype, copy=copy))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -111,6 +113,7 @@ def call(ours: Callable[..., Any] | None, theirs: Any, args: Any, kwargs: Any, u
                 raise lacking()
             if ufunc is not None:
                 return ours(ufunc, *args, **kwargs)
+            args, kwargs = _with_out_by_name(theirs, args, kwargs)
             result = ours(*args, **{key: value for key, value in kwargs.items() if key != "out"})
             return result if kwargs.get("out") is None else stored(result, kwargs["out"])
         except Lacking:
@@ -119,6 +122,21 @@ def call(ours: Callable[..., Any] | None, theirs: Any, args: Any, kwargs: Any, u
     # As without jit: nothing here depends on the arguments, and `np.zeros` was traced only in case.
     args, kwargs = tree.mapped(_read_only_values, (args, kwargs))
     return theirs(*args, **kwargs)
+
+
+@functools.cache
+def _parameters(function: Any) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # older releases have none for functions in C
+        return []
+    return [each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+
+
+def _with_out_by_name(function: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
+    names = _parameters(function)
+    at = names.index("out") if "out" in names and len(args) <= len(names) else len(args)
+    return args[:at], {**dict(zip(names[at:], args[at:])), **kwargs}
 
 
 def _are_constants(values: Any) -> bool:

@@ -15,7 +15,7 @@ from ...ir.graph import Kind, Node
 from . import dispatch
 
 _DEPTH_COMPARED = 8
-_MASKED_REDUCTIONS = {np.sum, np.prod, np.mean, np.any, np.all}
+_MASKED_REDUCTIONS = {np.sum, np.prod, np.mean, np.var, np.std, np.any, np.all}
 
 
 class Picked(NamedTuple):

@@ -90,9 +90,7 @@ def floating(a: Any, dtype: Any = None) -> TracedArray:
 
 
 @implements()
-def mean(
-    a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False, *, where: Any = True
-) -> Any:
+def mean(a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False, *, where: Any = True) -> Any:
     a = floating(a, dtype)
     if where is True:
         return compute(_reduced, reduction.mean_over, a, axes_of(a, axis), keepdims)
@@ -113,14 +111,18 @@ def _wide_variance(a: TracedArray, axis: Any, ddof: float, keepdims: bool) -> An
 
 
 @implements()
-def var(a: Any, axis: Any = None, dtype: Any = None, out: None = None, ddof: float = 0, keepdims: bool = False) -> Any:
+def var(a: Any, axis: Any = None, dtype: Any = None, ddof: float = 0, keepdims: bool = False, where: Any = True) -> Any:
     a = floating(a, dtype)
+    if where is not True:
+        return _variance_of_some(a, np.broadcast_to(asarray(where), a.shape), axis, ddof, keepdims)
     return _wide_variance(a, axis, ddof, keepdims).astype(a.real.dtype)
 
 
 @implements()
-def std(a: Any, axis: Any = None, dtype: Any = None, out: None = None, ddof: float = 0, keepdims: bool = False) -> Any:
+def std(a: Any, axis: Any = None, dtype: Any = None, ddof: float = 0, keepdims: bool = False, where: Any = True) -> Any:
     a = floating(a, dtype)
+    if where is not True:
+        return np.sqrt(var(a, axis, None, ddof, keepdims, where))
     return np.sqrt(_wide_variance(a, axis, ddof, keepdims)).astype(a.real.dtype)
 
 
@@ -156,7 +158,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
 
 
 def _position(function: Callable[..., Any]) -> Callable[..., Any]:
-    def position(a: Any, axis: Any = None, out: None = None, *, keepdims: bool = False) -> Any:
+    def position(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
         a = asarray(a)
         found = compute(function, a.ravel() if axis is None else a, 0 if axis is None else axes_of(a, axis)[0])
         kept = (1,) * a.ndim if axis is None else np.expand_dims(found, axis).shape
@@ -194,8 +196,11 @@ def nanmean(a: TracedArray, axis: Any = None, dtype: Any = None, keepdims: bool 
 
 @implements()
 def nanvar(a: TracedArray, axis: Any = None, dtype: Any = None, ddof: float = 0, keepdims: bool = False) -> Any:
-    a, present = floating(a, dtype), ~np.isnan(a)
-    squares = np.sum(abs(a - nanmean(a, axis, keepdims=True)) ** 2, axis, keepdims=keepdims, where=present)
+    return _variance_of_some(floating(a, dtype), ~np.isnan(a), axis, ddof, keepdims)
+
+
+def _variance_of_some(a: TracedArray, present: Any, axis: Any, ddof: float, keepdims: bool) -> Any:
+    squares = np.sum(abs(a - mean(a, axis, keepdims=True, where=present)) ** 2, axis, keepdims=keepdims, where=present)
     freedom = np.sum(present, axis, keepdims=keepdims) - ddof
     return np.where(freedom > 0, squares / freedom, np.nan).astype(a.real.dtype)[()]
 

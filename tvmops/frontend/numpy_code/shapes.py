@@ -34,12 +34,12 @@ def _layout_without_copy(layout: np.ndarray[Any, Any], shape: tuple[int, ...]) -
 
 
 @implements()
-def reshape(a: Any, shape: Any = None, order: str = "C", *, newshape: Any = None) -> Any:
-    a = asarray(a)
+def reshape(a: Any, shape: Any = None, order: str = "C", *, newshape: Any = None, copy: bool | None = None) -> Any:
+    a = asarray(a).copy() if copy else asarray(a)
     shape = views.blank(a.shape).reshape(newshape if shape is None else shape).shape
     if order == "F":
         return reshape(a.T, shape[::-1]).T
-    if order != "C" and not a.layout.flags.c_contiguous:
+    if order != "C" and (a.ndim > 1 or not a.layout.flags.c_contiguous):  # NumPy may have laid it out otherwise
         raise lacking()
     layout = _layout_without_copy(a.layout, shape)
     return reshape(a.copy(), shape) if layout is None else a.viewed(views.reshaped(shape), layout)

@@ -8,19 +8,22 @@ from __future__ import annotations
 import contextlib
 import dis
 import functools
+import sys
 import types
 from typing import Any
 
 import numpy as np
 
 from ..guards import is_installed, package_of
+from .callee import as_callee
 from .creation import SUBSTITUTES
 from .known import known
 
 
 class _TracingNumpy(types.ModuleType):
     def __getattr__(self, name: str) -> Any:
-        return _substitute(getattr(np, name))
+        value = getattr(np, name)
+        return SUBSTITUTES.get(id(value)) or as_callee(value, sys._getframe(1))
 
 
 _NUMPY = _TracingNumpy("numpy")

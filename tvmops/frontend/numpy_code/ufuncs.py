@@ -101,7 +101,14 @@ def kind_of(value: Any) -> Any:
 
 
 def _call(
-    ufunc: np.ufunc, *inputs: Any, out: Any = None, where: Any = True, dtype: Any = None, casting: Any = "same_kind"
+    ufunc: np.ufunc,
+    *inputs: Any,
+    out: Any = None,
+    where: Any = True,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+    order: str = "K",
+    subok: bool = True,
 ) -> Any:
     if ufunc.__name__ == "vecdot" and out is None:
         return np.sum(np.conj(inputs[0]) * inputs[1], -1, dtype or result_type(*map(asarray, inputs)))

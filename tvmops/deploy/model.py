@@ -56,19 +56,13 @@ class Model(Opaque):
             return self._compiled.call(args, {})
         given = {id(leaf): leaf for leaf in tree.leaves(args) if is_array(leaf)}
         tensors = {key: _as_tensor(array) for key, array in given.items()}
-        versions = {key: getattr(tensor._storage, "version", 0) for key, tensor in tensors.items()}
-        for key, tensor in tensors.items():
-            if not tensor._storage.is_shared:
-                tensor._storage.lender = lambda: given  # which keeps it on the host, and so keeps its version
+        copies = {key: _version(tensor) for key, tensor in tensors.items() if not tensor._storage.is_shared}
+        for key in copies:
+            tensors[key]._storage.lender = lambda: given  # which keeps it on the host
         result = self._compiled.call(tree.mapped(lambda leaf: tensors.get(id(leaf), leaf), args), {})
-        for key, tensor in tensors.items():
-            is_written = getattr(tensor._storage, "version", 0) != versions[key]
-            if (
-                is_written
-                and isinstance(given[key], np.ndarray)
-                and not np.may_share_memory(given[key], tensor.asnumpy())
-            ):
-                given[key][...] = tensor.asnumpy()
+        for key, version in copies.items():
+            if _version(tensors[key]) != version and isinstance(given[key], np.ndarray):
+                given[key][...] = tensors[key].asnumpy()
         return tree.mapped(_as_array, result) if given and self._manifest.get("numpy") else result
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -79,6 +73,10 @@ def _as_tensor(leaf: Any) -> Any:
     if isinstance(leaf, Foreign) or not is_array(leaf):
         return leaf
     return Tensor.from_numpy(leaf) if isinstance(leaf, np.ndarray) else Tensor(leaf)
+
+
+def _version(tensor: Tensor) -> int:
+    return getattr(tensor._storage, "version", 0)
 
 
 def _as_array(leaf: Any) -> Any:

@@ -16,6 +16,7 @@ from ..ir.graph import Node, Origin, building
 from ..runtime import cache
 from . import arrays, tree
 from .active import this_thread
+from .changing import TAKING_ANY_FLOAT, ChangingFloats
 from .coercion import coerced
 from .compiled import moved_to_device, traced
 from .elements import open_body
@@ -114,6 +115,7 @@ def op(function: Callable[..., Any], name: str, attributes: Mapping[str, Any] = 
     """
     memo: dict[Hashable, Entry] = {}
     find = memo.get
+    floats = ChangingFloats() if function in TAKING_ANY_FLOAT and not attributes else None
     OPS.setdefault(key_for(function, name), (name, function))
 
     def general(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -124,6 +126,8 @@ def op(function: Callable[..., Any], name: str, attributes: Mapping[str, Any] = 
         entry = find(key)
         if entry is not None and (result := entry(*tensors)) is not STALE:
             return result
+        if floats and len(args) == 2 and not kwargs and (operands := floats.as_tensors(*args)):
+            return call(*operands)
         if moved_to_device(tensors):
             return general(args, kwargs)
         trace = Trace(fuse=True)

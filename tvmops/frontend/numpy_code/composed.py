@@ -22,7 +22,7 @@ class Joiner:
         self._theirs = theirs
 
     def __getitem__(self, key: Any) -> Any:
-        items = key if isinstance(key, tuple) else (key,)
+        items: Any = key if isinstance(key, tuple) else (key,)
         if not tree.leaves(items, Foreign) or isinstance(items[0], str):
             return self._theirs[key]
         items = [np.r_[item] if isinstance(item, slice) else item for item in items]
@@ -94,7 +94,7 @@ def unravel_index(indices: Any, shape: Any) -> Any:
 
 
 @implements()
-def apply_along_axis(func1d: Any, axis: int, arr: TracedArray, *args: Any, **kwargs: Any) -> Any:
+def apply_along_axis(func1d: Any, axis: int, arr: Any, *args: Any, **kwargs: Any) -> Any:
     (axis,), lanes = axes_of(arr, axis), np.moveaxis(arr, axis, -1)
     results = [asarray(func1d(lanes[index], *args, **kwargs)) for index in np.ndindex(lanes.shape[:-1])]
     joined = np.stack(results, dtype=results[0].dtype).reshape(lanes.shape[:-1] + results[0].shape)

@@ -87,10 +87,11 @@ class OuterState:
         self._draws = self._random_states()
 
     def _random_states(self) -> list[Any]:
-        reach, states = self._reach, []
+        reach = self._reach
+        states: list[Any] = []
         if reach is None:
             return []
-        generators = list(reach.objects)
+        generators: list[Any] = list(reach.objects)
         if theirs := sys.modules.get("numpy.random"):
             generators += [theirs.mtrand._rand] if reach.names & {"random", "rvs"} else []
             for each in generators:

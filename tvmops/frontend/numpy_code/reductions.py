@@ -273,7 +273,7 @@ def _slopes(f: Any, step: Any, edge_order: int) -> Any:
 
 
 @implements()
-def gradient(f: TracedArray, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
+def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
     f, axes = floating(f), axes_of(f, axis)
     if edge_order not in (1, 2):
         raise ValueError(f"`edge_order` is {edge_order}. Pass 1 or 2.")

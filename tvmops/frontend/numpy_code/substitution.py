@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..guards import is_installed, package_of
+from ..reflection import is_installed, package_of
 from .callee import as_callee
 from .creation import SUBSTITUTES
 from .known import known

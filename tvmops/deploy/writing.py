@@ -33,8 +33,11 @@ from .values import Reference, encoded
 
 Sizes = Mapping[int, int]  # for each position at which inputs have a dynamic axis, its size
 _EXAMPLE_SIZES = (8, 32, 224, 3, 1)  # traced in turn, until the model accepts one
-_BUNDLED_SIZES = (1, 2, 5, 16, 64, 256, 2048)
-_MAX_BUNDLED_SHAPES = 49
+# Schedules change at tile and vector widths and where threads start to pay, so small sizes are tried closely.
+_BUNDLED_SIZES = (*range(1, 18), *(size + odd for size in (24, 32, 48, 64, 96, 128) for odd in (0, 1)))
+_BUNDLED_SIZES += (192, 256, 383, 512, 767, 1024, 2048, 4096, 16384, 65536)
+_COARSE_SIZES = (1, 2, 5, 8, 16, 33, 64, 128, 512)  # for axes that vary apart
+_MAX_COARSE_SHAPES = 81
 _MAX_BUNDLED_ELEMENTS = 1 << 26
 
 
@@ -105,8 +108,8 @@ def _recorded(
 def _other_sizes(arguments: Any, example: Sizes) -> Iterator[Sizes]:
     """Sizes across the likely range, so that the file has the loop nests for nearly any input."""
     alike = ((size,) * len(example) for size in (*_BUNDLED_SIZES, *(2 * size for size in example.values())))
-    combinations = dict.fromkeys((*alike, *itertools.product(_BUNDLED_SIZES, repeat=min(len(example), 4))))
-    for combination in itertools.islice(combinations, _MAX_BUNDLED_SHAPES + len(example)):
+    apart = itertools.islice(itertools.product(_COARSE_SIZES, repeat=len(example)), _MAX_COARSE_SHAPES)
+    for combination in dict.fromkeys((*alike, *apart)):
         sizes = {**example, **dict(zip(example, combination))}
         largest = max(math.prod(_shape(each, sizes)) for each in tree.leaves(arguments, Declaration))
         if sizes != example and largest <= _MAX_BUNDLED_ELEMENTS:

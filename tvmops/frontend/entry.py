@@ -15,6 +15,7 @@ import numpy as np
 
 from ..ir.graph import Node
 from ..runtime.plan import Plan
+from ..runtime.storage import Storage
 from . import tree
 from .guards import Guard
 from .spec import spec_of
@@ -35,7 +36,7 @@ class _Source:
     def __init__(self, argument_count: int) -> None:
         self.arguments = [f"a{position}" for position in range(argument_count)]
         self._lines = [f"def entry({', '.join(self.arguments)}):"]
-        self._values: dict[str, Any] = {"STALE": STALE, "Tensor": Tensor, "new": object.__new__}
+        self._values: dict[str, Any] = {"STALE": STALE, "Storage": Storage, "Tensor": Tensor, "new": object.__new__}
 
     def name(self, value: object) -> str:
         name = f"v{len(self._values)}"
@@ -105,11 +106,22 @@ def _launch(source: _Source, plan: Plan, inputs: Sequence[str], outputs: Sequenc
     if plan.workspace_bytes:
         source.add(f"workspace = {source.name(plan.allocate_workspace)}()")
     for output, allocate in zip(outputs, plan.allocators):
-        source.add(f"{output} = {source.name(allocate)}()")
+        _allocate(source, output, allocate)
     addresses = ["workspace.address" if plan.workspace_bytes else "0", *(f"{at}.address" for at in (*inputs, *outputs))]
     source.add(f"launch = {source.name(plan)}.launch")
     handle = source.name(plan.executable.handle)
     source.add(f"if code := launch({handle}, {', '.join(addresses)}): {source.name(plan.fail)}(code)")
+
+
+def _allocate(source: _Source, name: str, allocate: Callable[[], Storage]) -> None:
+    call = f"{name} = {source.name(allocate)}()"
+    if not hasattr(allocate, "shelf"):
+        source.add(call)
+        return
+    take, release = map(source.name, allocate.shelf)
+    source.add(f"try: block = {take}()")
+    source.add(f"except IndexError: {call}")
+    source.add(f"else: {name} = s = Storage(); s.address = block[0]; s.block = block; s.release = {release}")
 
 
 class _Slot:

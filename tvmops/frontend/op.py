@@ -141,20 +141,20 @@ def op(function: Callable[..., Any], name: str, attributes: Mapping[str, Any] = 
     def call(*args: Any, **kwargs: Any) -> Any:
         if this_thread.trace is not None:
             return apply(this_thread.trace, function, name, args, {**attributes, **kwargs})
-        if args and not kwargs and isinstance(first := args[0], Tensor):  # the commonest calls, without a loop
-            key: Hashable = None
+        if not kwargs:  # the commonest calls, without a loop
+            result = STALE
             if len(args) == 1:
-                key = (first._spec,)
-            elif len(args) == 2:
-                if isinstance(args[1], Tensor):
-                    key = first._spec, args[1]._spec
-                else:
-                    tensors = [first]
-                    key = first._spec, key_of(args[1], tensors, _operand)
-                    if (entry := find(key)) is not None and (result := entry(*tensors)) is not STALE:
-                        return result
-                    key = None
-            if (entry := find(key)) is not None and (result := entry(*args)) is not STALE:
+                (x,) = args
+                if isinstance(x, Tensor) and (entry := find((x._spec,))):
+                    result = entry(x)
+            elif len(args) == 2 and isinstance(args[0], Tensor):
+                x, y = args
+                if isinstance(y, Tensor):
+                    if entry := find((x._spec, y._spec)):
+                        result = entry(x, y)
+                elif entry := find((x._spec, key_of(y, tensors := [x], _operand))):
+                    result = entry(*tensors)
+            if result is not STALE:
                 return result
         return general(args, kwargs)
 

@@ -112,6 +112,7 @@ def _small_allocator(size: int) -> Callable[[], Storage]:
         storage.release = release
         return storage
 
+    allocate.shelf = take, release  # type: ignore[attr-defined]  # lets generated code save the call
     return allocate
 
 

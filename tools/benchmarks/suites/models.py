@@ -94,6 +94,8 @@ SUITE = Suite(
     "Whole models",
     [_digits(64), _minilm(1, 16), _minilm(8, 128)],
     peers=["torch", "torch.compile"],
+    mean_target=1.2,
+    row_target=1.2,
     footprint=True,
     seconds=2,
     order=30,

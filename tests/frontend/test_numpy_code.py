@@ -85,6 +85,8 @@ def test_ufuncs(first, dtype):
                     ufunc(*given[: ufunc.nin])
             except TypeError:
                 continue
+            if ufunc is np.nextafter and given[0].itemsize == 1:  # NumPy computes in float16, which ours refuses
+                continue
             functions.append((ufunc, given[: ufunc.nin]))
             break
     check(lambda *groups: [ufunc(*group) for (ufunc, _), group in zip(functions, groups)], *(g for _, g in functions))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ... import prims
+from ...ir import dtypes
 from ...ir.graph import Node
 from ...library import (
     activation,
@@ -61,6 +62,11 @@ def _modf(x: Node) -> tuple[Node, Node]:
     ), whole
 
 
+def _matmul(left: Node, right: Node) -> Node:
+    """For bools it counts the pairs, and the cast that follows asks whether there are any."""
+    return products.matmul(*(prims.cast(x, dtypes.int64) if x.dtype is dtypes.bool_ else x for x in (left, right)))
+
+
 def _same(x: Node) -> Node:
     return x
 
@@ -86,7 +92,7 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     **_named(special, "erfc erfinv gammaln=lgamma psi=digamma logit"),
     **_named(activation, "tanh expit=sigmoid"),
     **{"power": _power, "cbrt": _cube_root, "ndtr": _normal_distribution, "divmod": _divmod, "modf": _modf},
-    **{"positive": _same, "conjugate": complex_numbers.conj, "matmul": products.matmul},
+    **{"positive": _same, "conjugate": complex_numbers.conj, "matmul": _matmul},
 }
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 

@@ -2,7 +2,6 @@ import hashlib
 import json
 import os
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,10 +19,8 @@ from tvmops.deploy import container, writing
 from tvmops.deploy.model import Model
 from tvmops.frontend import tree
 from tvmops.frontend.compiled import call_argument, traced
-from tvmops.frontend.op import OPS
 from tvmops.frontend.trace import Trace
 
-HERE = Path(__file__).parent
 WEIGHT = np.linspace(-1, 1, 24, dtype=np.float32).reshape(6, 4)
 TABLE = np.linspace(0, 2, 40, dtype=np.float32).reshape(10, 4)
 
@@ -103,15 +100,6 @@ def test_starts_without_source_cache_or_tvm_and_recompiles_elsewhere(path, tmp_p
         value, imported = run(program, path, place, TVMOPS_CACHE_DIR=tmp_path / place, PATH="").split()
         assert (float(value), imported) == (pytest.approx(expected(sample(37, 5, 6))[-1, 0], 1e-5), imports_tvm)
     assert not (tmp_path / "here").exists()
-
-
-@pytest.mark.parametrize("name", ["fixed", "dynamic"])
-def test_files_of_format_1_still_open(name):
-    check(tvmops.load(HERE / f"format1_{name}.tvmops"), 2, 5, 6)
-
-
-def test_ops_keep_the_keys_under_which_they_are_stored():
-    assert set((HERE / "op_keys.txt").read_text().split()) <= OPS.keys()
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)

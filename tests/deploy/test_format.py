@@ -1,0 +1,74 @@
+"""Holds what stored models depend on: every primitive's name and attributes, and every op's key and parameters.
+
+When a test here fails, add a migration. The fixtures stand for users' files, and are never written again.
+"""
+
+import inspect
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tvmops
+from tests.deploy.test_export import check
+from tvmops import Tensor, ops
+from tvmops.frontend.op import OPS
+from tvmops.ir.graph import PRIMS, Kind
+
+HERE = Path(__file__).parent
+X = np.linspace(0.05, 0.95, 48, dtype=np.float32).reshape(6, 8)[::-1].copy()
+INDICES = np.array([4, 1, 1, 3], np.int32)
+UNARY = (
+    "neg abs floor ceil trunc round sqrt exp exp2 expm1 log log2 log10 log1p tanh erf erfc sin cos tan asin acos atan"
+)
+BINARY = "add sub mul div fmod floor_div remainder pow maximum minimum copysign atan2 equal less less_equal"
+ON_INTEGERS = "gcd bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift"
+
+
+def every_primitive(x, indices):
+    """Their weighted sum, so that a change to any one shows."""
+    image, z = x.reshape(1, 1, 6, 8), ops.Complex()(x, x * x)
+    parts = [
+        *(getattr(ops, name)(x) for name in UNARY.split()),
+        *(getattr(ops, name)(x, x[::-1]) for name in BINARY.split()),
+        *(getattr(ops, name)(indices, indices[::-1]) for name in ON_INTEGERS.split()),
+        *(
+            ops.gelu(x),
+            ops.softmax(x),
+            ops.select(~(x > 0.5), x, 2.0),
+            x.view(tvmops.int32) % 7,
+            ops.real(z * z),
+            ops.imag(z),
+        ),
+        *(x.T, ops.pad(x, (1, 2), value=3), ops.concat([x, x[:2]]), ops.stack([x[at % 6] * at for at in range(40)])),
+        *(ops.broadcast_to(x[0], (2, 8)), ops.arange(5), x.prod(0), ops.amin(x, 1), x @ x.T, x[indices]),
+        *(ops.unsorted_segment_sum(x[:4], indices, 5), ops.CumSum(reverse=True)(x, 1), ops.topk(x, 3)[1]),
+        tvmops.grad(lambda image: ops.square(ops.avg_pool2d(image, 3, 2)))(image),
+    ]
+    return x, ops.stack([(part.ravel().double() * ops.arange(1, part.size + 1)).sum() for part in parts])
+
+
+@pytest.mark.parametrize("name", ["fixed", "dynamic"])
+def test_files_of_format_1_still_open(name):
+    check(tvmops.load(HERE / f"format1_{name}.tvmops"), 2, 5, 6)
+
+
+def test_stored_primitives_keep_their_meaning():
+    stored = tvmops.load(HERE / "format1_primitives.tvmops")(X, INDICES)[1]
+    np.testing.assert_allclose(
+        stored.asnumpy(), tvmops.jit(every_primitive)(Tensor(X), Tensor(INDICES))[1].asnumpy(), 1e-5
+    )
+
+
+def test_every_primitive_is_in_some_fixture():
+    manifests = (json.loads(zipfile.ZipFile(path).read("manifest.json")) for path in HERE.glob("*.tvmops"))
+    stored = {node[0] for manifest in manifests for step in manifest["steps"] for node in step.get("nodes", ())}
+    assert {name for name, prim in PRIMS.items() if prim.kind not in (Kind.INPUT, Kind.MARKER)} - stored == set()
+
+
+def test_ops_keep_their_keys_and_parameters():
+    """Each line of the list is a key and its parameters. New parameters go at the end, and new ops on new lines."""
+    for key, *names in (line.split("\t") for line in (HERE / "op_keys.txt").read_text().splitlines()):
+        assert list(inspect.signature(OPS[key][1]).parameters)[: len(names)] == names, key

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
-from ..analysis import count, row_stores, sweeps, worth_keeping
+from ..analysis import bytes_moved, count, row_stores, sweeps, worth_keeping
 from ..base import Launch, Params
 from .accumulate import reducers, take_in
 from .common import each_point, lanes_for
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel, SimdFrame
 
 _MAX_ROWS = 32  # each is a stream for the processor to follow
-_MAX_REREAD_ROWS = 128  # later passes find these in the cache, which makes up for more streams
+_MAX_CACHED_ROWS = 128  # rows that are found in the cache, as by a later pass, need no such help
 _NARROW = 64  # columns: such rows lie together, and the first vectors fetch them for the rest
 
 
@@ -32,8 +32,10 @@ class ShortColumns(Pointwise):
     def accepts(self, kernel: Kernel, machine: Cpu) -> bool:
         if not kernel.reduced or kernel.loops[-1].reduced or kernel.find("dot"):
             return False
-        rereads = len(sweeps(kernel)) > 1 or kernel.loops[-1].extent <= _NARROW
-        return count(kernel, kernel.reduced) <= (_MAX_REREAD_ROWS if rereads else _MAX_ROWS)
+        is_cached = (
+            len(sweeps(kernel)) > 1 or kernel.loops[-1].extent <= _NARROW or bytes_moved(kernel) <= machine.l2_bytes
+        )
+        return count(kernel, kernel.reduced) <= (_MAX_CACHED_ROWS if is_cached else _MAX_ROWS)
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         return {**super().defaults(kernel, machine), "keep": 1}

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _MAX_ROW = 128  # few enough values to a lane that they need no wider running type
 _MAX_STRAIGHT_VECTORS = 8
 _MAX_STRAIGHT_COST = 300
-_WORTH_A_VARIANT = 2048  # points
+_WORTH_A_VARIANT = 1 << 16  # points
 
 
 class ShortRows(RowReduction):

@@ -26,7 +26,7 @@ def sampled(rows, step):
 @pytest.fixture
 def use_isa(monkeypatch):
     def use(name):
-        backend = CpuBackend(cpu.CpuDevice(cpu.host_cpu()._replace(isa=ISAS[name])))
+        backend = CpuBackend(cpu.CpuDevice(cpu.host_cpu()._replace(isa=ISAS[name], l2_bytes=1 << 19, l3_bytes=1 << 24)))
         monkeypatch.setitem(targets.TARGETS, "CPU", lambda device_id, threads: backend)
         targets.backend_for.cache_clear()
         cache.forget_plans()
@@ -50,6 +50,8 @@ def every_kind_of_kernel(x):
     return (
         *(ops.softmax(part, axis) for part in (x, x[:, :20], x[:20]) for axis in (0, 1)),
         *(ops.tanh(x.T), x.sum(), ops.sin(x[0, 0]), ops.pad(x[:, :20], (1, 1, 1, 1)), x @ x[:, :70]),
+        ops.tile(x, (20, 1)).sum(1),
+        ops.conv2d(x.reshape(1, 4, 300, 300), x[:4, :9].reshape(4, 1, 3, 3), groups=4),
         *(ops.cumsum(small, 1), ops.sort(small)[0], ops.unsorted_segment_sum(small, indices, 2)),
     )
 

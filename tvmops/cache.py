@@ -13,5 +13,5 @@ def stats() -> _cache.CacheStats:
 
 
 def clear() -> None:
-    """Delete the cached kernels. Cells that have already run keep theirs until they are dropped."""
+    """Delete the cached kernels. What runs next is compiled again."""
     _cache.clear()

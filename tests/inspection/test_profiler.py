@@ -9,6 +9,7 @@ from tests.modes import Wrapped
 from tvmops import Parameter, Tensor, ops
 from tvmops.inspection import profiler
 from tvmops.runtime import plan as plans
+from tvmops.runtime.cpu import host_cpu
 
 A = np.random.default_rng(0).standard_normal((64, 32), np.float32)
 X = Tensor(A)
@@ -78,7 +79,8 @@ def test_a_bad_index_in_a_later_kernel_is_reported_as_usual():
 
 def test_a_chain_is_one_entry():
     tvmops.set_context(runtime_num_threads=2)
-    q = Tensor(np.random.default_rng(0).standard_normal((32, 128, 64), np.float32))
+    heads = host_cpu().l2_bytes // 128**2  # their scores are four times that cache
+    q = Tensor(np.random.default_rng(0).standard_normal((max(heads, 32), 128, 64), np.float32))
     attention = tvmops.jit(lambda q: ops.softmax(q @ q.swapaxes(1, 2)) @ q)
     assert tvmops.explain(attention, q).kernels[0].chain == [1, 2, 3]
     with tvmops.profile() as p:

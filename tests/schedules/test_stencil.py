@@ -66,7 +66,7 @@ def test_what_a_stride_skips_does_not_reach_the_results():
 
 def test_large_images_are_padded_one_plane_at_a_time():
     channels = max(BACKEND.device.machine.l2_bytes // 4096, 4 * BACKEND.device.machine.threads)
-    arrays = whole_numbers((2, channels, 45, 47), (channels, 1, 3, 3))
+    arrays = whole_numbers((2, channels, 45, 70), (channels, 1, 3, 3))
     program = program_for(lambda x, weight: [depthwise(x, weight, padding=1)], arrays)
     assert [chain.members for chain in chains_of(program.units)] == [range(2)]
     np.testing.assert_array_equal(run(program, arrays)[0], reference(*arrays, padding=1))

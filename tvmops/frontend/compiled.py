@@ -151,7 +151,8 @@ class Compiled(Opaque):
     def _note_retrace(self, key: tuple[Hashable, ...], failed: Sequence[Guard] | None) -> None:
         """New shapes are expected. What else keeps changing is worth a warning."""
         last, self._last_key = self._last_key, key
-        if failed is None and (len(last) != len(key) or last[0] is not key[0] or _specs(last) != _specs(key)):
+        is_alike = len(last) == len(key) and last[0] is key[0] and _specs(last) == _specs(key)
+        if failed is None and (not is_alike or last == key):  # equal keys come of threads that trace at once
             return
         self._retraces += 1
         if self._retraces != _RETRACES_BEFORE_WARNING:

@@ -70,6 +70,15 @@ def test_an_update_replaces_one_engines_result_and_keeps_the_others():
     assert times["tvmops"] == {"error": "no"} and times["jax"]["seconds"] == 8e-4
 
 
+def test_the_best_of_two_runs_is_kept_for_every_engine_but_a_failure_shows():
+    def after(**results):
+        update = {"suites": {"kernels": {"rows": {"won": {"times": results}}}}}
+        return run.merged(figures(), update, keep_best=True)["suites"]["kernels"]["rows"]["won"]["times"]
+
+    assert [after(jax={"seconds": seconds})["jax"]["seconds"] for seconds in (1e-4, 9e-4)] == [1e-4, 8e-4]
+    assert after(tvmops={"error": "no"})["tvmops"] == {"error": "no"}
+
+
 def test_a_run_in_separate_processes(monkeypatch, capsys):
     monkeypatch.setattr(run, "machine", lambda: figures()["machine"])
     assert command.main(["--rows", "chain 2x3x4x3", "--engines", "tvmops", "numpy", "--json"]) == 0

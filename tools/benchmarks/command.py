@@ -28,6 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--list", action="store_true", help="name the rows and stop")
     add("--json", nargs="?", const="-", metavar="FILE", help="write the figures to FILE, or print them")
     add("--update", type=Path, metavar="FILE", help="lay this run over the figures in FILE, and write them back")
+    add("--best", action="store_true", help="with --update, let every engine keep its lower time on each row")
     add("--load", type=Path, metavar="FILE", help="report the figures in FILE, and run nothing")
     add("--plot", type=Path, metavar="FILE", help="draw the roofline")
     add("--docs", action="store_true", help="rewrite the results and the plot in docs/performance.md")
@@ -64,9 +65,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("\n".join(f"{name}: {case.name}" for name, suite in chosen.items() for case in suite.cases))
         return 0
     if not options.load:
-        command = figures.get("command") or shlex.join(["python", parser.prog, *argv])
+        command = "; ".join(filter(None, [figures.get("command"), shlex.join(["python", parser.prog, *argv])]))
         fresh = {"command": command, "machine": run.machine(), **run.run_suites(chosen, options.engines, options.cold)}
-        figures = run.merged(figures, {**fresh, **{name: _PROBES[name]() for name in probes}})
+        figures = run.merged(figures, {**fresh, **{name: _PROBES[name]() for name in probes}}, options.best)
     text = json.dumps(figures, indent=1) + "\n"
     print(text if options.json == "-" else report.markdown(figures), end="")
     for path in (options.update, options.json):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import platform
 import sys
@@ -113,8 +114,10 @@ def tuning_gains() -> list[Figures]:
         return [{**row, "winner": winner} for row, winner in zip(isolated(tuning.measure_again, folder), winners)]
 
 
-def merged(old: Any, new: Any, depth: int = 0) -> Any:
-    """`old` with `new` laid over it. One engine's result for one row is replaced whole."""
-    if not (isinstance(old, dict) and isinstance(new, dict)) or depth == 6:
+def merged(old: Any, new: Any, keep_best: bool = False, depth: int = 0) -> Any:
+    """`old` with `new` laid over it. An engine's result for a row is replaced whole; with `keep_best`, if slower."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
         return new
-    return {**old, **{key: merged(old.get(key), value, depth + 1) for key, value in new.items()}}
+    if depth == 6:
+        return old if keep_best and old.get("seconds", math.inf) < new.get("seconds", 0) else new
+    return {**old, **{key: merged(old.get(key), value, keep_best, depth + 1) for key, value in new.items()}}

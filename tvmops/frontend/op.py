@@ -14,13 +14,14 @@ from .. import _settings, prims
 from .._errors import explained, user_line
 from ..ir.graph import Node, Origin, building
 from ..runtime import cache
-from . import arrays, tree
+from . import tree
 from .active import this_thread
 from .changing import TAKING_ANY_FLOAT, ChangingFloats
 from .coercion import coerced
 from .compiled import moved_to_device, traced
 from .elements import open_body
 from .entry import STALE, Entry, entry_for
+from .foreign import is_array
 from .precision import in_precision
 from .signature import key_of
 from .tensor import Tensor, lent
@@ -63,7 +64,7 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
     def node_for(leaf: Any) -> Any:
         if isinstance(leaf, np.generic):
             return float(leaf) if leaf.dtype.kind == "V" else leaf.item()  # bfloat16 is of kind V
-        if isinstance(leaf, np.ndarray) or arrays.is_foreign(leaf):
+        if is_array(leaf):
             leaf = Tensor(leaf)
         if not isinstance(leaf, Tensor):
             return leaf
@@ -98,7 +99,7 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
 
 
 def _operand(leaf: Any) -> Tensor | None:
-    if isinstance(leaf, np.ndarray) or arrays.is_foreign(leaf):
+    if is_array(leaf):
         return lent(leaf)
     return leaf if isinstance(leaf, Tensor) else None
 

@@ -20,6 +20,7 @@ from . import cache
 from .device import Device, Executable
 from .loader import load_object
 from .plan import Step
+from .system import read
 
 _CLAIMS_PER_THREAD = 8  # a thread takes its tasks in this many goes, which leaves others something to take over
 
@@ -43,24 +44,18 @@ def features() -> frozenset[str]:
 def runnable_isas() -> list[Isa]:
     """The instruction sets that this processor has, best first."""
     architecture = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine())
-    isas = [isa for isa in ISAS.values() if isa.triple == architecture and isa.flags <= features()]
+    present = features()
+    isas = [isa for isa in ISAS.values() if isa.triple == architecture and isa.flags <= present]
     if not isas:
         raise RuntimeError(f"tvmops generates code for x86-64 and AArch64, and this processor is {architecture}.")
     return isas
 
 
-def _read(path: Path) -> str:
-    try:
-        return path.read_text().strip()
-    except OSError:
-        return ""
-
-
 def _cache_sizes() -> list[int]:
     sizes = [32 << 10, 512 << 10, 16 << 20]
     for folder in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
-        level, size = _read(folder / "level"), _read(folder / "size").removesuffix("K")
-        if level in ("1", "2", "3") and size.isdecimal() and _read(folder / "type") != "Instruction":
+        level, size = read(folder / "level"), read(folder / "size").removesuffix("K")
+        if level in ("1", "2", "3") and size.isdecimal() and read(folder / "type") != "Instruction":
             sizes[int(level) - 1] = int(size) << 10
     return sizes
 
@@ -68,7 +63,7 @@ def _cache_sizes() -> list[int]:
 def usable_cores() -> int:
     """The cores that this process may run on, within its container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quota, _, period = _read(Path("/sys/fs/cgroup/cpu.max")).partition(" ")
+    quota, _, period = read("/sys/fs/cgroup/cpu.max").partition(" ")
     return min(cores, math.ceil(int(quota) / int(period))) if quota.isdecimal() and period.isdecimal() else cores
 
 
@@ -102,18 +97,20 @@ _launchers: list[_Launcher] = []  # at most one
 
 
 def _launcher() -> _Launcher:
+    isa = runnable_isas()[0]
+
     def build() -> bytes:
         if _launchers:
             return _launchers[0].binary
         from ..codegen.launcher import write_launcher
         from ..codegen.llvm import LlvmBuilder
 
-        b = LlvmBuilder(runnable_isas()[0])
+        b = LlvmBuilder(isa)
         write_launcher(b)
         return b.object_code()
 
     # Asked for even when loaded, so that a cache that was cleared or changed gets it too.
-    binary = cache.current().support(cache.key_of("launcher", _identity(runnable_isas()[0])), build)
+    binary = cache.current().support(cache.key_of("launcher", _identity(isa)), build)
     if not _launchers:
         _launchers.append(_Launcher(binary))
     return _launchers[0]

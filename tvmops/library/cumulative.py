@@ -10,8 +10,9 @@ from ..ir import dtypes
 from ..ir.dtypes import DType, Scalar
 from ..ir.graph import Node
 from .checks import axis_in, counting_dtype
-from .gathering import axis_of, flat
+from .gathering import axis_of
 from .promotion import in_float
+from .shape import ravel
 
 
 def _shifted(x: Node, axis: int, steps: int, fill: Scalar) -> Node:
@@ -48,7 +49,7 @@ def cumsum(x: Node, axis: int, dtype: DType | None = None) -> Node:
 def cumsum_method(x: Node, axis: int | None = None, dtype: DType | None = None) -> Node:
     """Running sums along `axis`, or of the flattened tensor. By default short integers are summed as int32."""
     is_short = not x.dtype.is_float and x.dtype.itemsize < 4
-    source, axis = (flat(x), 0) if axis is None else (x, axis)
+    source, axis = (ravel(x), 0) if axis is None else (x, axis)
     return cumsum(source, axis, dtype or (dtypes.int32 if is_short else x.dtype))
 
 

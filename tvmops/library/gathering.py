@@ -7,6 +7,7 @@ from ..ir import dtypes
 from ..ir.graph import Node, Shape
 from .checks import Ints, Value, as_tuple, axis_in, require_at_least, require_choice, require_rank, require_shape
 from .promotion import converted, promoted
+from .shape import ravel
 
 
 def require_integer(name: str, x: Node) -> None:
@@ -24,10 +25,6 @@ def axis_of(x: Node, axis: int) -> int:
 def as_shape(sizes: Ints) -> Shape:
     require_at_least("shape", sizes, 0)
     return as_tuple(sizes)
-
-
-def flat(x: Node) -> Node:
-    return prims.reshape(x, (x.size,))
 
 
 def padded(x: Node, after: int) -> Node:
@@ -103,19 +100,19 @@ def index_select(input: Node, axis: int, index: Node) -> Node:
     """The slices at the 1-d `index` along `axis`."""
     if index.ndim > 1:
         raise ValueError(f"`index` has shape {index.shape}. Pass a tensor with one axis, or use gather.")
-    return gather(input, flat(index), axis)
+    return gather(input, ravel(index), axis)
 
 
 def take(input: Node, index: Node) -> Node:
     """The elements at `index` of the flattened `input`."""
-    return gather(flat(input), index, 0)
+    return gather(ravel(input), index, 0)
 
 
 def take_method(x: Node, indices: Node, axis: int | None = None, mode: str = "clip") -> Node:
     """The slices at `indices`, flattened if `axis` is None. `mode` says what an index out of range does."""
     require_choice("mode", mode, ("raise", "wrap", "clip"))
     require_integer("indices", indices)
-    x, axis = (flat(x), 0) if axis is None else (x, axis_of(x, axis))
+    x, axis = (ravel(x), 0) if axis is None else (x, axis_of(x, axis))
     indices, size = prims.cast(indices, dtypes.int64), x.shape[axis]
     if mode == "wrap":
         indices = prims.floor_mod(indices, size)

@@ -10,9 +10,10 @@ from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node
 from .checks import Ints, Value, as_tuple, require_at_least, require_choice, require_rank, require_shape
-from .gathering import as_shape, axis_of, elements_at, flat, padded, require_integer, slices_at, slices_at_tuples
+from .gathering import as_shape, axis_of, elements_at, padded, require_integer, slices_at, slices_at_tuples
 from .indexing import fitted, stacked, updated
 from .promotion import converted, result_dtype
+from .shape import ravel
 from .state import assign
 
 Scatter = Callable[..., Node]
@@ -136,7 +137,7 @@ def index_added(x: Node, dim: int, index: Node, source: Node, *, alpha: Value = 
 
 def index_fill(x: Node, axis: int, index: Node, value: Value) -> Node:
     """A copy of `x` with `value` in the slices at `index` along `axis`."""
-    coordinates, shape = slices_at(x.shape, flat(index), axis_of(x, axis))
+    coordinates, shape = slices_at(x.shape, ravel(index), axis_of(x, axis))
     return prims.scatter(x, coordinates, fitted(converted(value, x.dtype), shape))
 
 
@@ -179,7 +180,7 @@ def histc(input: Node, bins: int = 100, min: float = 0.0, max: float = 0.0) -> N
     require_at_least("bins", bins, 1)
     if not min <= max:
         raise ValueError(f"`min` is {min} and `max` is {max}. Pass them in ascending order.")
-    x = prims.cast(flat(input), dtypes.float64)
+    x = prims.cast(ravel(input), dtypes.float64)
     low, high = converted(min, x.dtype), converted(max, x.dtype)
     if min == max and x.size:
         low, high = prims.reduce_min(x, (0,)), prims.reduce_max(x, (0,))

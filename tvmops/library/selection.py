@@ -8,7 +8,8 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node, Shape, building
 from .checks import counting_dtype, require_at_least, require_rank, require_shape
-from .gathering import axis_of, flat, gather, require_integer
+from .gathering import axis_of, gather, require_integer
+from .shape import ravel
 
 
 def require_mask(mask: Node) -> None:
@@ -17,7 +18,7 @@ def require_mask(mask: Node) -> None:
 
 
 def _counted(mask: Node) -> Node:
-    return prims.cast(flat(mask), counting_dtype(mask.size))
+    return prims.cast(ravel(mask), counting_dtype(mask.size))
 
 
 def count_true(mask: Node) -> int:
@@ -33,7 +34,7 @@ def true_positions(mask: Node) -> Node:
     """Where the flattened mask is true, as int32 if that is enough."""
     rank = rank_among_true(mask)
     found, everywhere = prims.constant(0, rank.dtype, (count_true(mask),)), prims.iota(rank.shape, 0)
-    return prims.scatter(found, [rank], prims.cast(everywhere, rank.dtype), where=flat(mask))
+    return prims.scatter(found, [rank], prims.cast(everywhere, rank.dtype), where=ravel(mask))
 
 
 def unravelled(positions: Node, shape: Shape) -> tuple[Node, ...]:
@@ -61,7 +62,7 @@ def masked_select(input: Node, mask: Node) -> Node:
     """The elements where `mask` is true, along one axis. The two broadcast."""
     require_mask(mask)
     shape = prims.broadcast_shapes(input.shape, mask.shape)
-    return gather(flat(prims.broadcast(input, shape)), true_positions(prims.broadcast(mask, shape)), 0)
+    return gather(ravel(prims.broadcast(input, shape)), true_positions(prims.broadcast(mask, shape)), 0)
 
 
 def masked_scatter(input: Node, mask: Node, source: Node) -> Node:
@@ -74,7 +75,7 @@ def masked_scatter(input: Node, mask: Node, source: Node) -> Node:
         return prims.broadcast(input, shape)
     if wanted is not None and wanted > source.size:
         raise ValueError(f"the mask is true in {wanted} places, and `source` has {source.size} elements. Pass more.")
-    taken = gather(flat(source), prims.maximum(rank_among_true(mask), 0), 0)
+    taken = gather(ravel(source), prims.maximum(rank_among_true(mask), 0), 0)
     return prims.select(mask, prims.reshape(taken, shape), input)
 
 
@@ -93,14 +94,14 @@ def _run_starts(rows: Node) -> Node:
     if count < 2:
         return prims.constant(True, dtypes.bool_, (count,))
     differs = ~prims.equal(prims.slice_axis(rows, 0, range(1, count)), prims.slice_axis(rows, 0, range(count - 1)))
-    return prims.pad(flat(prims.reduce_sum(differs, (1,))), [(1, 0, 0)], True)
+    return prims.pad(ravel(prims.reduce_sum(differs, (1,))), [(1, 0, 0)], True)
 
 
 def _sorted_runs(rows: Node) -> tuple[Node, Node]:
     """The order that sorts the rows, and where in it each run of equal rows starts."""
     order = prims.iota(rows.shape[:1], 0)
     for column in reversed(range(rows.shape[1])):
-        keys = flat(prims.slice_axis(rows, 1, range(column, column + 1)))
+        keys = ravel(prims.slice_axis(rows, 1, range(column, column + 1)))
         is_first = column == rows.shape[1] - 1
         order = prims.argsort(keys, 0) if is_first else gather(order, prims.argsort(gather(keys, order, 0), 0), 0)
     building.evaluate(order)  # both the count and the results need it, and it should be found once
@@ -116,7 +117,7 @@ def _reported(x: Node, dim: int | None, firsts: Node, inverse: Node, *wanted: bo
     inverse = prims.cast(inverse, dtypes.int64)
     counts = prims.constant(0, dtypes.int64, firsts.shape)
     counts = prims.scatter(counts, [inverse], prims.constant(1, dtypes.int64, inverse.shape), "add")
-    values = gather(flat(x), firsts, 0) if dim is None else gather(x, firsts, dim)
+    values = gather(ravel(x), firsts, 0) if dim is None else gather(x, firsts, dim)
     extras = prims.reshape(inverse, x.shape) if dim is None else inverse, counts
     return (values, *(extra for extra, is_wanted in zip(extras, wanted) if is_wanted)) if any(wanted) else values
 
@@ -128,7 +129,7 @@ def unique(input: Node) -> tuple[Node, Node]:
     leaders = gather(order, prims.scan(prims.select(starts, prims.iota(order.shape, 0), 0), 0, "maximum"), 0)
     inverse = _unsorted(gather(rank_among_true(is_first), leaders, 0), order)
     inverse = prims.cast(inverse, dtypes.int64 if input.dtype is dtypes.int64 else inverse.dtype)
-    return masked_select(flat(input), is_first), prims.reshape(inverse, input.shape)
+    return masked_select(ravel(input), is_first), prims.reshape(inverse, input.shape)
 
 
 def unique_method(
@@ -172,7 +173,7 @@ def repeated_by(x: Node, repeats: Node, axis: int) -> Node:
     """Each slice along `axis` as often as its count in `repeats` says."""
     require_integer("repeats", repeats)
     length = x.shape[axis]
-    counts = prims.cast(prims.broadcast(flat(repeats), (length,)) if repeats.size == 1 else repeats, dtypes.int64)
+    counts = prims.cast(prims.broadcast(ravel(repeats), (length,)) if repeats.size == 1 else repeats, dtypes.int64)
     require_shape("repeats", counts, (length,))
     total = _summary("repeats", counts, prims.reduce_sum(counts, (0,))) if length else 0
     starts, marks = prims.scan(counts, 0, "add") - counts, prims.constant(0, dtypes.int64, (total,))

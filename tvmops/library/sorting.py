@@ -11,9 +11,10 @@ from ..ir.dtypes import DType
 from ..ir.graph import Node, Shape
 from .checks import Value, counting_dtype, require_choice, require_float, require_rank, require_shape
 from .classify import isnan
-from .gathering import axis_of, flat, gather_elements, padded, require_integer
+from .gathering import axis_of, gather_elements, padded, require_integer
 from .indexing import stacked
 from .promotion import converted, promoted, working_dtype
+from .shape import ravel
 
 
 def _first(x: Node, axis: int, descending: bool, count: int | None = None) -> tuple[Node, Node]:
@@ -63,7 +64,7 @@ def in_top_k(x1: Node, x2: Node, k: int) -> Node:
     score = gather_elements(x1, 1, prims.select(valid, target, 0))
     if x1.dtype.is_float:
         valid &= prims.reduce_prod(prims.absolute(x1) < math.inf, (1,))
-    return flat(valid & (prims.reduce_sum(prims.cast(x1 > score, dtypes.int64), (1,)) < k))
+    return ravel(valid & (prims.reduce_sum(prims.cast(x1 > score, dtypes.int64), (1,)) < k))
 
 
 def _dropped(shape: Shape, axis: int, keep: bool) -> Shape:
@@ -94,7 +95,7 @@ def median(
 ) -> tuple[Node, Node]:
     """The lower middle value along `axis`, or of all elements, and its int64 position. A NaN wins unless ignored."""
     if global_median or not x.ndim:
-        value, position = median(flat(x), ignore_nan=ignore_nan)
+        value, position = median(ravel(x), ignore_nan=ignore_nan)
         return prims.custom_gradient(value, [x], lambda dy, y: [median_grad(dy, x, y, global_median=True)]), position
     axis = axis_of(x, axis)
     numbers = _numbers(x, axis)
@@ -126,8 +127,8 @@ def median_grad(
     """The gradient of Median, as float32 for integers. All the elements that equal a global median share it."""
     dy = y_grad if y_grad.dtype.is_float else prims.cast(y_grad, dtypes.float32)
     if global_median or not x.ndim:
-        require_shape("y_grad", flat(dy), (1,))
-        require_shape("y", flat(y), (1,))
+        require_shape("y_grad", ravel(dy), (1,))
+        require_shape("y", ravel(y), (1,))
         ties = prims.equal(x, prims.reshape(y, ())) | (isnan(x) & isnan(prims.reshape(y, ())))
         count = prims.reduce_sum(prims.cast(ties, working_dtype(dy.dtype)), range(x.ndim))
         return prims.select(ties, prims.cast(prims.reshape(prims.cast(dy, count.dtype), ()) / count, dy.dtype), 0)
@@ -148,13 +149,13 @@ def quantile(input: Node, q: Value, axis: int | None = None, keepdims: bool = Fa
         raise ValueError(f"`q` is {q}. Pass a fraction from 0 to 1.")
     q = converted(q, dtypes.float64)
     require_rank("q", q, 0, 1)
-    x, along = (flat(input), 0) if axis is None else (input, axis_of(input, axis))
+    x, along = (ravel(input), 0) if axis is None else (input, axis_of(input, axis))
     whole, last = prims.equal(_numbers(x, along), x.shape[along]), x.shape[along] - 1
-    ordered, place = prims.cast(sort(x, along)[0], dtypes.float64), padded(flat(q), x.ndim) * last
+    ordered, place = prims.cast(sort(x, along)[0], dtypes.float64), padded(ravel(q), x.ndim) * last
     shape = (q.size, *whole.shape)
 
     def ranked(rank: Node) -> Node:
-        inside = padded(flat((q >= 0) & (q <= 1)), x.ndim)
+        inside = padded(ravel((q >= 0) & (q <= 1)), x.ndim)
         index = prims.select(inside, prims.cast(rank, dtypes.int64), last + 1)  # any other `q` fails the range check
         return prims.gather(ordered, [index if at == along else at + 1 for at in range(x.ndim)], shape)
 

@@ -5,7 +5,7 @@ import pytest
 
 import tvmops
 from tvmops import Tensor, ops
-from tvmops.frontend import trace
+from tvmops.frontend.tracing import trace
 
 
 def chain(steps):

@@ -11,7 +11,7 @@ from tests.op_table import ROWS
 from tests.op_table.complex_numbers import for_complex
 from tests.op_table.run import as_cell, check, drawn, with_arrays
 from tvmops import Tensor
-from tvmops.frontend import tree
+from tvmops.frontend.tensors import tree
 
 SHARE_IN_CI = 12
 STEP = 1e-6

@@ -8,7 +8,7 @@ from tests.modes import MODES
 from tests.op_table import ROWS
 from tests.op_table.run import as_cell, drawn, widened, with_arrays
 from tvmops import Tensor
-from tvmops.frontend import tree
+from tvmops.frontend.tensors import tree
 
 STEP = 1e-6
 each_row = pytest.mark.parametrize(

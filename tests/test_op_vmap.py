@@ -9,7 +9,7 @@ from tests.op_table import ROWS
 from tests.op_table.row import T
 from tests.op_table.run import as_cell, assert_close, drawn, widened, with_arrays
 from tvmops import Tensor, vmap
-from tvmops.frontend import tree
+from tvmops.frontend.tensors import tree
 
 EXAMPLES = 3
 SHARE_IN_CI = 4  # the rules are on the primitives, which one row in four covers many times over

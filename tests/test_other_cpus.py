@@ -9,8 +9,8 @@ from tvmops.compiler import targets
 from tvmops.compiler.cpu import CpuBackend
 from tvmops.compiler.pipeline import program_of
 from tvmops.compiler.simplify import simplified
-from tvmops.frontend.compiled import call_argument, traced
-from tvmops.frontend.trace import Trace
+from tvmops.frontend.calls.compiled import call_argument, traced
+from tvmops.frontend.tracing.trace import Trace
 from tvmops.ir.machine import ISAS
 from tvmops.runtime import cache, cpu
 

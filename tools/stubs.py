@@ -23,7 +23,7 @@ HEADER = """\
 # mypy: allow-untyped-defs, allow-incomplete-defs
 from typing import Any
 """
-TENSOR, PRIMITIVE = "from tvmops.frontend.tensor import Tensor", "from tvmops.ops._bind import Primitive"
+TENSOR, PRIMITIVE = "from tvmops.frontend.tensors.tensor import Tensor", "from tvmops.ops._bind import Primitive"
 
 
 def _is_op(value: object) -> bool:
@@ -83,7 +83,7 @@ def _layers() -> Iterator[str]:
 
 def stubs() -> dict[Path, str]:
     files: dict[str, Iterable[str]] = {
-        "frontend/_methods": _methods(),
+        "frontend/tensors/_methods": _methods(),
         "nn/_names": _layers(),
         "ops/_functions": _functions(),
         "ops/_primitives": _primitives(PRIMITIVES["operations"]),

@@ -8,10 +8,10 @@ from .common.dtype import *  # noqa: F403
 from .common.tensor import tensor
 from .context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context, set_device
 from .deploy import export, load
-from .frontend.custom import custom_op
-from .frontend.gradient import get_grad, grad, value_and_grad
-from .frontend.jacobian import jacfwd, jacrev, jvp, vjp
-from .frontend.vmap import vmap
+from .frontend.transforms.custom import custom_op
+from .frontend.transforms.gradient import get_grad, grad, value_and_grad
+from .frontend.transforms.jacobian import jacfwd, jacrev, jvp, vjp
+from .frontend.transforms.vmap import vmap
 from .inspection import explain, profile
 from .ops.primitive import constexpr
 from .train import load_checkpoint, load_param_into_net, save_checkpoint

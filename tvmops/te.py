@@ -11,12 +11,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ._errors import explained
-from .frontend import tree
-from .frontend.active import this_thread
-from .frontend.elements import Body, open_body
-from .frontend.jit import Jitted
-from .frontend.op import op
-from .frontend.tensor import Tensor
+from .frontend.calls.eager import op
+from .frontend.calls.jit import Jitted
+from .frontend.tensors import tree
+from .frontend.tensors.active import this_thread
+from .frontend.tensors.tensor import Tensor
+from .frontend.tracing.te_body import Body, open_body
 from .library import expression
 
 __all__ = ["compute", "max", "min", "prod", "sum"]

@@ -16,7 +16,7 @@ from ...codegen.simd import CpuKernel, Ramp, SimdFrame
 from ..base import Params
 from ..contraction import Span, dot_of
 from .matmul_layout import ALONG_COLUMNS, ALONG_DEPTH, ALONG_ROWS, IN_PLACE, Layout, Route, source_of
-from .spans import Stretch, at_origin, points, runs
+from .spans import Interval, at_origin, points, runs
 
 _STEPS_AHEAD = 8
 Reader = Callable[[Val], Sequence[Val]]  # from a step of the depth block to one side's values for a tile
@@ -47,15 +47,15 @@ class Part:
         start = self.code.scratch + self.code.worker * self.settings["worker_bytes"]
         return self.b.array(start + self.settings[f"{region}_at"], dtype, region)
 
-    def along_rows(self, route: Route, rows: Range) -> Stretch:
-        return Stretch(Span(self.roles.rows, route.rows_merged), *rows)
+    def along_rows(self, route: Route, rows: Range) -> Interval:
+        return Interval(Span(self.roles.rows, route.rows_merged), *rows)
 
     def at_column(self, frame: SimdFrame, route: Route, column: Val) -> SimdFrame:
         axes = self.roles.columns
         return frame.child({axes[-1]: column} if route.columns_merged == len(axes) else frame.coordinates(axes, column))
 
-    def along_depth(self, route: Route, depth: Range) -> Stretch:
-        return Stretch(Span(self.kernel.reduced, route.depth_merged), *depth)
+    def along_depth(self, route: Route, depth: Range) -> Interval:
+        return Interval(Span(self.kernel.reduced, route.depth_merged), *depth)
 
 
 class _Operand(Part):
@@ -79,10 +79,10 @@ class _Operand(Part):
             ahead = self.code.frame.child({**frame.axes, **axes, last: frame.axes[last] + _STEPS_AHEAD})
             self.b.prefetch(frame.arrays[load.attr], ahead.value(self.index))
 
-    def tabulate(self, frame: SimdFrame, stretch: Stretch, table: Array, origin: Int = 0) -> None:
-        """Note the index at each point of a stretch."""
+    def tabulate(self, frame: SimdFrame, interval: Interval, table: Array, origin: Int = 0) -> None:
+        """Note the index at each point of an interval."""
         lanes = self.b.isa.vector_bytes // 8
-        with runs(frame, stretch) as run, self.b.loop(run.start, run.stop, lanes) as first:
+        with runs(frame, interval) as run, self.b.loop(run.start, run.stop, lanes) as first:
             table.store(first + run.shift, run.frame.vector(run.axis, first, lanes).full(self.index) - origin)
 
     def tabulate_depth(self, frame: SimdFrame, depth: Range) -> None:
@@ -134,8 +134,8 @@ class Left(_Operand):
         for line in self._lines:
             self.b.prefetch(line, self.offset(step) + self.settings["next_tile"])
 
-    def _pack(self, frame: SimdFrame, stretch: Stretch, at: Val) -> None:
-        with runs(frame, stretch) as run:
+    def _pack(self, frame: SimdFrame, interval: Interval, at: Val) -> None:
+        with runs(frame, interval) as run:
 
             def store(vector: SimdFrame, first: Val) -> None:
                 self.memory.store(at + run.shift + first, vector.full(self.ref))
@@ -190,7 +190,7 @@ class Right(_Operand):
         within = (column.view("uint64") % self.width).view("int64")
         return (column - within) * self.padded_depth + within
 
-    def _pack(self, frame: SimdFrame, steps: Stretch, columns: Range) -> None:
+    def _pack(self, frame: SimdFrame, steps: Interval, columns: Range) -> None:
         vectors = self.variant["tile_vectors"]
         with points(frame, steps) as (line, step):
 
@@ -200,7 +200,7 @@ class Right(_Operand):
 
             line.sweep(self.axis, *columns, self.lanes, vectors & -vectors, store)
 
-    def _pack_transposed(self, frame: SimdFrame, steps: Stretch, columns: Range) -> None:
+    def _pack_transposed(self, frame: SimdFrame, steps: Interval, columns: Range) -> None:
         b, lanes = self.b, self.lanes
         with b.loop(*columns, lanes, name="column") as column, ExitStack() as inner:
             # Past the edge, repeat the last column.

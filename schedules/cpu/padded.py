@@ -14,7 +14,7 @@ from ..analysis import accesses, bytes_moved, cost_per_point, count, points
 from ..base import Launch, Params, Phase, Schedule
 from ..contraction import Span
 from .common import SHORT_STRIDE, is_gather, lanes_for, next_block, prefetch_along, threads_for, updates_in_place
-from .spans import Stretch, runs
+from .spans import Interval, runs
 
 if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel
@@ -71,7 +71,7 @@ class PaddedRows(Schedule):
             with b.loop(0, root.extent(inner), lanes, name="column") as column:
                 vector = root.vector(inner, b.minimum(column, root.extent(inner) - lanes), lanes)
                 vector.hoist(everything)
-                with runs(vector, Stretch(Span(tuple(outer), 1), top, bottom)) as run:
+                with runs(vector, Interval(Span(tuple(outer), 1), top, bottom)) as run:
                     run.frame.hoist(everything)
                     with b.loop(run.start, run.stop, name="row") as row:
                         line = run.frame.child({run.axis: row})

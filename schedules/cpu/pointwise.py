@@ -12,7 +12,7 @@ from ..analysis import cost_per_point, count
 from ..base import Launch, Params, Phase, ceil_divide, round_up
 from ..contraction import Span
 from .common import VectorSchedule, next_block
-from .spans import Stretch, runs
+from .spans import Interval, runs
 
 if TYPE_CHECKING:
     from ...codegen.builder import Val
@@ -59,7 +59,7 @@ class Pointwise(VectorSchedule):
             frame = root.child()
             if outer:
                 _, top, bottom = next_block(task, root.count(outer), code.settings["row_block"])
-                plane = loops.enter_context(runs(root, Stretch(Span(tuple(outer), 1), top, bottom)))
+                plane = loops.enter_context(runs(root, Interval(Span(tuple(outer), 1), top, bottom)))
                 plane.frame.hoist(everything)
                 frame = plane.frame.child(
                     {plane.axis: loops.enter_context(b.loop(plane.start, plane.stop, name="row"))}

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ...codegen.simd import SimdFrame
 
 
-class Stretch(NamedTuple):
+class Interval(NamedTuple):
     """The points of a span from `start` to `stop`."""
 
     span: Span
@@ -22,7 +22,7 @@ class Stretch(NamedTuple):
 
 
 class Run(NamedTuple):
-    """A piece of a stretch along which only `axis` moves. Adding `shift` to it gives the place in the stretch."""
+    """A piece of an interval along which only `axis` moves. Adding `shift` to it gives the place in the interval."""
 
     frame: SimdFrame
     axis: int
@@ -36,9 +36,9 @@ def at_origin(frame: SimdFrame, axes: tuple[int, ...]) -> SimdFrame:
 
 
 @contextmanager
-def runs(frame: SimdFrame, stretch: Stretch) -> Iterator[Run]:
-    """Loop over the runs of a stretch, in order."""
-    b, (span, start, stop) = frame.b, stretch
+def runs(frame: SimdFrame, interval: Interval) -> Iterator[Run]:
+    """Loop over the runs of an interval, in order."""
+    b, (span, start, stop) = frame.b, interval
     frame, axis = at_origin(frame, span.run[:-1]), span.axes[-1] if span.axes else -1
     if not span.outer:
         yield Run(frame, axis, start, stop, b.subtract(0, start))
@@ -59,7 +59,7 @@ def runs(frame: SimdFrame, stretch: Stretch) -> Iterator[Run]:
 
 
 @contextmanager
-def points(frame: SimdFrame, stretch: Stretch) -> Iterator[tuple[SimdFrame, Val]]:
-    """Loop over the points of a stretch: a frame for each, and its place in the stretch."""
-    with runs(frame, stretch) as run, frame.b.loop(run.start, run.stop) as at:
+def points(frame: SimdFrame, interval: Interval) -> Iterator[tuple[SimdFrame, Val]]:
+    """Loop over the points of an interval: a frame for each, and its place in the interval."""
+    with runs(frame, interval) as run, frame.b.loop(run.start, run.stop) as at:
         yield run.frame.child({run.axis: at}), at + run.shift

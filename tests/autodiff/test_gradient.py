@@ -6,7 +6,7 @@ import pytest
 import tvmops
 from tests.modes import MODES, Wrapped
 from tvmops import Parameter, ParameterTuple, Tensor, grad, nn, ops, value_and_grad
-from tvmops.frontend import tree
+from tvmops.frontend.tensors import tree
 
 X, Y, W = (np.array(values, np.float32) for values in ([1, 2], [3, 4], [5, 6]))
 

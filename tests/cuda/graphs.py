@@ -7,8 +7,8 @@ from tvmops import _settings
 from tvmops import prims as p
 from tvmops.compiler import pipeline, targets
 from tvmops.compiler.simplify import simplified
-from tvmops.frontend import arrays as host
-from tvmops.frontend.spec import spec_of
+from tvmops.frontend.tensors import arrays as host
+from tvmops.frontend.tensors.spec import spec_of
 from tvmops.ir import dtypes
 from tvmops.ir.graph import Graph
 

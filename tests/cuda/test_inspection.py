@@ -9,7 +9,7 @@ import tvmops
 from tests.frontend.test_dlpack import Other, matrix, needs_versions
 from tvmops import Tensor, ops
 from tvmops.command import main
-from tvmops.frontend import dlpack
+from tvmops.frontend.tensors import dlpack
 
 
 def on_card():

@@ -17,9 +17,9 @@ from tvmops.compiler.pipeline import _structure
 from tvmops.compiler.simplify import simplified
 from tvmops.deploy import container, writing
 from tvmops.deploy.model import Model
-from tvmops.frontend import tree
-from tvmops.frontend.compiled import call_argument, traced
-from tvmops.frontend.trace import Trace
+from tvmops.frontend.calls.compiled import call_argument, traced
+from tvmops.frontend.tensors import tree
+from tvmops.frontend.tracing.trace import Trace
 
 WEIGHT = np.linspace(-1, 1, 24, dtype=np.float32).reshape(6, 4)
 TABLE = np.linspace(0, 2, 40, dtype=np.float32).reshape(10, 4)

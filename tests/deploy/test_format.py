@@ -14,7 +14,7 @@ import pytest
 import tvmops
 from tests.deploy.test_export import check
 from tvmops import Tensor, ops
-from tvmops.frontend.op import OPS
+from tvmops.frontend.tracing.op import OPS
 from tvmops.ir.graph import PRIMS, Kind
 
 HERE = Path(__file__).parent

@@ -7,7 +7,7 @@ import pytest
 import tvmops
 from tests.modes import Wrapped
 from tvmops import Tensor, ops
-from tvmops.frontend import dlpack
+from tvmops.frontend.tensors import dlpack
 from tvmops.ir import dtypes
 
 needs_versions = pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy's DLPack is too old")

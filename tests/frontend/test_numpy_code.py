@@ -11,8 +11,8 @@ from scipy import special
 
 import tvmops
 from tvmops import Tensor, nn, ops
-from tvmops.frontend import tree
-from tvmops.frontend.numpy_code import as_tensor_call, dispatch, ufuncs
+from tvmops.frontend.tensors import tree
+from tvmops.numpy_code import as_tensor_call, dispatch, ufuncs
 
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.standard_normal((2, 6, 9))
@@ -109,7 +109,7 @@ def test_everyday_code_is_one_kernel():
 
 
 def test_arguments_are_not_copied(monkeypatch):
-    from tvmops.frontend import arrays
+    from tvmops.frontend.tensors import arrays
 
     frozen = X.copy()
     frozen.flags.writeable = False

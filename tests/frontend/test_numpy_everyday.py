@@ -104,7 +104,7 @@ PROGRAMS = {
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_programs_are_right_and_traced_once(name, monkeypatch):
-    from tvmops.frontend.numpy_code import call
+    from tvmops.numpy_code import call
 
     traces, original = [], call._on_stand_ins
     monkeypatch.setattr(call, "_on_stand_ins", lambda *args: traces.append(name) or original(*args))

@@ -14,7 +14,8 @@ import pytest
 import tvmops
 from tests.modes import Wrapped
 from tvmops import Parameter, Tensor, nn, ops
-from tvmops.frontend import compiled, trace
+from tvmops.frontend.calls import compiled
+from tvmops.frontend.tracing import trace
 
 FACTOR = 2
 Pair = collections.namedtuple("Pair", "first second")

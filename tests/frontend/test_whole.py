@@ -10,7 +10,7 @@ import pytest
 from numpy.random import uniform
 
 from tvmops import Tensor, grad, nn, ops
-from tvmops.frontend import whole
+from tvmops.frontend.calls import one_graph as whole
 
 CALLS = 6
 ONE = np.ones(1, np.float32)

@@ -14,7 +14,7 @@ from tests.modes import MODES, Wrapped
 from tests.op_table.row import FLOATS
 from tests.op_table.run import widened
 from tvmops import Tensor
-from tvmops.frontend import tree
+from tvmops.frontend.tensors import tree
 
 _ULPS = 4
 _REORDERED_ULPS = 40

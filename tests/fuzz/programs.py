@@ -13,7 +13,7 @@ from tests.op_table import ROWS, complex_numbers
 from tests.op_table.row import ALL, FLOATS, numpy_dtype, resolve
 from tests.op_table.run import as_cell, drawn
 from tvmops import Tensor, ops
-from tvmops.frontend import tree
+from tvmops.frontend.tensors import tree
 
 ROW = {row.name: row for row in ROWS}
 # These rows' references are right for any shapes and any values.

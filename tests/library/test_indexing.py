@@ -7,7 +7,7 @@ import tvmops
 from tests.modes import Wrapped
 from tvmops import Tensor
 from tvmops.compiler import pipeline
-from tvmops.frontend import tree
+from tvmops.frontend.tensors import tree
 
 X = np.arange(120, dtype=np.float32).reshape(4, 5, 6)
 ROWS, COLUMNS = np.array([[3], [-4]]), np.array([0, 4, -2], np.int32)

@@ -222,7 +222,7 @@ def test_a_training_step(mode, monkeypatch):
     step, w, inputs = regression(), np.zeros((3, 1)), np.hstack([X, np.ones((3, 1))])
     for number in range(8):
         if number == 3:  # from here on it is one prepared plan
-            monkeypatch.setattr("tvmops.frontend.trace.plan_for", None)
+            monkeypatch.setattr("tvmops.frontend.tracing.trace.plan_for", None)
         error = inputs @ w - TARGET
         assert step(Tensor(X), Tensor(TARGET)).item() == pytest.approx((error**2).mean(), rel=1e-5)
         w -= (0.5 if number < 3 else 0.25) * 2 / 3 * inputs.T @ error

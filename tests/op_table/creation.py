@@ -6,7 +6,7 @@ import tvmops
 from tests.op_table.row import ALL, Error, Row, Sample, T
 
 
-def made(names, reference, out, *samples, errors=()):
+def tensor_on(names, reference, out, *samples, errors=()):
     """The row of an op that takes no tensor. Its dtypes are those that it can be asked for."""
     errors = [Error(ValueError, *error) for error in errors]
     return Row(names, reference, samples, (out,), out, errors, gradient=False)
@@ -59,7 +59,7 @@ ROWS = [
         ALL,
         call=lambda target, shape, x: (target() if isinstance(target, type) else target)(x.dtype, shape, x),
     ),
-    made(
+    tensor_on(
         "Range ops.range ops.arange",
         np.arange,
         "int64",
@@ -69,19 +69,19 @@ ROWS = [
         Sample(3, 3, 1),
         errors=[("step of 0", Sample(0, 5, 0)), ("step of -1", Sample(0, 5, -1)), ("finite", Sample(0, np.inf, 1))],
     ),
-    made("ops.arange", np.arange, "float32", Sample(0.5, 9, 0.3), Sample(4.0)),
-    made("nn.Range", arange, "int32", Sample(start=1, limit=8, delta=2), Sample(start=5)),
+    tensor_on("ops.arange", np.arange, "float32", Sample(0.5, 9, 0.3), Sample(4.0)),
+    tensor_on("nn.Range", arange, "int32", Sample(start=1, limit=8, delta=2), Sample(start=5)),
     Row(
         "LinSpace ops.linspace",
         np.linspace,
         [Sample(T(), T(), 37), Sample(T(), 2.0, 1)],
         errors=[Error(ValueError, "nothing below 1", Sample(T(), T(), 0))],
     ),
-    made(
+    tensor_on(
         "ops.logspace",
         lambda *args, base, dtype: np.logspace(*args, base=base),
         "float64",
         Sample(-2, 3.0, 37, base=2, dtype=tvmops.float64),
     ),
-    made("TupleToArray ops.tuple_to_array", np.array, "int32", Sample((1, 2, 3))),
+    tensor_on("TupleToArray ops.tuple_to_array", np.array, "int32", Sample((1, 2, 3))),
 ]

@@ -4,7 +4,7 @@ import numpy as np
 
 import tvmops
 from tests.op_table.row import ALL, INTEGERS, Error, Row, Sample, T
-from tvmops.frontend.seeds import first_state
+from tvmops.frontend.tracing.seeds import first_state
 
 SEED, SHAPE = 7, (5, 37)
 X = T(*SHAPE)

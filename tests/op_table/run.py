@@ -7,7 +7,7 @@ import numpy as np
 from tests.modes import Wrapped
 from tests.op_table.row import COMPLEX, FLOATS, T, numpy_dtype, resolve
 from tvmops import Tensor
-from tvmops.frontend import tree
+from tvmops.frontend.tensors import tree
 
 _ALLOWANCE = {"float64": 1e-13, "float32": 2e-6, "float16": 2e-3, "bfloat16": 1.6e-2}
 _ALLOWANCE |= {"complex128": _ALLOWANCE["float64"], "complex64": _ALLOWANCE["float32"]}

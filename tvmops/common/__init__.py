@@ -1,6 +1,6 @@
 """Tensors, Parameters and dtypes."""
 
-from ..frontend.seeds import get_seed, set_seed
+from ..frontend.tracing.seeds import get_seed, set_seed
 from . import api, dtype, initializer, parameter, tensor
 from ._hints import JitConfig, jit_class, lazy_inline, mutable
 from .api import jit, ms_function

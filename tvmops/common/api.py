@@ -1,6 +1,6 @@
 """`jit`, also under its older name."""
 
-from ..frontend.jit import jit
+from ..frontend.calls.jit import jit
 
 ms_function = jit
 

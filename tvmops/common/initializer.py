@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .._errors import explained
-from ..frontend import filling
-from ..frontend.arrays import Array
-from ..frontend.filling import Initializer
-from ..frontend.tensor import Tensor
+from ..frontend.tensors import filling
+from ..frontend.tensors.arrays import Array
+from ..frontend.tensors.filling import Initializer
+from ..frontend.tensors.tensor import Tensor
 from ..ir import dtypes
 from ..library.checks import require_choice
 

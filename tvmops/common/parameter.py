@@ -1,5 +1,5 @@
 """Parameters."""
 
-from ..frontend.parameter import Parameter, ParameterTuple
+from ..frontend.tensors.parameter import Parameter, ParameterTuple
 
 __all__ = ["Parameter", "ParameterTuple"]

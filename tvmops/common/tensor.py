@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..frontend.tensor import Tensor
+from ..frontend.tensors.tensor import Tensor
 
 __all__ = ["Tensor", "tensor"]
 

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from .._errors import explained
-from ..frontend import arrays, tree
-from ..frontend.active import recording, this_thread
-from ..frontend.compiled import Compiled
-from ..frontend.declarations import Declaration, check_inputs
-from ..frontend.foreign import Foreign, bridged, is_array
-from ..frontend.guards import Opaque
-from ..frontend.tensor import Tensor, made
+from ..frontend.calls.compiled import Compiled
+from ..frontend.calls.guards import Opaque
+from ..frontend.tensors import arrays, tree
+from ..frontend.tensors.active import recording, this_thread
+from ..frontend.tensors.declarations import Declaration, check_inputs
+from ..frontend.tensors.foreign import Foreign, bridged, is_array
+from ..frontend.tensors.tensor import Tensor, tensor_on
 from ..ir import dtypes
 from ..runtime import cache
 from . import container
@@ -91,7 +91,7 @@ def read_model(file_name: str | os.PathLike[str]) -> Model:
         for number, (shape, name, _) in enumerate(manifest["weights"]):
             dtype = dtypes.named(name)
             stored = np.frombuffer(archive.read(f"weights/{number}"), dtypes.to_numpy(dtype)).reshape(shape)
-            weights.append(made(*arrays.copied_in(stored, dtype)))
+            weights.append(tensor_on(*arrays.copied_in(stored, dtype)))
         kernels = cache.Bundle({key: archive.read(f"kernels/{key}") for key in manifest["kernels"]})
         with recording(None):
             return Model(manifest, weights, kernels)

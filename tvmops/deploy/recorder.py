@@ -11,14 +11,14 @@ import numpy as np
 
 from .._errors import explained, user_line
 from ..compiler.simplify import simplified
-from ..frontend import arrays, tree
-from ..frontend.op import OPS, key_for
-from ..frontend.spec import Shape, spec_of
-from ..frontend.tensor import Tensor, made
-from ..frontend.trace import Recording, Trace, Variable
+from ..frontend.tensors import arrays, tree
+from ..frontend.tensors.spec import Shape, spec_of
+from ..frontend.tensors.tensor import Tensor, tensor_on
+from ..frontend.tracing.op import OPS, key_for
+from ..frontend.tracing.trace import Recording, Trace, Variable
 from ..ir.graph import Node
 from .sizes import Size
-from .steps import NUMBER_FUNCTIONS, Step, computed_leaves, graph_step
+from .steps import NUMBER_FUNCTIONS, Instruction, computed_leaves, graph_step
 from .values import Reference, encoded
 
 
@@ -27,7 +27,7 @@ class Recorder(Trace):
 
     def __init__(self) -> None:
         super().__init__(fuse=True)
-        self.steps: list[Step] = []
+        self.steps: list[Instruction] = []
         self.weights: list[Tensor] = []
 
     def evaluate(self, node: Node) -> arrays.Array:
@@ -41,11 +41,11 @@ class Recorder(Trace):
         return super().evaluate(node)
 
     def _stored(self, placeholder: Node) -> Reference:
-        home = next((home for home in self.homes.values() if home.placeholder is placeholder), None)
-        if home is not None and home.argument is not None:
-            return Reference("input", home.argument)
+        outer = next((outer for outer in self.outer_tensors.values() if outer.placeholder is placeholder), None)
+        if outer is not None and outer.argument is not None:
+            return Reference("input", outer.argument)
         spec = spec_of(placeholder.shape, placeholder.dtype, self.memory)
-        self.weights.append(made(spec, self.storages[placeholder]) if home is None else home.tensor)
+        self.weights.append(tensor_on(spec, self.storages[placeholder]) if outer is None else outer.tensor)
         return Reference("weight", len(self.weights) - 1)
 
     def encoded_result(self, recording: Recording) -> Any:

@@ -17,15 +17,15 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._errors import user_line
-from ..frontend import tree
-from ..frontend.op import OPS, apply
-from ..frontend.tensor import Tensor
-from ..frontend.trace import Trace
+from ..frontend.tensors import tree
+from ..frontend.tensors.tensor import Tensor
+from ..frontend.tracing.op import OPS, apply
+from ..frontend.tracing.trace import Trace
 from ..ir import dtypes
 from ..ir.graph import PRIMS, Graph, Node, Origin, ancestors
 from .values import decoded, encoded
 
-Step = dict[str, Any]
+Instruction = dict[str, Any]
 ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 NUMBER_FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -39,7 +39,7 @@ class FixedSize(ValueError):
     """The model's Python code went by a size that has now changed."""
 
 
-def graph_step(graph: Graph, args: Any) -> Step:
+def graph_step(graph: Graph, args: Any) -> Instruction:
     """`graph` is simplified, and `args` refers to the tensors for its inputs."""
     computed = [node for node in ancestors(graph.results) if node.prim.name != "input"]
     number = {node: position for position, node in enumerate((*graph.inputs, *computed))}.__getitem__
@@ -65,7 +65,7 @@ def graph_step(graph: Graph, args: Any) -> Step:
     }
 
 
-def _graph(trace: Trace, step: Step, *tensors: Tensor) -> list[Any]:
+def _graph(trace: Trace, step: Instruction, *tensors: Tensor) -> list[Any]:
     nodes, line = [trace.node_of(tensor) for tensor in tensors], user_line()
     origins = [Origin(name, line) for name in step["ops"]]
     for prim, inputs, attrs, shape, dtype, origin in step["nodes"]:
@@ -83,7 +83,7 @@ def computed_leaves(result: Any) -> list[Any]:
     return [leaf for leaf in tree.leaves(result) if isinstance(leaf, Tensor) or type(leaf) is int]
 
 
-def _op(trace: Trace, step: Step, args: Any, kwargs: Any) -> list[Any]:
+def _op(trace: Trace, step: Instruction, args: Any, kwargs: Any) -> list[Any]:
     name, function = OPS[step["op"]]
     outer = trace.precision
     trace.precision = dtypes.named(step["precision"]) if "precision" in step else outer  # from `Cell.to_float`
@@ -95,16 +95,16 @@ def _op(trace: Trace, step: Step, args: Any, kwargs: Any) -> list[Any]:
     return results
 
 
-def _shape(trace: Trace, step: Step, tensor: Tensor) -> list[Any]:
+def _shape(trace: Trace, step: Instruction, tensor: Tensor) -> list[Any]:
     _require(trace, step, tensor.ndim, step["count"])
     return list(tensor.shape)
 
 
-def _number(trace: Trace, step: Step, *operands: Any) -> list[Any]:
+def _number(trace: Trace, step: Instruction, *operands: Any) -> list[Any]:
     return [NUMBER_FUNCTIONS[step["function"]](*operands)]
 
 
-def _require(trace: Trace, step: Step, actual: Any, expected: Any) -> list[Any]:
+def _require(trace: Trace, step: Instruction, actual: Any, expected: Any) -> list[Any]:
     if actual != expected:
         raise FixedSize(
             f"the model's Python code at {step['line']} went by a size, and got {expected} where these inputs give "
@@ -122,7 +122,7 @@ _RUN: dict[str, Callable[..., list[Any]]] = {
 }
 
 
-def replay(trace: Trace, steps: Sequence[Step], result: Any, given: Mapping[str, Sequence[Any]]) -> Any:
+def replay(trace: Trace, steps: Sequence[Instruction], result: Any, given: Mapping[str, Sequence[Any]]) -> Any:
     """Record `steps` in `trace`, for the inputs and weights that are `given`."""
     values: list[Any] = []
     tables = {**given, "value": values}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import prims
-from ..frontend import tree
+from ..frontend.tensors import tree
 from ..ir import dtypes
 from ..ir.dtypes import DType
 

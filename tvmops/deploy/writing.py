@@ -16,14 +16,14 @@ from ..compiler.backend import Scheduled
 from ..compiler.pipeline import program_of
 from ..compiler.simplify import simplified
 from ..compiler.targets import backend_for, current_backend
-from ..frontend import tree
-from ..frontend.cell import Cell
-from ..frontend.compiled import call_argument, traced
-from ..frontend.declarations import Declaration, declaration_of
-from ..frontend.foreign import holds_arrays, is_array, numpy_code
-from ..frontend.spec import spec_of
-from ..frontend.tensor import Tensor, made
-from ..frontend.trace import Trace
+from ..frontend.calls.compiled import call_argument, traced
+from ..frontend.cells.cell import Cell
+from ..frontend.tensors import tree
+from ..frontend.tensors.declarations import Declaration, declaration_of
+from ..frontend.tensors.foreign import holds_arrays, is_array, numpy_code
+from ..frontend.tensors.spec import spec_of
+from ..frontend.tensors.tensor import Tensor, tensor_on
+from ..frontend.tracing.trace import Trace
 from ..ir.graph import Graph
 from ..runtime import cache
 from . import container
@@ -79,7 +79,7 @@ def _stand_ins(arguments: Any, sizes: Sizes) -> Any:
     memory = current_backend().device.memory
 
     def stand_in(each: Declaration) -> Tensor:
-        return made(spec_of(_shape(each, sizes), each.dtype, memory), memory.allocator(0)())
+        return tensor_on(spec_of(_shape(each, sizes), each.dtype, memory), memory.allocator(0)())
 
     return tree.refilled(arguments, Declaration, map(stand_in, tree.leaves(arguments, Declaration)))
 
@@ -97,7 +97,9 @@ def _recorded(
         try:
             with traced(recorder, net, _stand_ins(arguments, sizes), {}, call_argument) as (finished, _):
                 result = recorder.encoded_result(finished)
-                weights = [[each.shape, each.dtype.name, id(each) in recorder.homes] for each in recorder.weights]
+                weights = [
+                    [each.shape, each.dtype.name, id(each) in recorder.outer_tensors] for each in recorder.weights
+                ]
         except (ValueError, IndexError) as error:
             errors.append(error)
         else:

@@ -14,10 +14,10 @@ __all__ = ["explain", "profile"]
 
 def explain(net: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
     """What was fused and why not, for a Cell or function as graph mode would run it. No Parameter changes."""
-    from .programs import stretches_of
+    from .programs import segments_of
     from .report import Report
 
-    return Report(stretches_of(net, args, kwargs))
+    return Report(segments_of(net, args, kwargs))
 
 
 def profile() -> Profile:

@@ -95,7 +95,7 @@ def _folded(pills: dict[Hashable, _Shape], limit: int, noun: str, outline: str |
 
 def _contents(kernel: KernelReport, makers: dict[Node, int], outline: str) -> _Shape:
     nodes = nodes_of(kernel._unit.group)
-    inside, names = set(nodes), kernel._stretch.input_names
+    inside, names = set(nodes), kernel._segment.input_names
     flows: list[tuple[Node, Hashable]] = [(operand, node.origin) for node in nodes for operand in node.inputs]
     ops: dict[Hashable, _Shape] = {node.origin: _pill(node.origin.op, str(node.origin.line), outline) for node in nodes}
     if not ops:

@@ -12,11 +12,11 @@ from .._errors import warn
 from .._text import printable
 from ..compiler.pipeline import Program
 from ..compiler.summary import nodes_of, type_of
-from ..frontend.trace import Trace, observers
+from ..frontend.tracing.trace import Trace, observers
 from ..ir.graph import Graph, Node, ancestors
 from ..runtime import cache
 from ..runtime.plan import Plan
-from .programs import stretch_of
+from .programs import segment_of
 from .report import Report
 
 _LONGEST_NAME = 60
@@ -66,8 +66,8 @@ def _new_folder(root: Path, name: str) -> Path:
 
 
 def _phases(trace: Trace, traced: Graph) -> Iterator[tuple[str, str]]:
-    program, names = stretch = stretch_of(trace, traced)
-    report, listing = Report([stretch]), _Listing(program.graph, names)
+    program, names = segment = segment_of(trace, traced)
+    report, listing = Report([segment]), _Listing(program.graph, names)
     yield "0_traced.ir", _Listing(traced, dict(zip(traced.inputs, names.values()))).whole()
     yield "1_simplified.ir", listing.whole()
     yield "2_fused.ir", listing.grouped(program)

@@ -15,7 +15,7 @@ from ..compiler.backend import Scheduled
 from ..compiler.pipeline import Unit, chains_of
 from ..compiler.summary import nodes_of, summary_of
 from ..ir.graph import Kind, Node
-from .programs import Stretch
+from .programs import Segment
 
 _LINES_SHOWN = 8
 _NEIGHBOURS_SHOWN = 8
@@ -35,8 +35,8 @@ class Neighbour(NamedTuple):
 class KernelReport:
     """One kernel. docs/inspection.md lists its attributes."""
 
-    def __init__(self, number: int, unit: Unit, stretch: Stretch) -> None:
-        self._unit, self._stretch, scheduled = unit, stretch, unit.scheduled
+    def __init__(self, number: int, unit: Unit, segment: Segment) -> None:
+        self._unit, self._segment, scheduled = unit, segment, unit.scheduled
         summary = summary_of(unit.group, unit.lowered, scheduled.schedule.name)
         self.number = number
         self.ops: list[str] = list(summary.ops)
@@ -107,10 +107,10 @@ class KernelReport:
 CODE_FORMS = ("source", "tir", "assembly")
 
 
-def reports_of(stretch: Stretch, first_number: int) -> list[KernelReport]:
+def reports_of(segment: Segment, first_number: int) -> list[KernelReport]:
     """A report for each kernel of a program, with its neighbours."""
-    program = stretch.program
-    reports = [KernelReport(number, unit, stretch) for number, unit in enumerate(program.units, first_number)]
+    program = segment.program
+    reports = [KernelReport(number, unit, segment) for number, unit in enumerate(program.units, first_number)]
     for chain in chains_of(program.units):
         for member in chain.members:
             reports[member].chain = [first_number + each for each in chain.members]

@@ -14,7 +14,7 @@ _SWEEPS = 6
 _LANE_GAP = 7.0
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     """A route has a pair of points for each vertical run: out of its source, past each row, and into its target."""
 
     width: float
@@ -34,7 +34,7 @@ class _Slot:
     below: list[_Slot] = field(default_factory=list)
 
 
-def laid_out(sizes: Sequence[Point], edges: Collection[Edge], gap: Point, per_row: int) -> Layout:
+def laid_out(sizes: Sequence[Point], edges: Collection[Edge], gap: Point, per_row: int) -> Placement:
     """Every edge leads to a box with a higher number."""
     boxes = [_Slot(row, width) for row, (width, _) in zip(_ranks(len(sizes), edges, per_row), sizes)]
     lanes: dict[tuple[int, int], _Slot] = {}
@@ -67,7 +67,9 @@ def laid_out(sizes: Sequence[Point], edges: Collection[Edge], gap: Point, per_ro
         share = (arrivals.index([first, *between][-1]) + 1) / (len(arrivals) + 1)
         routes[source, target] = route + [(last.x + (share - 0.5) * last.width, tops[last.row])] * 2
     width = max((slot.x + slot.width / 2 for slot in slots), default=0)
-    return Layout(width, max(tops[-1] - gap[1], 0), [(box.x - box.width / 2, tops[box.row]) for box in boxes], routes)
+    return Placement(
+        width, max(tops[-1] - gap[1], 0), [(box.x - box.width / 2, tops[box.row]) for box in boxes], routes
+    )
 
 
 def _ranks(count: int, edges: Collection[Edge], per_row: int) -> list[int]:

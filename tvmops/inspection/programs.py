@@ -8,34 +8,34 @@ from typing import Any, NamedTuple
 from .._errors import explained
 from ..compiler.pipeline import Program, program_of
 from ..compiler.simplify import simplified
-from ..frontend.compiled import call_argument, traced
-from ..frontend.foreign import holds_arrays, numpy_code
-from ..frontend.parameter import Parameter
-from ..frontend.trace import Trace
+from ..frontend.calls.compiled import call_argument, traced
+from ..frontend.tensors.foreign import holds_arrays, numpy_code
+from ..frontend.tensors.parameter import Parameter
+from ..frontend.tracing.trace import Trace
 from ..ir.graph import Graph, Node
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """The part of a call between two reads of tensors' values."""
 
     program: Program
     input_names: Mapping[Node, str]
 
 
-def stretch_of(trace: Trace, graph: Graph) -> Stretch:
+def segment_of(trace: Trace, graph: Graph) -> Segment:
     """For a graph of a trace that is still open."""
     names = {}
-    for home in trace.homes.values():
-        if isinstance(home.tensor, Parameter):
-            names[home.placeholder] = home.tensor.name
+    for outer in trace.outer_tensors.values():
+        if isinstance(outer.tensor, Parameter):
+            names[outer.placeholder] = outer.tensor.name
         else:
-            names[home.placeholder] = "captured" if home.argument is None else f"argument {home.argument}"
+            names[outer.placeholder] = "captured" if outer.argument is None else f"argument {outer.argument}"
     program = program_of(simplified(graph, trace.fuse), trace.backend, trace.fuse)
     found = (names.get(node) or ("constant" if trace.is_constant(node) else "earlier value") for node in graph.inputs)
-    return Stretch(program, dict(zip(program.graph.inputs, found)))
+    return Segment(program, dict(zip(program.graph.inputs, found)))
 
 
-def stretches_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Stretch]:
+def segments_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Segment]:
     if not callable(net) or isinstance(net, type):
         message = f"got a {type(net).__name__}. Pass a Cell or a function, and then its arguments."
         raise explained(TypeError(message), "explain")
@@ -43,10 +43,10 @@ def stretches_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[s
         net, args, kwargs = numpy_code().as_tensor_call(net, tuple(args), dict(kwargs))
     trace = Trace()
     graphs: list[Graph] = []
-    trace.stretches = graphs
+    trace.segments = graphs
     with traced(trace, net, args, kwargs, call_argument) as (finished, _):
-        return [stretch_of(trace, graph) for graph in (*graphs, finished.graph)]
+        return [segment_of(trace, graph) for graph in (*graphs, finished.graph)]
 
 
 def programs_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Program]:
-    return [stretch.program for stretch in stretches_of(net, args, kwargs)]
+    return [segment.program for segment in segments_of(net, args, kwargs)]

@@ -14,7 +14,7 @@ from .._files import replacing
 from .._text import counted, in_bytes, printable
 from .drawing import drawn
 from .kernels import KernelReport, reports_of
-from .programs import Stretch
+from .programs import Segment
 
 FORMAT_VERSION = 1
 SUFFIXES = (".svg", ".html", ".json", ".txt")
@@ -23,12 +23,12 @@ SUFFIXES = (".svg", ".html", ".json", ".txt")
 class Report:
     """Print it, show it in a notebook, `save` it, or look at its `kernels`, which are in the order they run."""
 
-    def __init__(self, stretches: Sequence[Stretch]) -> None:
+    def __init__(self, segments: Sequence[Segment]) -> None:
         self.kernels: list[KernelReport] = []
-        for stretch in stretches:
-            self.kernels += reports_of(stretch, len(self.kernels) + 1)
+        for segment in segments:
+            self.kernels += reports_of(segment, len(self.kernels) + 1)
         self.bytes_moved: int = sum(kernel.bytes_moved for kernel in self.kernels)
-        self._reads = len(stretches) - 1
+        self._reads = len(segments) - 1
 
     def to_dict(self) -> dict[str, Any]:
         """All but the code, in JSON's types."""

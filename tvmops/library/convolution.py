@@ -11,7 +11,7 @@ from ..ir.graph import Node, Shape
 from .checks import Ints, as_tuple, require_choice, require_rank, require_shape
 from .correlation import Geometry, convolve, convolve_transposed, weight_gradient
 from .products import for_summing
-from .sliding import Layout, Sliding, padded, per_axis, positive
+from .sliding import DataFormat, Sliding, padded, per_axis, positive
 
 
 def _geometry(x_shape: Shape, weight_shape: Shape, sliding: Sliding, groups: int) -> tuple[Geometry, Shape]:
@@ -68,7 +68,7 @@ def convolution(
     groups: int,
     data_format: str | None = None,
 ) -> Node:
-    layout = Layout(data_format, rank)
+    layout = DataFormat(data_format, rank)
     x, weight = layout.channels_first(x), layout.channels_first(_with_rank(weight, rank))
     sliding = Sliding.of(rank, weight.shape[2:], stride, pad_mode, padding, dilation)
     geometry, _ = _geometry(x.shape, weight.shape, sliding, groups)
@@ -150,7 +150,7 @@ class Attributes:
 
     def __init__(self, rank: int, given: dict[str, Any]) -> None:
         require_choice("mode", given["mode"], (1,))
-        self.layout, pad = Layout(given["data_format"], rank), given["pad"]
+        self.layout, pad = DataFormat(given["data_format"], rank), given["pad"]
         if given.get("pad_list") is not None and any(as_tuple(given["pad_list"])):
             given, pad = {**given, "pad_mode": "pad"}, given["pad_list"]
         sizes = given["kernel_size"], given["stride"], given["pad_mode"], pad, given["dilation"]

@@ -11,7 +11,7 @@ from ..ir import dtypes
 from ..ir.graph import Node
 from .checks import Ints, require_rank, require_shape
 from .pool import Pool
-from .sliding import Layout, Sliding
+from .sliding import DataFormat, Sliding
 
 
 def max_pooling(
@@ -26,7 +26,7 @@ def max_pooling(
     ceil_mode: bool = False,
     data_format: str | None = None,
 ) -> Node | tuple[Node, Node]:
-    layout = Layout(data_format, rank)
+    layout = DataFormat(data_format, rank)
     sliding = Sliding.of(rank, kernel_size, kernel_size if stride is None else stride, pad_mode, padding, dilation)
     x = layout.channels_first(x)
     pool = Pool(x.shape, sliding, ceil_mode)
@@ -48,7 +48,7 @@ def average_pooling(
 ) -> Node:
     if (divisor_override or 0) < 0:
         raise ValueError(f"divisor_override is {divisor_override}. Pass a positive divisor, or 0 for none.")
-    layout = Layout(data_format, rank)
+    layout = DataFormat(data_format, rank)
     x = layout.channels_first(x)
     pool = Pool(x.shape, Sliding.of(rank, kernel_size, stride, pad_mode, padding), ceil_mode)
     return layout.restored(pool.average(x, count_include_pad, divisor_override or 0))
@@ -103,14 +103,16 @@ avg_pool1d, avg_pool2d, avg_pool3d = map(_average_function, (1, 2, 3))
 
 def check_attributes(rank: int, given: dict[str, Any]) -> None:
     """Those of any pooling primitive."""
-    Layout(given["data_format"], rank)
+    DataFormat(given["data_format"], rank)
     padding = given.get("pad", given.get("pad_list", 0))
     Sliding.of(rank, given["kernel_size"], given["strides"], given["pad_mode"], padding)
 
 
-def _planar(x: Node, kernel_size: Ints, strides: Ints, pad_mode: str, data_format: str) -> tuple[Node, Pool, Layout]:
+def _planar(
+    x: Node, kernel_size: Ints, strides: Ints, pad_mode: str, data_format: str
+) -> tuple[Node, Pool, DataFormat]:
     require_rank("x", x, 4)
-    layout = Layout(data_format, 2)
+    layout = DataFormat(data_format, 2)
     x = layout.channels_first(x)
     return x, Pool(x.shape, Sliding.of(2, kernel_size, strides, pad_mode)), layout
 

@@ -93,7 +93,7 @@ def padded(x: Node, padding: Padding, value: Scalar = 0) -> Node:
     return prims.strided_slice(x, kept)
 
 
-class Layout:
+class DataFormat:
     """Moves the channels of a `data_format` such as "NHWC" to axis 1, and back. None is channels first."""
 
     def __init__(self, data_format: str | None, rank: int) -> None:

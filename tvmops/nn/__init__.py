@@ -3,7 +3,7 @@
 import typing as _typing
 
 from .._exports import export as _export
-from ..frontend.cell import Cell
+from ..frontend.cells.cell import Cell
 from . import _layers, cell, dynamic_lr, graph_kernels, layer, learning_rate_schedule, loss, optim, wrap
 
 if _typing.TYPE_CHECKING:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..frontend.active import this_thread
-from ..frontend.cell import Cell
-from ..frontend.whole import Whole
+from ..frontend.calls.one_graph import Whole
+from ..frontend.cells.cell import Cell
+from ..frontend.tensors.active import this_thread
 
 
 class OnePlanCell(Cell):

@@ -1,5 +1,5 @@
 """The Cell."""
 
-from ..frontend.cell import Cell
+from ..frontend.cells.cell import Cell
 
 __all__ = ["Cell"]

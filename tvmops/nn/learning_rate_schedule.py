@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .. import ops
-from ..frontend.cell import Cell
-from ..frontend.tensor import Tensor
+from ..frontend.cells.cell import Cell
+from ..frontend.tensors.tensor import Tensor
 from ..ir.dtypes import float32
 from . import _rate_curves as curves
 

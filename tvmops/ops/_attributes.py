@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Mapping
 from typing import Any
 
-from ..frontend import tree
+from ..frontend.tensors import tree
 from ..ir import dtypes
 from ..library.checks import require_choice
 

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from .._errors import explained, explaining
 from .._exports import define
-from ..frontend.coercion import checked_argument
-from ..frontend.op import op
-from ..frontend.tensor import Tensor
+from ..frontend.calls.eager import op
+from ..frontend.tensors.tensor import Tensor
+from ..frontend.tracing.coercion import checked_argument
 from ..ir.dtypes import DType
 from ._attributes import check_attribute, respelled_attributes
 

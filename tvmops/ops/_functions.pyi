@@ -2,7 +2,7 @@
 # mypy: allow-untyped-defs, allow-incomplete-defs
 from typing import Any
 
-from tvmops.frontend.tensor import Tensor
+from tvmops.frontend.tensors.tensor import Tensor
 from tvmops.ops._families.transforms import GradOperation as GradOperation
 from tvmops.ops._families.higher_order import HyperMap as HyperMap
 from tvmops.ops._families.higher_order import Map as Map

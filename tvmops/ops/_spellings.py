@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from ..frontend.op import op
-from ..frontend.tensor import Tensor
+from ..frontend.calls.eager import op
+from ..frontend.tensors.tensor import Tensor
 from ..library.state import write
 
 Method = Callable[..., Any]

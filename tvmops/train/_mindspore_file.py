@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend.arrays import Array
+from ..frontend.tensors.arrays import Array
 from ..ir import dtypes
 
 _CHECKSUM_MARK, _CHECKSUM_BYTES = b"crc_num", 10

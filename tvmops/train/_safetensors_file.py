@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .._files import replacing
-from ..frontend.arrays import Array
+from ..frontend.tensors.arrays import Array
 from ..ir import dtypes
 
 _VERSION_KEY, _VERSION = "tvmops.format", "1"

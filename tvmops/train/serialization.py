@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from .._errors import explained
-from ..frontend import arrays
-from ..frontend.cell import Cell
-from ..frontend.cell_state import buffers_of
-from ..frontend.parameter import Parameter, assign
-from ..frontend.tensor import Tensor
+from ..frontend.cells.cell import Cell
+from ..frontend.cells.cell_state import buffers_of
+from ..frontend.tensors import arrays
+from ..frontend.tensors.parameter import Parameter, assign
+from ..frontend.tensors.tensor import Tensor
 from . import _mindspore_file, _safetensors_file
 
 __all__ = ["CheckpointError", "load_checkpoint", "load_param_into_net", "save_checkpoint"]

@@ -20,7 +20,7 @@ import numpy as np
 
 from .._text import printable
 from ..context import GRAPH_MODE, set_context
-from ..frontend.tensor import Tensor
+from ..frontend.tensors.tensor import Tensor
 from ..ir import dtypes
 from ..runtime.plan import TensorType
 from . import tune

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..._errors import explained
 from ...common.initializer import initializer
-from ...frontend.cell import Cell
-from ...frontend.coercion import RULES
-from ...frontend.parameter import Parameter
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.parameter import Parameter
+from ...frontend.tracing.coercion import RULES
 
 
 def require_type(annotation: str, **values: object) -> None:

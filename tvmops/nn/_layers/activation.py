@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ... import ops
-from ...frontend.cell import Cell
-from ...frontend.tensor import Tensor
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.tensor import Tensor
 
 __all__ = ["GELU", "ReLU", "Sigmoid", "Softmax", "Tanh"]
 

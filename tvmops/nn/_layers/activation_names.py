@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...frontend.cell import Cell
+from ...frontend.cells.cell import Cell
 from .activation import GELU, ReLU, Sigmoid, Softmax, Tanh
 from .piecewise_activations import (
     Hardtanh,

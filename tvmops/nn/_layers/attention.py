@@ -7,8 +7,8 @@ from typing import Any
 
 from ... import ops
 from ..._errors import explaining
-from ...frontend.cell import Cell
-from ...frontend.tensor import Tensor
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.tensor import Tensor
 from ...ir.dtypes import bool_, float32
 from ...library.random import require_probability
 from ._settings import require_counts, weight

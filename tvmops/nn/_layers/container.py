@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from ..._errors import explained
-from ...frontend.cell import Cell
+from ...frontend.cells.cell import Cell
 
 __all__ = ["CellList", "Identity", "SequentialCell"]
 

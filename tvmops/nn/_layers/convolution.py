@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ..._errors import explaining
-from ...frontend.op import op
-from ...frontend.tensor import Tensor
+from ...frontend.calls.eager import op
+from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 from ...library import convolution as library
 from ...library.checks import Ints, require_choice
-from ...library.sliding import Layout, Sliding, positive
+from ...library.sliding import DataFormat, Sliding, positive
 from .linear import Weighted
 
 __all__ = ["Conv1d", "Conv1dTranspose", "Conv2d", "Conv2dTranspose", "Conv3d", "Conv3dTranspose"]
@@ -52,7 +52,7 @@ class _Convolution(Weighted):
                 )
             filters, depth = channels[::-1] if self._is_transposed else channels
             taps = (1,) * (self._rank == 1) + self.kernel_size  # MindSpore's checkpoints have that 1
-            is_last = Layout(data_format, self._rank).has_channels_last
+            is_last = DataFormat(data_format, self._rank).has_channels_last
             if self._is_transposed:
                 require_choice("data_format", data_format, (None, "NC" + "DHW"[-self._rank :]))
             shape = (filters, *taps, depth // group) if is_last else (filters, depth // group, *taps)

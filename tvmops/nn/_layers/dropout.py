@@ -6,8 +6,8 @@ from typing import Any
 
 from ... import ops
 from ..._errors import explaining
-from ...frontend.cell import Cell
-from ...frontend.tensor import Tensor
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.tensor import Tensor
 from ...library.random import require_probability
 
 __all__ = ["Dropout", "Dropout1d", "Dropout2d", "Dropout3d"]

@@ -7,9 +7,9 @@ from typing import Any
 from ... import ops
 from ..._errors import explained
 from ...common.initializer import initializer
-from ...frontend.cell import Cell
-from ...frontend.parameter import Parameter
-from ...frontend.tensor import Tensor
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.parameter import Parameter
+from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 
 __all__ = ["Embedding", "OneHot"]

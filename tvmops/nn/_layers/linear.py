@@ -9,9 +9,9 @@ from typing import Any
 from ... import ops
 from ..._errors import explaining
 from ...common.initializer import Uniform, initializer
-from ...frontend.cell import Cell
-from ...frontend.parameter import Parameter
-from ...frontend.tensor import Tensor
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.parameter import Parameter
+from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 from ...library.sliding import positive
 from ._settings import require_counts
@@ -32,13 +32,13 @@ class Weighted(Cell):
         if not isinstance(has_bias, bool):
             raise TypeError(f"has_bias is {has_bias!r}. Pass True or False.")
 
-        def made(name: str, init: Any, shape: tuple[int, ...]) -> Parameter:
+        def tensor_on(name: str, init: Any, shape: tuple[int, ...]) -> Parameter:
             return Parameter(initializer(default if init is None else init, shape, dtype), name)
 
         default = Uniform(1 / math.sqrt(math.prod(shape[1:])))
         self.has_bias = has_bias
-        self.weight = made("weight", weight_init, shape)
-        self.bias = made("bias", bias_init, (outputs,)) if has_bias else None
+        self.weight = tensor_on("weight", weight_init, shape)
+        self.bias = tensor_on("bias", bias_init, (outputs,)) if has_bias else None
 
 
 class Dense(Weighted):

@@ -7,9 +7,9 @@ from typing import Any
 
 from ... import ops
 from ..._errors import explaining
-from ...frontend.cell import Cell
-from ...frontend.op import op
-from ...frontend.tensor import Tensor
+from ...frontend.calls.eager import op
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.tensor import Tensor
 from ...library import class_losses, losses
 from ...library.checks import require_choice
 from ...library.random import require_probability

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ... import ops
 from ..._errors import explained
-from ...frontend.cell import Cell
-from ...frontend.tensor import Tensor
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.tensor import Tensor
 from ...library.checks import Ints, Pairs
 
 __all__ = [

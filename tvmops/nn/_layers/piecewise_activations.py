@@ -8,9 +8,9 @@ import numpy as np
 
 from ... import ops
 from ..._errors import explained
-from ...frontend.cell import Cell
-from ...frontend.parameter import Parameter
-from ...frontend.tensor import Tensor
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.parameter import Parameter
+from ...frontend.tensors.tensor import Tensor
 from ._settings import number
 
 __all__ = [

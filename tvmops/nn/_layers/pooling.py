@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._errors import explaining
-from ...frontend.cell import Cell
-from ...frontend.op import op
-from ...frontend.tensor import Tensor
+from ...frontend.calls.eager import op
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.tensor import Tensor
 from ...library import pooling as library
 from ...library.checks import Ints
-from ...library.sliding import Layout, Sliding
+from ...library.sliding import DataFormat, Sliding
 
 __all__ = ["AvgPool1d", "AvgPool2d", "AvgPool3d", "MaxPool1d", "MaxPool2d", "MaxPool3d"]
 
@@ -29,7 +29,7 @@ class _Pooling(Cell):
         super().__init__()
         with explaining(type(self).__name__):
             Sliding.of(self._rank, kernel_size, stride, pad_mode, padding)
-            Layout(data_format, self._rank)
+            DataFormat(data_format, self._rank)
         self.kernel_size, self.stride, self.pad_mode, self.padding = kernel_size, stride, pad_mode.upper(), padding
         self.ceil_mode, self.data_format = ceil_mode, data_format
 

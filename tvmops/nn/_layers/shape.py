@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ... import ops
-from ...frontend.cell import Cell
-from ...frontend.tensor import Tensor
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 from ...library.checks import Ints
 

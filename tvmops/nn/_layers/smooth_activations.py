@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ... import ops
-from ...frontend.cell import Cell
-from ...frontend.op import op
-from ...frontend.tensor import Tensor
+from ...frontend.calls.eager import op
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.tensor import Tensor
 from ...library import smooth_activations
 from ._settings import number
 

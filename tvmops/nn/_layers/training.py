@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._errors import explained
-from ...frontend.cell import Cell
-from ...frontend.gradient import GradOperation, value_and_grad
-from ...frontend.tensor import Tensor
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.tensor import Tensor
+from ...frontend.transforms.gradient import GradOperation, value_and_grad
 from ...ir.dtypes import float32
 from .._one_plan import OnePlanCell
 from ..optim import Optimizer

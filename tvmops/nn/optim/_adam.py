@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...frontend.op import op
-from ...frontend.parameter import Parameter, ParameterTuple
-from ...frontend.tensor import Tensor
+from ...frontend.calls.eager import op
+from ...frontend.tensors.parameter import Parameter, ParameterTuple
+from ...frontend.tensors.tensor import Tensor
 from ...library import adam
 from .._hyperparameters import fraction, positive
 from ._by_rule import ByRule, scalar_state

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..._errors import explained
-from ...frontend.parameter import Parameter, ParameterTuple
-from ...frontend.tensor import Tensor
+from ...frontend.tensors.parameter import Parameter, ParameterTuple
+from ...frontend.tensors.tensor import Tensor
 from .optimizer import Optimizer
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from ... import ops
 from ..._errors import explained
-from ...frontend.parameter import Parameter
-from ...frontend.tensor import Tensor
+from ...frontend.tensors.parameter import Parameter
+from ...frontend.tensors.tensor import Tensor
 from .._hyperparameters import non_negative, non_positive, positive, share
 from ._by_rule import ByRule, scalar_state
 

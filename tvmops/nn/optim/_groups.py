@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import ops
-from ...frontend.cell import Cell
-from ...frontend.parameter import Parameter
-from ...frontend.tensor import Tensor
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.parameter import Parameter
+from ...frontend.tensors.tensor import Tensor
 from .._hyperparameters import non_negative
 from ..learning_rate_schedule import LearningRateSchedule
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from ... import ops
 from ..._errors import explained
-from ...frontend.cell import Cell
-from ...frontend.parameter import Parameter, ParameterTuple
-from ...frontend.tensor import Tensor
+from ...frontend.cells.cell import Cell
+from ...frontend.tensors.parameter import Parameter, ParameterTuple
+from ...frontend.tensors.tensor import Tensor
 from .._hyperparameters import non_negative, positive
 from .._one_plan import OnePlanCell
 from ._groups import members_of, rate_from

@@ -8,7 +8,7 @@ import pkgutil
 from typing import Any
 
 from ..._exports import define
-from ...frontend.tensor import Tensor
+from ...frontend.tensors.tensor import Tensor
 from .._bind import Primitive
 
 PRIMITIVES: dict[str, dict[str, Any]] = {"operations": {}, "grad": {}, "inner": {}}

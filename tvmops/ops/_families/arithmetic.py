@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.tensor import Tensor
+from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 from ...library import arithmetic as library
 from .._bind import function, grad_primitive, methods, operator, primitive

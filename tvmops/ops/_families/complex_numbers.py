@@ -1,6 +1,6 @@
 """The parts of complex numbers."""
 
-from ...frontend.tensor import Tensor
+from ...frontend.tensors.tensor import Tensor
 from ...library import complex_numbers as library
 from .._bind import exported, function, methods, primitive
 

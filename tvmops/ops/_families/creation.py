@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._errors import explained
-from ...frontend.tensor import Tensor
+from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 from ...library import creation as library
 from .._bind import exported, function, method, methods, primitive, python_primitive

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ...frontend.tensor import Tensor
+from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 from ...library import extremes as library
 from ...library.extremes import LARGEST, SMALLEST

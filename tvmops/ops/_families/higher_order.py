@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._errors import explained
-from ...frontend.tensor import Tensor
+from ...frontend.tensors.tensor import Tensor
 from .._bind import Primitive, exported
 
 _TYPE_TESTS: dict[str, Callable[[object], bool]] = {

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend import tree
-from ...frontend.active import this_thread
-from ...frontend.op import op
-from ...frontend.tensor import Tensor
+from ...frontend.calls.eager import op
+from ...frontend.tensors import tree
+from ...frontend.tensors.active import this_thread
+from ...frontend.tensors.tensor import Tensor
 from ...library import indexing as library
 from .._bind import methods
 

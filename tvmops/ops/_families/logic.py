@@ -1,6 +1,6 @@
 """Logical and bitwise operations, and tests of values."""
 
-from ...frontend.op import op
+from ...frontend.calls.eager import op
 from ...library import classify, logic
 from .._bind import function, methods, operator, primitive
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ...frontend.op import op
-from ...frontend.tensor import Tensor
+from ...frontend.calls.eager import op
+from ...frontend.tensors.tensor import Tensor
 from ...library import norms as library
 from .._bind import REQUIRED, function, grad_primitive, methods, primitive
 from .._spellings import or_older

@@ -1,6 +1,6 @@
 """Running results, sorting and order statistics."""
 
-from ...frontend.op import op
+from ...frontend.calls.eager import op
 from ...ir import dtypes
 from ...library import cumulative, sorting
 from .._bind import REQUIRED, function, grad_primitive, method, methods, primitive

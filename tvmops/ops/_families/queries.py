@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ...frontend.tensor import Tensor
+from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 from .._bind import exported, methods, python_primitive
 

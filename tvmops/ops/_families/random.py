@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._errors import explained
-from ...frontend import seeds
-from ...frontend.op import op
-from ...frontend.tensor import Tensor
+from ...frontend.calls.eager import op
+from ...frontend.tensors.tensor import Tensor
+from ...frontend.tracing import seeds
 from ...ir import dtypes
 from ...library import random as library
 from ...library import random_activations

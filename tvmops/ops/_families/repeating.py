@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...frontend.op import op
-from ...frontend.tensor import Tensor
+from ...frontend.calls.eager import op
+from ...frontend.tensors.tensor import Tensor
 from ...library import repeating as library
 from .._bind import REQUIRED, exported, function, method, methods, primitive
 from .._spellings import respelled

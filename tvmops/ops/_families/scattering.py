@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ...frontend.op import op
+from ...frontend.calls.eager import op
 from ...library import scattering as library
 from .._bind import REQUIRED, function, methods, primitive
 from .._spellings import by_dim, in_place, respelled

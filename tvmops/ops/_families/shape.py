@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..._errors import explained
-from ...frontend.op import op
-from ...frontend.tensor import Tensor
+from ...frontend.calls.eager import op
+from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 from ...library import shape as library
 from .._bind import Primitive, exported, function, grad_primitive, method, methods, primitive, python_primitive

@@ -3,8 +3,9 @@
 from typing import Any
 
 from ... import prims
-from ...frontend import gradient, jacobian, tree
-from ...frontend.vmap import vmap as _vmap
+from ...frontend.tensors import tree
+from ...frontend.transforms import gradient, jacobian
+from ...frontend.transforms.vmap import vmap as _vmap
 from ...ir.graph import Node
 from .._bind import exported, function, primitive
 

@@ -1,0 +1,1 @@
+"""Runs a function from a prepared plan, where that gives what its Python would."""

@@ -1,0 +1,103 @@
+"""Makes an op on Tensors from a function on nodes. Outside a trace it runs as a remembered one-op graph."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections import deque
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+from ... import _settings
+from ...runtime import cache
+from ..tensors.active import this_thread
+from ..tensors.foreign import is_array
+from ..tensors.tensor import Tensor, borrowed_tensor
+from ..tracing.op import OPS, apply, key_for
+from ..tracing.trace import Trace
+from .compiled import moved_to_device, traced
+from .entry import STALE, Entry, entry_for
+from .signature import key_of
+from .varying_floats import TAKING_ANY_FLOAT, ChangingFloats
+
+_ENTRIES_KEPT = 4096  # for all ops together
+_remembered: deque[tuple[dict[Hashable, Entry], Hashable]] = deque()
+
+
+def _remember(memo: dict[Hashable, Entry], key: Hashable, entry: Entry) -> None:
+    memo[key] = entry
+    _remembered.append((memo, key))
+    _forget(keep=_ENTRIES_KEPT)
+
+
+def _forget(keep: int = 0) -> None:
+    with contextlib.suppress(IndexError):  # another thread took the last one
+        while len(_remembered) > keep:
+            memo, key = _remembered.popleft()
+            memo.pop(key, None)
+
+
+cache.on_clear.append(_forget)
+_settings.on_device_change.append(_forget)
+
+
+def _operand(leaf: Any) -> Tensor | None:
+    if is_array(leaf):
+        return borrowed_tensor(leaf)
+    return leaf if isinstance(leaf, Tensor) else None
+
+
+def op(function: Callable[..., Any], name: str, attributes: Mapping[str, Any] = {}) -> Callable[..., Any]:
+    """`function` gets a node for each Tensor or array in its arguments. It must depend on nothing but them.
+
+    `attributes` are further keywords for every call. They hold no tensors.
+    """
+    memo: dict[Hashable, Entry] = {}
+    find = memo.get
+    floats = ChangingFloats() if function in TAKING_ANY_FLOAT and not attributes else None
+    OPS.setdefault(key_for(function, name), (name, function))
+
+    def general(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        tensors: list[Tensor] = []
+        key = tuple([key_of(value, tensors, _operand) for value in args])
+        if kwargs:
+            key = key, *kwargs, *[key_of(value, tensors, _operand) for value in kwargs.values()]
+        entry = find(key)
+        if entry is not None and (result := entry(*tensors)) is not STALE:
+            return result
+        if floats and len(args) == 2 and not kwargs and (operands := floats.as_tensors(*args)):
+            return call(*operands)
+        if moved_to_device(tensors):
+            return general(args, kwargs)
+        trace = Trace(fuse=True)
+        record = lambda *args, **kwargs: apply(trace, function, name, args, {**attributes, **kwargs})  # noqa: E731
+        with traced(trace, record, args, kwargs, _operand) as (finished, arguments):
+            plan, result = trace.run(finished)
+            if not trace.is_dynamic:
+                _remember(memo, key, entry_for(trace, finished, plan, arguments))
+        return result
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if this_thread.trace is not None:
+            return apply(this_thread.trace, function, name, args, {**attributes, **kwargs})
+        if not kwargs:  # the commonest calls, without a loop
+            result = STALE
+            if len(args) == 1:
+                (x,) = args
+                if isinstance(x, Tensor) and (entry := find((x._spec,))):
+                    result = entry(x)
+            elif len(args) == 2 and isinstance(args[0], Tensor):
+                x, y = args
+                if isinstance(y, Tensor):
+                    if entry := find((x._spec, y._spec)):
+                        result = entry(x, y)
+                elif entry := find((x._spec, key_of(y, tensors := [x], _operand))):
+                    result = entry(*tensors)
+            if result is not STALE:
+                return result
+        return general(args, kwargs)
+
+    functools.update_wrapper(call, function, assigned=("__doc__",), updated=())
+    call.__name__ = call.__qualname__ = name
+    call.is_op = True  # type: ignore[attr-defined]
+    return call

@@ -1,0 +1,102 @@
+"""Compiles a function in either mode."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import types
+import weakref
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..._errors import explained
+from ..cells.cell import Cell
+from ..tensors.active import this_thread
+from ..tensors.foreign import holds_arrays, numpy_code
+from .compiled import Compiled
+from .guards import Opaque
+
+# MindSpore's options choose among its own compilers, and mean nothing here.
+_IGNORED_OPTIONS = {
+    "input_signature",
+    "hash_args",
+    "jit_config",
+    "compile_once",
+    "mode",
+    "capture_mode",
+    "jit_level",
+    "dynamic",
+    "fullgraph",
+    "backend",
+}
+
+
+class Jitted(Opaque):
+    """What `jit` returns. As a method, it keeps its plans with each instance, so they go when the instance does."""
+
+    def __init__(self, function: Callable[..., Any], name: str = "") -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        self._compiled = Compiled(function, name or getattr(function, "__name__", type(function).__name__))
+        self._on_arrays: Callable[..., Any] | None = None
+
+    def guarded(self) -> Iterable[object]:
+        return (self._function,)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        trace = this_thread.trace
+        if trace is not None:
+            return (numpy_code().substituted(self._function) if trace.has_foreign else self._function)(*args, **kwargs)
+        if holds_arrays(args) or (kwargs and holds_arrays(kwargs.values())):
+            if self._on_arrays is None:
+                self._on_arrays = numpy_code().ArrayCall(self._function, self._compiled.name)
+            return self._on_arrays(*args, **kwargs)
+        return self._compiled.call(args, kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        if instance is None or isinstance(self._function, Cell):
+            return self
+        if not hasattr(instance, "__dict__"):
+            return types.MethodType(self, instance)
+        methods = vars(instance).get("_jitted_methods")
+        if methods is None or methods.owner() is not instance:  # a copy shares its original's attributes
+            methods = vars(instance)["_jitted_methods"] = _JittedMethods(instance)
+        if self not in methods:
+            methods[self] = Jitted(types.MethodType(self._function, instance))
+        return methods[self]
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name where a plain function would go by name, so that a worker keeps its plans from task to task."""
+        name = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self and _is_importable(self.__module__):
+            return name
+        return Jitted, (self._function,)
+
+
+def _is_importable(module: str) -> bool:
+    cloudpickle = sys.modules.get("cloudpickle")
+    by_value = {"__main__", "__mp_main__", *(cloudpickle.list_registry_pickle_by_value() if cloudpickle else ())}
+    return not any(f"{module}.".startswith(f"{package}.") for package in by_value)
+
+
+class _JittedMethods(Opaque, dict[Jitted, Jitted]):
+    def __init__(self, instance: object) -> None:
+        self.owner = weakref.ref(instance)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
+
+
+def jit(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Run a function, a method or a Cell as one compiled plan, whatever the mode. Use as `@jit` or `jit(fn)`.
+
+    Called with ndarrays, the function is traced as NumPy code, and returns ndarrays.
+    """
+    fn = options.pop("function", fn)  # its name in recent releases
+    if unknown := sorted(options.keys() - _IGNORED_OPTIONS):
+        raise explained(TypeError(f"there is no option {unknown[0]!r}. Leave it out."), "jit")
+    if fn is None:
+        return jit
+    if not callable(fn):
+        raise explained(TypeError(f"got a {type(fn).__name__}. Pass a function or a Cell."), "jit")
+    return Jitted(fn)

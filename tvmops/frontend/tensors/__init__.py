@@ -1,0 +1,1 @@
+"""Tensors, Parameters and their memory."""

@@ -1,0 +1,29 @@
+"""Which trace each thread is recording."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..tracing.trace import Trace
+
+
+class _ThisThread(threading.local):
+    trace: Trace | None = None
+
+
+this_thread = _ThisThread()
+
+
+@contextmanager
+def recording(trace: Trace | None) -> Iterator[None]:
+    """Make `trace` this thread's. With None, ops run at once even within a traced call."""
+    before = this_thread.trace
+    try:
+        this_thread.trace = trace
+        yield
+    finally:
+        this_thread.trace = before

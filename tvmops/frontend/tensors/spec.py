@@ -1,0 +1,36 @@
+"""A tensor's shape, dtype and place as one object, so that a call compares them by identity."""
+
+from __future__ import annotations
+
+import math
+import weakref
+
+from ...ir.dtypes import DType
+from ...runtime.device import Memory
+
+
+class Shape(tuple[int, ...]):
+    """A tuple that can also be called, since early MindSpore programs write `x.shape()`."""
+
+    __slots__ = ()
+
+    def __call__(self) -> tuple[int, ...]:
+        return tuple(self)
+
+
+class Spec:
+    __slots__ = ("shape", "dtype", "memory", "size", "nbytes", "__weakref__")
+
+    def __init__(self, shape: tuple[int, ...], dtype: DType, memory: Memory | None) -> None:
+        self.shape, self.dtype, self.memory = Shape(shape), dtype, memory
+        self.size = math.prod(shape)
+        self.nbytes = self.size * dtype.itemsize
+
+
+_specs: weakref.WeakValueDictionary[object, Spec] = weakref.WeakValueDictionary()
+
+
+def spec_of(shape: tuple[int, ...], dtype: DType, memory: Memory | None) -> Spec:
+    """A traced tensor has no `memory`."""
+    key = shape, dtype, memory
+    return _specs.get(key) or _specs.setdefault(key, Spec(shape, dtype, memory))

@@ -1,0 +1,1 @@
+"""Records the ops that Python applies to tensors."""

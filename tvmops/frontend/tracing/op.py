@@ -1,0 +1,76 @@
+"""Applies a function on nodes to traced Tensors."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ... import prims
+from ..._errors import explained, user_line
+from ...ir.graph import Node, Origin, building
+from ..tensors import tree
+from ..tensors.foreign import is_array
+from ..tensors.tensor import Tensor
+from .coercion import coerced
+from .precision import in_precision
+from .te_body import open_body
+from .trace import Trace, Variable
+
+OPS: dict[str, tuple[str, Callable[..., Any]]] = {}  # every op's name and library function, by its key
+
+
+def key_for(function: Callable[..., Any], name: str) -> str:
+    """Names an op in stored models, so neither part may change; see tests/deploy/op_keys.txt."""
+    return f"{name}/{getattr(function, '__name__', '')}"
+
+
+def apply(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
+    """Record one op."""
+    result = trace.record(functools.partial(_applied, trace, function, name), function, name, args, kwargs)
+    if (body := open_body.get()) is not None:
+        body.check(trace, name, (args, kwargs), result)
+    return result
+
+
+def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
+    variables: dict[Node, Variable] = {}
+    parameters: set[Node] = set()
+
+    def node_for(leaf: Any) -> Any:
+        if isinstance(leaf, np.generic):
+            return float(leaf) if leaf.dtype.kind == "V" else leaf.item()  # bfloat16 is of kind V
+        if is_array(leaf):
+            leaf = Tensor(leaf)
+        if not isinstance(leaf, Tensor):
+            return leaf
+        variable = trace.variable_of(leaf)
+        node = variable.node
+        if variables.get(node, variable) is not variable:
+            node = prims.alias(node)  # an assignment has to find its own tensor
+        variables[node] = variable
+        if type(leaf) is not Tensor:
+            parameters.add(node)
+        return node
+
+    outer = building.origin, building.evaluate
+    try:
+        building.origin = origin = trace.enclosing or Origin(name, user_line())
+        building.evaluate = trace.evaluate
+        trace.count_op()
+        args, kwargs = coerced(function, *tree.mapped(node_for, (args, kwargs)))
+        dtype = trace.precision
+        result = function(*args, **kwargs) if dtype is None else in_precision(dtype, function, args, kwargs)
+        for target, value in origin.writes:
+            if target in parameters and trace.open_transforms > trace.open_maps:
+                # A Parameter's gradient counts every read of it, and does not reach what was assigned to it.
+                value = prims.custom_gradient(value, [target], lambda cotangent, _: [cotangent])
+            variables[target].node = value
+        origin.writes.clear()
+        return tree.mapped(lambda leaf: trace.tensor_for(leaf) if isinstance(leaf, Node) else leaf, result)
+    except (TypeError, ValueError, IndexError, OverflowError, MemoryError, ZeroDivisionError) as error:
+        raise explained(error, name) from None
+    finally:
+        building.origin, building.evaluate = outer

@@ -1,0 +1,57 @@
+"""The global seed, and the states of the generator that kernels draw from."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+
+import numpy as np
+
+from ..._errors import explained
+from ..tensors.active import recording
+from ..tensors.arrays import Array
+from ..tensors.parameter import Parameter
+
+_global_seed: int | None = None
+_states: dict[int | None, Parameter] = {}  # by an op's own seed
+
+
+def set_seed(seed: int) -> None:
+    """Make initializers, random ops and `np.random` repeat from here on. Compiled calls are not traced again."""
+    global _global_seed
+    check_seed(seed, "set_seed")
+    _global_seed = int(seed)
+    np.random.seed(seed if seed < 2**32 else divmod(int(seed) % 2**64, 2**32))
+    shared_state(None, "set_seed")  # a traced call has to record the reset of this one, even before its first use
+    for own_seed, state in _states.items():
+        state.set_data(first_state(_global_seed, own_seed))
+
+
+def get_seed() -> int | None:
+    """The last seed given to `set_seed`, or None."""
+    return _global_seed
+
+
+def check_seed(seed: object, op: str) -> None:
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer):
+        raise explained(TypeError(f"the seed is {seed!r}. Pass an int."), op)
+    if seed < 0:
+        raise explained(ValueError(f"the seed is {seed}. Pass 0 or more."), op)
+
+
+def first_state(*given: int | None) -> Array:
+    """Where the generator starts: it follows from the seeds, and without any is left to chance."""
+    seeds = [None if seed is None else int(seed) for seed in given]
+    source = os.urandom(8) if all(seed is None for seed in seeds) else repr(seeds).encode()
+    return np.array(int.from_bytes(hashlib.blake2b(source, digest_size=8).digest(), "little"), np.uint64)
+
+
+def shared_state(own_seed: int | None, op: str) -> Parameter:
+    """The state of all ops with this seed. It is a run-time input of a plan, which each draw advances."""
+    if own_seed is not None:
+        check_seed(own_seed, op)
+    if own_seed not in _states:
+        with recording(None):  # it belongs to no call
+            state = Parameter(first_state(_global_seed, own_seed), "generator", requires_grad=False)
+        _states.setdefault(own_seed, state)
+    return _states[own_seed]

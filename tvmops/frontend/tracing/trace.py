@@ -1,0 +1,289 @@
+"""Records what a call does to tensors. Nothing runs until the call ends or reads a value."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from ... import _settings, prims
+from ..._errors import explained, user_line
+from ...compiler.pipeline import plan_for
+from ...compiler.targets import current_backend
+from ...ir.dtypes import DType
+from ...ir.graph import Graph, Kind, Node, Origin, ancestors
+from ...runtime.device import HOST, Memory
+from ...runtime.plan import Plan
+from ...runtime.storage import Storage
+from ..tensors import arrays, tree
+from ..tensors.foreign import bridged
+from ..tensors.spec import spec_of
+from ..tensors.tensor import Tensor, tensor_on, valueless
+
+observers: list[Callable[[Trace, Graph, Plan], None]] = []  # told of each plan of a named trace, before it runs
+MAX_OPS = 500_000
+_MAX_OPS_FOLDED = 20_000
+
+
+class Variable:
+    """A tensor within a trace. An assignment gives it another node."""
+
+    __slots__ = ("trace", "_node", "line", "__weakref__")
+
+    def __init__(self, trace: Trace, node: Node) -> None:
+        self.trace: Trace | None = trace
+        self.node, self.line = node, node.origin.line
+
+    @property
+    def node(self) -> Node:
+        return self._node
+
+    @node.setter
+    def node(self, node: Node) -> None:
+        self._node = node
+        if self.trace is not None:
+            self.trace.unsettled.add(self)
+
+    def absence(self) -> str:
+        """Why a tensor with this storage has no value outside its trace."""
+        return (
+            f"this tensor was made while a call was traced, at {self.line}, and has no value outside that call. "
+            "Return it from the call, or assign it to a Parameter."
+        )
+
+
+class OuterTensor:
+    """A tensor from outside the trace: an argument, or one that the function reached by itself."""
+
+    def __init__(self, tensor: Tensor, variable: Variable) -> None:
+        self.tensor, self.variable, self.placeholder = tensor, variable, variable.node
+        self.argument: int | None = None
+        self.is_captured = False
+
+
+class Recording(NamedTuple):
+    """A finished trace. `result` has a node wherever the function returned a tensor."""
+
+    graph: Graph
+    storages: Sequence[Storage]  # of the graph's inputs
+    result: Any
+
+
+def move_to(tensor: Tensor, memory: Memory) -> None:
+    """Let a tensor live in `memory` from now on, unless another library can reach it where it is."""
+    spec = tensor._spec
+    if spec.memory not in (memory, None) and not tensor._storage.is_shared:
+        tensor._storage = arrays.moved(spec, tensor._storage, memory)
+        tensor._spec = spec_of(spec.shape, spec.dtype, memory)
+
+
+class Trace:
+    def __init__(self, fuse: bool | None = None, name: str = "") -> None:
+        self.name = name  # of the Cell or function that is called; a lone op has none
+        self.backend = current_backend()
+        self.memory = self.backend.device.memory
+        self.fuse = _settings.current.fuse if fuse is None else fuse
+        self.outer_tensors: dict[int, OuterTensor] = {}  # by the tensor's id
+        self.is_dynamic = False  # whether the graph may depend on values, and so holds for this call only
+        self.open_transforms = 0  # while `grad` or `vmap` will still walk the graph, reading a value must not cut it
+        self.open_maps = 0  # those of them that are `vmap`, under which some variables have no value of their own
+        self.segments: list[Graph] | None = None  # when a list, it collects the graphs that value reads run
+        self.has_foreign = False  # whether NumPy code is being traced
+        self.enclosing: Origin | None = None  # the custom op whose body is being traced
+        self.precision: DType | None = None  # what `Cell.to_float` has set for the Cell that is being traced
+        self.has_initialized = False  # whether an initializer ran, which may have drawn from `np.random`
+        self.new_parameters: dict[int, Tensor] = {}  # those that the function made, by id
+        self.unsettled: weakref.WeakSet[Variable] = weakref.WeakSet()  # made or assigned since the last value read
+        self._ops = 0
+        self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
+        self._constants: weakref.WeakKeyDictionary[Node, Callable[[], Tensor | None]] = weakref.WeakKeyDictionary()
+        self._variables: weakref.WeakSet[Variable] = weakref.WeakSet()
+
+    def record(self, run: Callable[..., Any], function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
+        """Every op passes through here. `run(args, kwargs)` applies its library function."""
+        return (
+            bridged(lambda *args, **kwargs: run(args, kwargs), args, kwargs) if self.has_foreign else run(args, kwargs)
+        )
+
+    def count_op(self) -> None:
+        self._ops += 1
+        if self._ops > MAX_OPS:
+            raise ValueError(
+                f"one graph may have {MAX_OPS:,} ops, and this call has more. Python loops are unrolled: "
+                "move the long loop out of `construct`, and call the Cell once for each step."
+            )
+
+    def tensor_for(self, node: Node) -> Tensor:
+        """A new traced tensor."""
+        return self.note(tensor_on(spec_of(node.shape, node.dtype, None), self._variable(node)))
+
+    def note(self, tensor: Tensor) -> Tensor:
+        """Told of each tensor that the function makes."""
+        return tensor
+
+    def _variable(self, node: Node) -> Variable:
+        variable = Variable(self, node)
+        self._variables.add(variable)
+        return variable
+
+    def variable_of(self, tensor: Tensor) -> Variable:
+        """A tensor from outside becomes an input of the graph."""
+        if tensor._spec.memory is not None:
+            outer = self._outer_tensor(tensor)
+            outer.is_captured = True
+            return outer.variable
+        if tensor._storage.trace is not self:
+            raise valueless(tensor)
+        return tensor._storage
+
+    def node_of(self, tensor: Tensor) -> Node:
+        return self.variable_of(tensor).node
+
+    def argument(self, tensor: Tensor, position: int) -> Tensor:
+        """The stand-in for an argument, which later calls replace."""
+        if tensor._spec.memory is None:
+            raise valueless(tensor)
+        outer = self._outer_tensor(tensor)
+        if outer.argument is None:
+            outer.argument, outer.variable.line = position, user_line()
+        return tensor_on(spec_of(tensor.shape, tensor.dtype, None), outer.variable)
+
+    def _outer_tensor(self, tensor: Tensor) -> OuterTensor:
+        if id(tensor) not in self.outer_tensors:
+            move_to(tensor, self.memory)
+            storage = tensor._storage
+            if tensor._spec.memory is not self.memory:
+                storage, self.is_dynamic = arrays.moved(tensor._spec, storage, self.memory), True
+            self.outer_tensors[id(tensor)] = OuterTensor(tensor, self._variable(self._input(tensor, storage)))
+        return self.outer_tensors[id(tensor)]
+
+    def _input(self, like: Tensor | Node, storage: Storage) -> Node:
+        node = prims.placeholder(tuple(like.shape), like.dtype)
+        self.storages[node] = storage
+        return node
+
+    def adopt(self, tensor: Tensor) -> None:
+        """Told of a tensor that the function made from data. A Parameter keeps its value, since it may be stored."""
+        if type(tensor) is Tensor:
+            self.adopt_constant(tensor)
+        else:
+            self.new_parameters[id(tensor)] = tensor
+
+    def adopt_constant(self, tensor: Tensor) -> None:
+        """Trace a tensor that the function made from Python data, so that every call starts from that data."""
+        move_to(tensor, self.memory)
+        node = self._input(tensor, tensor._storage)
+        self._constants[node] = weakref.ref(tensor)
+        tensor._spec, tensor._storage = spec_of(node.shape, node.dtype, None), self._variable(node)
+        self.note(tensor)
+
+    def is_constant(self, node: Node) -> bool:
+        """Whether a value is the same on every call. Past some size, a graph is better run than grown."""
+        if node in self._constants or self._ops > _MAX_OPS_FOLDED:
+            return node in self._constants
+        seen, pending = {node}, [node]
+        while pending:
+            each = pending.pop()
+            if each not in self._constants:
+                if each.prim.kind is Kind.INPUT or each in self.storages:
+                    return False
+                pending += (operand for operand in each.inputs if operand not in seen)
+                seen.update(each.inputs)
+        return True
+
+    def read(self, tensor: Tensor) -> arrays.Array:
+        return self.evaluate(self.node_of(tensor))
+
+    def evaluate(self, node: Node) -> arrays.Array:
+        """A node's value. All else that the program still holds is computed with it, so nothing runs twice."""
+        spec = spec_of(node.shape, node.dtype, self.memory)
+        if self.is_constant(node):
+            if node not in self.storages:
+                # What the program still holds on the way is kept too, or a loop would redo all its earlier steps.
+                kept = {variable.node for variable in self.unsettled}
+                wanted = [
+                    x for x in ancestors([node], self.storages) if (x is node or x in kept) and x not in self.storages
+                ]
+                self._compute(wanted)
+                self._constants.update(dict.fromkeys(wanted, lambda: None))
+            return arrays.viewed(spec, self.storages[node]).copy()
+        self.is_dynamic = True
+        node = self._unmarked(node)
+        if node not in self.storages:
+            held = [] if self.open_maps else [(each, self._unmarked(each.node)) for each in self.unsettled]
+            live = [(variable, value) for variable, value in held if value not in self.storages]
+            wanted = sorted({node, *(value for _, value in live)}, key=lambda node: node.serial)
+            graph = self._compute(wanted)
+            if self.segments is not None:
+                self.segments.append(graph)
+            self._ops = 0
+            if not self.open_transforms:  # dropping the history keeps a long loop's memory flat
+                for variable, value in live:
+                    variable.node = self._input(value, self.storages[value])
+            if not self.open_maps:
+                self.unsettled.clear()
+        return arrays.viewed(spec, self.storages[node])
+
+    def _plan(self, graph: Graph) -> Plan:
+        plan = plan_for(graph, self.backend, self.fuse)
+        for observer in observers if self.name else ():
+            observer(self, graph, plan)
+        return plan
+
+    def _compute(self, nodes: Sequence[Node]) -> Graph:
+        graph = Graph(self._inputs_of(nodes), tuple(nodes))
+        outputs = plan_for(graph, self.backend, self.fuse).run([self.storages[each] for each in graph.inputs])
+        self.storages.update(zip(nodes, outputs))
+        return graph
+
+    def _unmarked(self, node: Node) -> Node:
+        """A marker needs no memory of its own, and `grad` puts one on every weight."""
+        while self.open_transforms and node.prim.kind is Kind.MARKER and node not in self.storages:
+            node = node.inputs[0]
+        return node
+
+    def _inputs_of(self, roots: Iterable[Node]) -> tuple[Node, ...]:
+        nodes = ancestors(roots, self.storages)
+        if any(node.prim.kind is Kind.INPUT and node not in self.storages for node in nodes):
+            message = "this value differs along a mapped axis, so Python cannot read it. Use ops.select, not `if`."
+            raise explained(TypeError(message), "Tensor")
+        return tuple(node for node in nodes if node in self.storages)
+
+    def finish(self, result: Any) -> Recording:
+        result = tree.mapped(lambda leaf: self.node_of(leaf) if isinstance(leaf, Tensor) else leaf, result)
+        outputs = tuple(tree.leaves(result, Node))
+        changed = [outer for outer in self.outer_tensors.values() if outer.variable.node is not outer.placeholder]
+        # A later call would start from what this one assigned, where the function would make the Parameter anew.
+        self.is_dynamic |= any(id(outer.tensor) in self.new_parameters for outer in changed)
+        writes = tuple((outer.placeholder, outer.variable.node) for outer in changed)
+        inputs = self._inputs_of((*outputs, *(node for write in writes for node in write)))
+        return Recording(Graph(inputs, outputs, writes), [self.storages[node] for node in inputs], result)
+
+    def run(self, recording: Recording) -> tuple[Plan, Any]:
+        """Run a finished trace once: its plan, and what the function returns."""
+        graph = recording.graph
+        plan = self._plan(graph)
+        outputs = plan.run(recording.storages)
+        for outer in self.outer_tensors.values():
+            tensor, node = outer.tensor, outer.placeholder
+            if tensor._spec.memory is not self.memory and outer.variable.node is not node:
+                spec = spec_of(node.shape, node.dtype, self.memory)
+                arrays.copy_into(spec, self.storages[node], tensor._spec.memory or HOST, tensor._storage)
+        tensors = (
+            tensor_on(spec_of(node.shape, node.dtype, self.memory), at) for node, at in zip(graph.outputs, outputs)
+        )
+        return plan, tree.refilled(recording.result, Node, tensors)
+
+    def close(self) -> None:
+        """End the trace. Constants that the function kept become ordinary tensors; other traced ones are void."""
+        for node, reference in list(self._constants.items()):
+            tensor = reference()
+            if tensor is not None and tensor._storage.node is node:
+                tensor._spec = spec_of(node.shape, node.dtype, self.memory)
+                tensor._storage = arrays.moved(tensor._spec, self.storages[node], self.memory)
+        for variable in self._variables:
+            variable.trace = None
+        # Variables point back here; without this, the arguments would live until the next garbage collection.
+        self.outer_tensors.clear()
+        self.new_parameters.clear()
+        self.storages.clear()

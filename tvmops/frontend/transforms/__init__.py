@@ -1,0 +1,1 @@
+"""Functions of functions: gradients, `vmap` and custom ops."""

@@ -1,0 +1,72 @@
+"""Ops that users write."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..._errors import explained, user_line
+from ...ir.graph import Origin
+from ..calls.guards import Opaque
+from ..calls.jit import Jitted
+from ..tensors.active import this_thread
+from ..tensors.foreign import bridged
+from .bprop import OwnGradient
+
+
+class CustomOp(Opaque):
+    """A function on Tensors that counts as one op: it is compiled whole in every mode, and named in reports."""
+
+    def __init__(self, function: Callable[..., Any], gradient: Callable[..., Any] | None) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function, self.bprop = function, gradient
+        self.cls_name = str(getattr(function, "__name__", "custom_op"))
+        self._jitted = Jitted(self.__call__, self.cls_name)
+
+    def guarded(self) -> Iterable[object]:
+        return self._function, self.bprop
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if this_thread.trace is None:
+            return self._jitted(*args, **kwargs)
+        return bridged(self._traced, args, kwargs)
+
+    def _traced(self, *args: Any, **kwargs: Any) -> Any:
+        trace = this_thread.trace
+        assert trace is not None
+        own = None
+        if self.bprop is not None and trace.open_transforms:
+            own = OwnGradient(self, self._inputs_for(self.bprop, args, kwargs))
+        outer, trace.enclosing = trace.enclosing, trace.enclosing or Origin(self.cls_name, user_line())
+        try:
+            result = self._function(*args, **kwargs)
+        finally:
+            trace.enclosing = outer
+        return result if own is None else own.attached(result)
+
+    def _inputs_for(self, gradient: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, ...]:
+        """The arguments in the function's order, with its defaults if `gradient` has places for them."""
+        bound = inspect.signature(self._function).bind(*args, **kwargs)
+        if len(inspect.signature(gradient).parameters) == len(bound.signature.parameters) + 2:
+            bound.apply_defaults()
+        return *bound.args, *bound.kwargs.values()
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CustomOp, (self._function, self.bprop)
+
+
+def custom_op(function: Callable[..., Any] | None = None, *, gradient: Callable[..., Any] | None = None) -> Any:
+    """Make an op from a function of Tensors, written with `tvmops.te` or with other ops.
+
+    Its gradient is derived from its body, unless `gradient(*inputs, out, dout)` gives one for each input.
+    """
+    for given in (function, gradient):
+        if not (given is None or callable(given)):
+            raise explained(TypeError(f"got a {type(given).__name__}. Pass a function."), "custom_op")
+    return functools.partial(custom_op, gradient=gradient) if function is None else CustomOp(function, gradient)

@@ -132,8 +132,8 @@ def _call(
         {} if dtype is None else {"signature": (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout}
     )
     loop = ufunc.resolve_dtypes(kinds, casting=casting, **signature)
-    if ufunc in _COMPARISONS and loop[0].kind in "iu" and (int in kinds or loop[0] != loop[1]):
-        results = compute(UFUNCS[ufunc.__name__], *_comparable(*inputs))
+    if ufunc in _COMPARISONS and (by_value := _compared_by_value(ufunc, inputs, loop)) is not None:
+        results = by_value
     else:
         has_tensor = any(isinstance(value, Foreign) for value in inputs)
         operands = [operand(value, kind, has_tensor) for value, kind in zip(inputs, loop)]
@@ -144,15 +144,19 @@ def _call(
     return results[0] if ufunc.nout == 1 else tuple(results)
 
 
-def _comparable(left: Any, right: Any) -> tuple[Any, ...]:
-    """Integers compare by value, also those for which no one type will do."""
-    if int in (type(left), type(right)):
-        return tuple(value if type(value) is int else operand(value) for value in (left, right))
-    left, right = asarray(left), asarray(right)
-    signed, unsigned = (left, right) if left.dtype.kind == "i" else (right, left)
-    below = np.where(signed < 0, True, signed.astype(np.uint64) < unsigned)
-    order = np.where(below, -1, (signed.astype(np.uint64) > unsigned).astype(np.int8))
-    return (order, 0) if signed is left else (0, order)
+def _compared_by_value(ufunc: np.ufunc, inputs: Any, loop: Any) -> Any:
+    """The comparison of integers that no one dtype holds, and None for all other operands."""
+    for at, (number, array) in enumerate((inputs, inputs[::-1])):
+        if type(number) is int and (array := asarray(array)).dtype.kind in "iu":
+            limits = np.iinfo(array.dtype)
+            if not limits.min <= number <= limits.max:  # every element compares with it as 0 does
+                sign = 1 if number > 0 else -1
+                return np.full_like(array, ufunc(0, sign) if at else ufunc(sign, 0), bool)[()]
+    if {loop[0].kind, loop[1].kind} != {"i", "u"}:
+        return None
+    left, right = map(asarray, inputs)
+    is_negative, if_negative = (left < 0, ufunc(-1, 0)) if loop[0].kind == "i" else (right < 0, ufunc(0, -1))
+    return np.where(is_negative, if_negative, ufunc(left.astype(np.uint64), right.astype(np.uint64)))[()]
 
 
 def _outer(ufunc: np.ufunc, left: Any, right: Any, **kwargs: Any) -> Any:

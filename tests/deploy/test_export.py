@@ -92,7 +92,7 @@ def test_starts_without_source_cache_or_tvm_and_recompiles_elsewhere(path, tmp_p
     program = """
         import sys
         if sys.argv[2] == "elsewhere":
-            tvmops.runtime.cache.generator_identity = lambda device: "a later release"
+            tvmops.runtime.cache.generator_identity = lambda: "a later release"
         x = np.random.default_rng(0).standard_normal((37, 5, 6), np.float32)
         print(float(tvmops.load(sys.argv[1])(x)["mean"].asnumpy()[-1, 0]), "tvm" in sys.modules)
     """

@@ -26,7 +26,7 @@ class CudaBackend(Backend):
     @property
     def identity(self) -> str:
         driver_major = self.device.context.driver.version // 1000  # it decides which compiler is used
-        return f"sm_{self.device.machine.sm} {driver_major} {cache.generator_identity('cuda')}"
+        return f"sm_{self.device.machine.sm} {driver_major} {cache.generator_identity()}"
 
     def arranged(self, kernel: Kernel) -> Kernel:
         return cuda.arranged(kernel)

@@ -17,6 +17,8 @@ from .._host import toolchain_lock
 from .store import Store
 
 _LOADED_KEPT = 2048  # plans hold on to their own kernels
+_GENERATOR_PACKAGES = ("codegen", "schedules")
+_GENERATOR_IR_MODULES = ("abi", "costs", "dtypes", "kernel", "machine")  # those that the two packages import
 
 on_clear: list[Callable[[], object]] = []
 
@@ -50,21 +52,20 @@ def key_of(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-@functools.cache
-def generator_identity(device: str) -> str:
-    """Changes with the source of the code generator, of `device`'s schedules and with TVM's version."""
+def generator_files() -> list[Path]:
+    """Every file that decides what code a kernel becomes."""
     package = Path(__file__).parent.parent
+    files = [file for name in _GENERATOR_PACKAGES for file in sorted((package / name).rglob("*"))]
+    files += [package / "ir" / f"{name}.py" for name in _GENERATOR_IR_MODULES]
+    return [file for file in files if file.is_file() and file.parent.name != "__pycache__"]
+
+
+@functools.cache
+def generator_identity() -> str:
+    """Changes with the source of the code generator and of the schedules, and with TVM's version."""
     digest = hashlib.sha256()
-    for pattern in (
-        "ir/*.py",
-        "codegen/*.py",
-        "codegen/math/*.py",
-        f"codegen/{device}/*.*",
-        "schedules/*.py",
-        f"schedules/{device}/*.py",
-    ):
-        for file in sorted(package.glob(pattern)):
-            digest.update(file.read_bytes())
+    for file in generator_files():
+        digest.update(file.read_bytes())
     # Read from the folder's name: importing TVM to ask would cost a second.
     tvm = importlib.util.find_spec("tvm")
     installed = Path(tvm.origin).parent.parent.glob("apache_tvm-*-info") if tvm and tvm.origin else ()

@@ -119,7 +119,7 @@ def _launcher() -> _Launcher:
 @functools.cache
 def _identity(isa: Isa) -> str:
     processor = isa.name, platform.system(), _cpuinfo().get("model name"), sorted(features())
-    return cache.key_of(processor, cache.generator_identity("cpu"))
+    return cache.key_of(processor, cache.generator_identity())
 
 
 class _Function(NamedTuple):

@@ -48,7 +48,7 @@ def _launcher_binary() -> bytes:
         return b.object_code()
 
     with toolchain_lock:
-        return cache.current().support(cache.key_of("cuda launcher", isa.name, cache.generator_identity("cuda")), build)
+        return cache.current().support(cache.key_of("cuda launcher", isa.name, cache.generator_identity()), build)
 
 
 class Context:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..codegen.builder import Val, Variable
     from ..codegen.frame import Frame
+    from ..codegen.memory import Variable
+    from ..codegen.values import Val
 
 
 class Reducer:

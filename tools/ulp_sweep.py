@@ -18,10 +18,10 @@ from typing import Any
 import mpmath as mp
 import numpy as np
 
-from tvmops.codegen.builder import Val
 from tvmops.codegen.llvm import LlvmBuilder
 from tvmops.codegen.math import FUNCTIONS
 from tvmops.codegen.math.floats import FLOAT32
+from tvmops.codegen.values import Val
 from tvmops.ir.machine import ISAS, Isa
 from tvmops.runtime.cpu import runnable_isas
 from tvmops.runtime.loader import load_object

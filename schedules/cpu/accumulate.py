@@ -13,9 +13,10 @@ from ..analysis import Sweep
 from ..reducer import Reducer as ScalarReducer
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Int, Val, Variable
     from ...codegen.llvm import LlvmBuilder
+    from ...codegen.memory import Variable
     from ...codegen.simd import SimdFrame
+    from ...codegen.values import Int, Val
 
 _STEPS_PER_BLOCK = 64
 

@@ -11,7 +11,7 @@ from ..analysis import accesses, contiguous_axis, count, footprint, points
 from ..contraction import as_reduction
 from ..unroll import unrolled
 from .common import FEWEST_LANES, SHORT_STRIDE
-from .matmul_layout import is_better_as_reduction
+from .matmul_dataflow import is_better_as_reduction
 from .stencil import sliding_operand
 
 _SHORT_AXIS = 8  # a shorter axis leaves most of a vector empty

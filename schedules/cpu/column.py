@@ -18,8 +18,8 @@ from .accumulate import Reducer, reducers, take_in
 from .common import LINE_BYTES, VectorSchedule, next_block
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Val
 
 _RUNNING_BYTES = 8
 _MIN_CHUNK_ROWS = 64
@@ -159,6 +159,6 @@ class _Tile:
 
 
 def _itemsize(type_name: str) -> int:
-    from ...codegen.builder import bits_of
+    from ...codegen.values import bits_of
 
     return bits_of(type_name) // 8

@@ -12,8 +12,8 @@ from ..analysis import Access, accesses, bytes_moved, cost_per_point, footprint,
 from ..base import Params, Schedule
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Int, Val
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Int, Val
 
 SHORT_STRIDE = 4  # up to here, a strided load is a contiguous one and a shuffle
 FEWEST_LANES = 4

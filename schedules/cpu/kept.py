@@ -10,8 +10,9 @@ from ..base import Launch, Params, round_up
 from .common import LINE_BYTES
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Array, Val
+    from ...codegen.memory import Array
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Val
 
 _ITEM_BYTES = 8
 _MAX_VECTOR = 16  # lanes

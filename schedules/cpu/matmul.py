@@ -1,4 +1,4 @@
-"""Contractions. `matmul_layout` and `matmul_blocks` make the choices, and `matmul_nest` writes the loops."""
+"""Contractions. `matmul_dataflow` and `matmul_blocks` make the choices, and `matmul_nest` writes the loops."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
 from ..contraction import dot_of, epilogue
 from .common import LINE_BYTES, SHORT_STRIDE, threads_for
 from .matmul_blocks import Blocks, blocks_for, default_depth_block
-from .matmul_layout import ALONG_ROWS, IN_PLACE, Choice, Layout, estimates, tile_lanes
+from .matmul_dataflow import ALONG_ROWS, IN_PLACE, Choice, Dataflow, estimates, tile_lanes
 
 if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel
@@ -37,9 +37,9 @@ class Matmul(Schedule):
             **choice._asdict(),
             "tile_rows": estimate.tile[0],
             "tile_vectors": estimate.tile[1],
-            "depth_block": default_depth_block(kernel, machine, estimate.layout),
+            "depth_block": default_depth_block(kernel, machine, estimate.dataflow),
             "panel_kib": machine.l2_bytes // 2048,
-            "prefetch": int(estimate.layout.roles.sizes(kernel)[2] < _MANY_COLUMNS),
+            "prefetch": int(estimate.dataflow.roles.sizes(kernel)[2] < _MANY_COLUMNS),
             "threads": threads_for(estimate.total, machine),
         }
 
@@ -62,12 +62,12 @@ class Matmul(Schedule):
     def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
         found = estimates(kernel, machine)
         estimate = found.get(Choice(params["swapped"], params["packed"])) or found[Choice(params["swapped"], 1)]
-        layout, threads, lanes = estimate.layout, params["threads"], tile_lanes(kernel, machine)
-        blocks, row_stride = blocks_for(kernel, machine, estimate, params), _row_stride(kernel, layout)
-        batch, rows, columns, _ = layout.roles.sizes(kernel)
+        dataflow, threads, lanes = estimate.dataflow, params["threads"], tile_lanes(kernel, machine)
+        blocks, row_stride = blocks_for(kernel, machine, estimate, params), _row_stride(kernel, dataflow)
+        batch, rows, columns, _ = dataflow.roles.sizes(kernel)
         tasks = batch * ceil_divide(rows, blocks.row_block) * ceil_divide(columns, blocks.column_block)
         itemsize = kernel.body[dot_of(kernel)].dtype.itemsize
-        settings = blocks._asdict() | _scratch_layout(kernel, layout, blocks, params["tile_rows"], lanes)
+        settings = blocks._asdict() | _scratch_layout(kernel, dataflow, blocks, params["tile_rows"], lanes)
         # Rows that share their cache sets would push out those in use.
         settings["next_tile"] = row_stride * params["tile_rows"] if row_stride * itemsize % _CACHE_SET_PERIOD else 0
         settings["parts_at"] = scratch_bytes = threads * settings["worker_bytes"]
@@ -76,7 +76,7 @@ class Matmul(Schedule):
             phases.append(Phase(tasks, threads, settings | {"joining": 1}))
             scratch_bytes += tasks * blocks.parts * settings["part_size"] * itemsize
         variant = {
-            **layout.encoded(),
+            **dataflow.encoded(),
             **{name: params[name] for name in ("tile_rows", "tile_vectors")},
             "prefetch": int(params["prefetch"] and row_stride != 0),
             "lanes": lanes,
@@ -87,7 +87,7 @@ class Matmul(Schedule):
         return Launch(variant, phases, scratch_bytes)
 
     def slices(self, kernel: Kernel, launch: Launch) -> int:
-        batch = Layout.decoded(launch.variant).roles.batch
+        batch = Dataflow.decoded(launch.variant).roles.batch
         return count(kernel, takewhile(batch.__contains__, kernel.kept)) if len(launch.phases) == 1 else 1
 
     def emit(self, code: CpuKernel, variant: Params) -> None:
@@ -96,7 +96,7 @@ class Matmul(Schedule):
         Nest(code, variant).emit()
 
 
-def _scratch_layout(kernel: Kernel, layout: Layout, blocks: Blocks, tile_rows: int, lanes: int) -> dict[str, int]:
+def _scratch_layout(kernel: Kernel, dataflow: Dataflow, blocks: Blocks, tile_rows: int, lanes: int) -> dict[str, int]:
     """Where each region lies in a thread's scratch space. All have a vector to spare, for stores that spill."""
     itemsize, strip_rows, columns = kernel.body[dot_of(kernel)].dtype.itemsize, blocks.strip_rows, blocks.column_block
     line, steps = LINE_BYTES // itemsize, blocks.depth_block + lanes
@@ -104,9 +104,9 @@ def _scratch_layout(kernel: Kernel, layout: Layout, blocks: Blocks, tile_rows: i
     keeps_sums = count(kernel, kernel.reduced) > blocks.depth_block or blocks.parts > 1
     sum_rows = round_up(blocks.row_block if keeps_sums else min(blocks.row_block, strip_rows), tile_rows) + lanes
     regions = {
-        "left": steps * (8 if layout.left.along == IN_PLACE else (strip_rows + lanes) * itemsize),
-        "right": steps * (8 if layout.right.along == IN_PLACE else columns * itemsize),
-        "turned": (columns + 1) * strip_rows * itemsize if layout.sums.along == ALONG_ROWS else 0,
+        "left": steps * (8 if dataflow.left.along == IN_PLACE else (strip_rows + lanes) * itemsize),
+        "right": steps * (8 if dataflow.right.along == IN_PLACE else columns * itemsize),
+        "turned": (columns + 1) * strip_rows * itemsize if dataflow.sums.along == ALONG_ROWS else 0,
         "sums": sum_rows * pitch * itemsize if blocks.parts == 1 else 0,  # parts are shared, so they lie elsewhere
     }
     settings, end = {"pitch": pitch, "kept_pitch": pitch * keeps_sums, "part_size": sum_rows * pitch}, 0
@@ -115,9 +115,9 @@ def _scratch_layout(kernel: Kernel, layout: Layout, blocks: Blocks, tile_rows: i
     return settings | {"worker_bytes": end}
 
 
-def _row_stride(kernel: Kernel, layout: Layout) -> int:
+def _row_stride(kernel: Kernel, dataflow: Dataflow) -> int:
     """For a packed right operand and a left one in place with each row in one piece, how far apart those are."""
-    roles, left = layout.roles, layout.left
-    if left.along != IN_PLACE or layout.right.along == IN_PLACE or left.depth_merged < len(kernel.reduced):
+    roles, left = dataflow.roles, dataflow.left
+    if left.along != IN_PLACE or dataflow.right.along == IN_PLACE or left.depth_merged < len(kernel.reduced):
         return 0
     return int(kernel.stride(kernel.body[roles.left].args[0], roles.rows[-1])) if roles.rows else 0

@@ -10,7 +10,7 @@ from ..analysis import count
 from ..base import Params, ceil_divide, round_up
 from ..contraction import dot_of
 from .common import LINE_BYTES
-from .matmul_layout import ALONG_ROWS, IN_PLACE, Estimate, Layout, reach, tile_lanes
+from .matmul_dataflow import ALONG_ROWS, IN_PLACE, Dataflow, Estimate, reach, tile_lanes
 
 _DEPTH_BLOCK = 512
 _STREAMS = 8  # rows of an operand in place that are read side by side; the prefetchers follow no more
@@ -33,29 +33,29 @@ class Blocks(NamedTuple):
     strip_rows: int
 
 
-def default_depth_block(kernel: Kernel, cpu: Cpu, layout: Layout) -> int:
-    if layout.right.along == IN_PLACE:
-        reached = reach(kernel, layout.roles.right, kernel.reduced)
+def default_depth_block(kernel: Kernel, cpu: Cpu, dataflow: Dataflow) -> int:
+    if dataflow.right.along == IN_PLACE:
+        reached = reach(kernel, dataflow.roles.right, kernel.reduced)
         if reached > max(cpu.l1_bytes, count(kernel, kernel.reduced) * 8 * LINE_BYTES):
-            return _STREAMS if layout.roles.rows else 2 * _STREAMS  # one row has too little work between additions
-    if layout.left.along == ALONG_ROWS:  # each tile reads from all over the strip, so that has to fit the L1 cache
+            return _STREAMS if dataflow.roles.rows else 2 * _STREAMS  # one row has too little work between additions
+    if dataflow.left.along == ALONG_ROWS:  # each tile reads from all over the strip, so that has to fit the L1 cache
         return cpu.l1_bytes * 3 // 4 // (_TURNED_STRIP * max(4, kernel.body[dot_of(kernel)].dtype.itemsize))
     # Shallower panels can be wider, and the left operand is packed once for each block of them.
-    return _DEPTH_BLOCK if layout.left.along == IN_PLACE else _DEPTH_BLOCK // 2
+    return _DEPTH_BLOCK if dataflow.left.along == IN_PLACE else _DEPTH_BLOCK // 2
 
 
 def blocks_for(kernel: Kernel, cpu: Cpu, estimate: Estimate, params: Params) -> Blocks:
-    layout = estimate.layout
-    _, rows, _, depth = layout.roles.sizes(kernel)
+    dataflow = estimate.dataflow
+    _, rows, _, depth = dataflow.roles.sizes(kernel)
     parts = min(depth // _DEPTH_PER_PART, _MAX_PARTS) if count(kernel, kernel.kept) <= _FEW_SUMS else 1
     parts = 1 << max(parts, 1).bit_length() - 1
     part_depth = ceil_divide(depth, parts)
     depth_block = round_up(ceil_divide(part_depth, ceil_divide(part_depth, params["depth_block"])), 8)
-    is_straight = ALONG_ROWS not in (layout.left.along, layout.sums.along)
+    is_straight = ALONG_ROWS not in (dataflow.left.along, dataflow.sums.along)
     strip_rows = 2 * params["tile_rows"] if is_straight else _TURNED_STRIP
 
     # What each column keeps in the cache: its part of a panel, and sums.
-    if layout.right.along == IN_PLACE:
+    if dataflow.right.along == IN_PLACE:
         cached = round_up(rows, 32)
     else:
         cached = max(depth_block, 128 if is_straight and depth <= depth_block else 256)
@@ -69,7 +69,7 @@ def _task_shape(
     kernel: Kernel, estimate: Estimate, parts: int, tile: tuple[int, int], widest: int, threads: int
 ) -> tuple[int, int]:
     """The rows and columns of a task. Each task packs for itself, so sharing work evenly costs repeated packing."""
-    batch, rows, columns, depth = estimate.layout.roles.sizes(kernel)
+    batch, rows, columns, depth = estimate.dataflow.roles.sizes(kernel)
 
     def block_sizes(extent: int, largest: int, multiple: int, others: int) -> list[int]:
         """For the fewest blocks, and for as many as give each thread a few tasks."""

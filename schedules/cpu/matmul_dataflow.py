@@ -38,7 +38,9 @@ class Route(NamedTuple):
     depth_merged: int
 
 
-class Layout(NamedTuple):
+class Dataflow(NamedTuple):
+    """Which operand plays which part, and the routes of both into the register tile and of the sums out of it."""
+
     roles: Roles
     left: Route
     right: Route
@@ -54,7 +56,7 @@ class Layout(NamedTuple):
         return numbers
 
     @classmethod
-    def decoded(cls, variant: Params) -> Layout:
+    def decoded(cls, variant: Params) -> Dataflow:
         masks = (variant[name] for name in ("batch", "rows", "columns"))
         groups = (tuple(axis for axis in range(mask.bit_length()) if mask >> axis & 1) for mask in masks)
         routes = (Route(*(variant[f"{name}_{field}"] for field in Route._fields)) for name in cls._fields[1:])
@@ -69,7 +71,7 @@ class Choice(NamedTuple):
 class Estimate(NamedTuple):
     """Cycles for all the products, if each operand is fetched once."""
 
-    layout: Layout
+    dataflow: Dataflow
     tile: tuple[int, int]  # rows, and vectors in each
     multiply: float
     left: float
@@ -108,7 +110,7 @@ def reach(kernel: Kernel, ref: int, axes: Iterable[int]) -> int:
 
 
 def estimates(kernel: Kernel, cpu: Cpu) -> dict[Choice, Estimate]:
-    """The best layout for each choice that works."""
+    """The best dataflow for each choice that works."""
     found = {}
     for swapped in (0, 1):
         if roles := roles_of(kernel, bool(swapped)):
@@ -187,7 +189,7 @@ class _Estimator:
             loads = breadth * (2 if abs(self._right_stride()) == 1 else 4) + height
             step_cycles = max(height * breadth, loads) / 2 * ceil_divide(columns, breadth * self.lanes)
         return Estimate(
-            Layout(roles, left, right, sums),
+            Dataflow(roles, left, right, sums),
             tile,
             self.batch * (ceil_divide(rows, height) * step_cycles * (depth + (4 if packed else 16)) + _PRODUCT_CYCLES),
             self.batch * left_cycles * ceil_divide(columns, _COLUMNS_PER_BLOCK),

@@ -13,13 +13,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ...codegen.builder import Array, Val
 from ...codegen.lanes import transposed
+from ...codegen.memory import Array
 from ...codegen.simd import CpuKernel, SimdFrame
+from ...codegen.values import Val
 from ..base import Params
 from ..contraction import epilogue
 from .common import LINE_BYTES, next_block
-from .matmul_layout import ALONG_COLUMNS, IN_PLACE
+from .matmul_dataflow import ALONG_COLUMNS, IN_PLACE
 from .matmul_operands import Left, Part, Range, Reader, Right
 from .spans import at_origin, points, runs
 
@@ -78,7 +79,7 @@ class Nest(Part):
             # Past the edge, repeat the last row.
             lefts = reader([b.minimum(top + row, height - 1) for row in range(self.variant["tile_rows"])])
             corner = sums_at + top * self.settings["pitch"]
-            if self.layout.right.along == IN_PLACE:
+            if self.dataflow.right.along == IN_PLACE:
                 with b.loop(0, breadth, self.width, name="column") as column:
                     rights = self.right.reader_in_place(frame, depth, columns.start + column)
                     self._tile(lefts, rights, vectors, steps, corner + column, adds)
@@ -140,13 +141,13 @@ class Nest(Part):
 
     def _finish(self, frame: SimdFrame, strip: Range, columns: Range, sums_at: Val) -> None:
         b, lanes, pitch, axis = self.b, self.lanes, self.settings["pitch"], self.roles.columns[-1]
-        rows = self.along_rows(self.layout.sums, strip)
-        if self.layout.right.along == IN_PLACE:
+        rows = self.along_rows(self.dataflow.sums, strip)
+        if self.dataflow.right.along == IN_PLACE:
             overshoot = self.right.overshoot(columns)
             with b.loop(0, b.select(overshoot > 0, strip.length, 0), name="row") as row:
                 last = sums_at + row * pitch + columns.length + overshoot - lanes
                 self.sums.store(last, self.sums.load(last + overshoot, lanes))
-        if self.layout.sums.along == ALONG_COLUMNS:
+        if self.dataflow.sums.along == ALONG_COLUMNS:
             with points(frame, rows) as (line, row):
                 self._run_epilogue(line, axis, columns, self.sums, sums_at + row * pitch - columns.start)
             return
@@ -160,7 +161,7 @@ class Nest(Part):
         with runs(frame, rows) as run, b.loop(*columns, name="column") as column:
             at = (column - columns.start) * self.strip_rows + run.shift
             self._run_epilogue(
-                self.at_column(run.frame, self.layout.sums, column),
+                self.at_column(run.frame, self.dataflow.sums, column),
                 run.axis,
                 Range(run.start, run.stop),
                 self.turned,

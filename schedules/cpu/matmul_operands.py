@@ -10,12 +10,13 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from ...codegen import scalars
-from ...codegen.builder import Array, Int, Val
 from ...codegen.lanes import transposed
+from ...codegen.memory import Array
 from ...codegen.simd import CpuKernel, Ramp, SimdFrame
+from ...codegen.values import Int, Val
 from ..base import Params
 from ..contraction import Span, dot_of
-from .matmul_layout import ALONG_COLUMNS, ALONG_DEPTH, ALONG_ROWS, IN_PLACE, Layout, Route, source_of
+from .matmul_dataflow import ALONG_COLUMNS, ALONG_DEPTH, ALONG_ROWS, IN_PLACE, Dataflow, Route, source_of
 from .spans import Interval, at_origin, points, runs
 
 _STEPS_AHEAD = 8
@@ -36,8 +37,8 @@ class Part:
 
     def __init__(self, code: CpuKernel, variant: Params) -> None:
         self.code, self.b, self.kernel, self.settings, self.variant = code, code.b, code.kernel, code.settings, variant
-        self.layout = Layout.decoded(variant)
-        self.roles, self.dot = self.layout.roles, dot_of(code.kernel)
+        self.dataflow = Dataflow.decoded(variant)
+        self.roles, self.dot = self.dataflow.roles, dot_of(code.kernel)
         self.lanes, self.strip_rows = variant["lanes"], variant["strip_rows"]
         self.width = self.lanes * variant["tile_vectors"]
         self.dtype = scalars.register_type(self.kernel.body[self.dot].dtype)
@@ -62,7 +63,7 @@ class _Operand(Part):
     def __init__(self, code: CpuKernel, variant: Params, side: str) -> None:
         super().__init__(code, variant)
         self.ref: int = getattr(self.roles, side)
-        self.route: Route = getattr(self.layout, side)
+        self.route: Route = getattr(self.dataflow, side)
         self.padded_depth = self.settings["depth_block"] + self.lanes
         # The packed elements, or for an operand in place, how far into it each step of the depth lies.
         self.memory = self.scratch(side, "int64" if self.route.along == IN_PLACE else self.dtype)

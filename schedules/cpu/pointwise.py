@@ -15,8 +15,8 @@ from .common import VectorSchedule, next_block
 from .spans import Interval, runs
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Val
 
 _TASKS_PER_THREAD = 64
 _COLUMN_MULTIPLE = 256  # keeps every task but a row's last on whole, aligned vectors

@@ -15,8 +15,8 @@ from .common import VectorSchedule, each_point, members, prefetch_along
 from .kept import KeptValues, with_kept_values
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Val
 
 _MAX_KEPT_ROW = 1 << 16
 

@@ -17,8 +17,8 @@ from .common import LINE_BYTES, lanes_for, next_block
 from .ordered import SHORT_AXIS, OrderedSchedule
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Val
 
 _TILE = 1024
 _MIN_CHUNK = 1 << 15

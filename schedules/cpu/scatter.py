@@ -18,8 +18,8 @@ from .common import LINE_BYTES, lanes_for, next_block
 from .ordered import SHORT_AXIS, OrderedSchedule
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Int, Val
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Int, Val
 
 _WIDE_BLOCK = 1024  # columns; threads that share narrower rows waste most of what the prefetcher fetches
 _OWNED_ROW = 32  # a shorter row costs less than the mispredicted branch that skips it

@@ -15,8 +15,8 @@ from .kept import KeptValues, with_kept_values
 from .pointwise import Pointwise
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Val
 
 _MAX_ROWS = 32  # each is a stream for the processor to follow
 _MAX_CACHED_ROWS = 128  # rows that are found in the cache, as by a later pass, need no such help

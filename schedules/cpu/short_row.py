@@ -19,8 +19,9 @@ from .kept import KeptValues, with_kept_values
 from .row import RowReduction
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Array, Val
+    from ...codegen.memory import Array
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Val
 
 _MAX_ROW = 128  # few enough values to a lane that they need no wider running type
 _MAX_STRAIGHT_VECTORS = 8

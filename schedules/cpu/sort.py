@@ -16,8 +16,8 @@ from .common import LINE_BYTES
 from .ordered import OrderedSchedule
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Val
 
 _RANKED = 80  # up to here, comparing every pair in vectors beats the radix passes
 _DIGIT_BITS = 8
@@ -61,8 +61,8 @@ class _Row:
     """The code for one task. Keys and positions have two halves each, and move from one to the other."""
 
     def __init__(self, code: CpuKernel, variant: Params, task: Val) -> None:
-        from ...codegen.builder import bits_of
         from ...codegen.ordering import key_type
+        from ...codegen.values import bits_of
 
         b, kernel, root = code.b, code.kernel, code.frame
         self._b, self._kernel, self._variant, self._settings = b, kernel, variant, code.settings

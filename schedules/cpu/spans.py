@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..contraction import Span
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.simd import SimdFrame
+    from ...codegen.values import Val
 
 
 class Interval(NamedTuple):

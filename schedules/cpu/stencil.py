@@ -14,12 +14,12 @@ from ..analysis import accesses, count, points
 from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
 from ..contraction import dot_of, epilogue
 from .common import FEWEST_LANES, each_point, next_block, prefetch_along, threads_for, updates_in_place
-from .matmul_layout import is_plain_load, source_of, tile_lanes
+from .matmul_dataflow import is_plain_load, source_of, tile_lanes
 from .spans import at_origin
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Val
 
 _SUMS_IN_FLIGHT = 8
 _MAX_SHARERS = 4  # with more outputs to an image, a matrix product's tile saves loads

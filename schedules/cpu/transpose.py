@@ -12,8 +12,9 @@ from ..base import Launch, Params, Phase, ceil_divide
 from .common import VectorSchedule, is_gather, next_block
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Array, Val
+    from ...codegen.memory import Array
     from ...codegen.simd import CpuKernel, SimdFrame
+    from ...codegen.values import Val
 
 _SQUARE = 8  # the side of a block that is transposed in registers
 _MAX_STAGED = 4

@@ -18,8 +18,9 @@ from ..contraction import dot_of
 from .common import VECTOR_BYTES, divisors, launch_of, power_of_two_above
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Array, Val
     from ...codegen.cuda.frame import GpuKernel, ThreadFrame
+    from ...codegen.memory import Array
+    from ...codegen.values import Val
 
 _SIDE = 16  # a block is this many threads each way, and a slice this deep
 _THREADS = _SIDE * _SIDE

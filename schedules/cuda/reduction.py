@@ -31,8 +31,9 @@ from .strip import Strip, early_loads
 from .team import Team
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val, Variable
     from ...codegen.cuda.frame import GpuKernel, ThreadFrame
+    from ...codegen.memory import Variable
+    from ...codegen.values import Val
 
 _THREADS = 256
 _MAX_TEAM = 512  # a block this large still leaves each thread 128 registers

@@ -18,8 +18,9 @@ from .common import WARP, OrderedSchedule, chunks_to_fill, divisors, launch_of, 
 from .team import Team
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Array, Val
     from ...codegen.cuda.frame import GpuKernel
+    from ...codegen.memory import Array
+    from ...codegen.values import Val
 
 _THREADS = 128
 _STEPS = 4  # loads in flight

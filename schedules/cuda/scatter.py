@@ -18,8 +18,8 @@ from .common import THREADS_TO_FILL, OrderedSchedule, divisors, index_bits, laun
 from .sorter import FIRST_FREE_STAGE, THREADS, Sorter, plan_sort
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.cuda.frame import GpuKernel, ThreadFrame
+    from ...codegen.values import Val
 
 _IN_TURN, _SORTED, _ATOMIC = range(3)
 _CHECK, _APPLY = FIRST_FREE_STAGE, FIRST_FREE_STAGE + 1

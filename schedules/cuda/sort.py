@@ -12,8 +12,8 @@ from .common import OrderedSchedule, index_bits, launch_of
 from .sorter import FIRST_FREE_STAGE, THREADS, Sorter, plan_sort
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.cuda.frame import GpuKernel
+    from ...codegen.values import Val
 
 
 class Sort(OrderedSchedule):

@@ -13,8 +13,9 @@ from ..base import ceil_divide, round_up
 from .common import divisors, power_of_two_above
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Array, Val
     from ...codegen.cuda.frame import GpuKernel
+    from ...codegen.memory import Array
+    from ...codegen.values import Val
 
 THREADS = 256
 _TILE = 4 * THREADS
@@ -46,7 +47,7 @@ class Sorter:
     """The code of a `SortPlan`. After its launches, `keys` and `positions` hold each line from `start_of(line)` on."""
 
     def __init__(self, code: GpuKernel, key_type: str) -> None:
-        from ...codegen.builder import bits_of
+        from ...codegen.values import bits_of
 
         root = code.frame
         self._b, self._code, self._root, self._key_type = code.b, code, root, key_type

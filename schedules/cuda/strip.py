@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from ...ir.kernel import Kernel, Store
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Array, Val
     from ...codegen.cuda.frame import ThreadFrame
+    from ...codegen.memory import Array
+    from ...codegen.values import Val
 
 
 def early_loads(kernel: Kernel, roots: Iterable[int], axes: Sequence[int], known: Container[int] = ()) -> list[int]:

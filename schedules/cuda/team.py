@@ -9,8 +9,8 @@ from ..reducer import Reducer
 from .common import WARP
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.cuda.frame import GpuKernel
+    from ...codegen.values import Val
 
 
 class Team:

@@ -13,8 +13,8 @@ from ..base import Launch, Params, Schedule, ceil_divide
 from .common import WARP, as_bits, divisors, launch_of, max_unroll, members
 
 if TYPE_CHECKING:
-    from ...codegen.builder import Val
     from ...codegen.cuda.frame import GpuKernel, ThreadFrame
+    from ...codegen.values import Val
 
 _THREADS = 256
 _MAX_STAGED = 4

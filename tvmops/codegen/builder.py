@@ -10,128 +10,15 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Union
+from typing import Any
 
-from tvm import ir, tirx
+from tvm import tirx
 
-from .deferred import Block, Deferred, Named, Register, T, realise
+from .deferred import Block, Deferred, Named, T, realise
+from .memory import Array, Variable, pointer_to
+from .values import Int, Number, Operand, Val, bits_of, type_name
 
-Number = bool | int | float
-Operand = Union["Val", Number]
-Int = Union["Val", int]
 _UNBOUNDED = 1 << 60  # arrays are addressed by pointer; TIR still wants a length
-
-
-def type_name(dtype: str, lanes: int) -> str:
-    return dtype if lanes == 1 else f"{dtype}x{lanes}"
-
-
-def bits_of(dtype: str) -> int:
-    return 1 if dtype == "bool" else int(dtype.lstrip("abcdefghijklmnopqrstuvwxyz"))
-
-
-def pointer_to(dtype: str) -> Any:
-    return ir.PointerType(ir.PrimType(dtype), "global")
-
-
-def _method(name: str, reflected: bool = False) -> Callable[[Val, Operand], Val]:
-    if reflected:
-        return lambda self, other: getattr(self.builder, name)(other, self)
-    return lambda self, other: getattr(self.builder, name)(self, other)
-
-
-class Val:
-    """A scalar or a vector. Scalars and Python numbers spread over the lanes of the other operand.
-
-    Integer `+`, `-` and `*` must not overflow (see `Builder.wrapping`); `//` and `%` truncate.
-    """
-
-    __slots__ = ("builder", "expr", "dtype", "lanes")
-
-    def __init__(self, builder: Builder, expr: Any, dtype: str, lanes: int = 1) -> None:
-        self.builder, self.expr, self.dtype, self.lanes = builder, expr, dtype, lanes
-
-    def __bool__(self) -> bool:
-        raise TypeError("a kernel's value is not known while its code is written; use select() or when()")
-
-    @property
-    def is_float(self) -> bool:
-        return self.dtype.startswith("float")
-
-    __add__, __radd__ = _method("add"), _method("add", True)
-    __sub__, __rsub__ = _method("subtract"), _method("subtract", True)
-    __mul__, __rmul__ = _method("multiply"), _method("multiply", True)
-    __truediv__, __rtruediv__ = _method("divide"), _method("divide", True)
-    __floordiv__, __rfloordiv__ = _method("divide"), _method("divide", True)
-    __mod__, __rmod__ = _method("remainder"), _method("remainder", True)
-    __lt__, __gt__ = _method("less"), _method("less", True)
-    __le__, __ge__ = _method("less_equal"), _method("less_equal", True)
-    __and__, __or__, __xor__ = _method("and_"), _method("or_"), _method("xor")
-    __lshift__, __rlshift__ = _method("shift_left"), _method("shift_left", True)
-    __rshift__ = _method("shift_right")
-
-    def __neg__(self) -> Val:
-        return self.builder.negate(self)
-
-    def __abs__(self) -> Val:
-        return self.builder.intrinsic("fabs", self)
-
-    def __invert__(self) -> Val:
-        return self.builder.apply(T.Not if self.dtype == "bool" else T.BitwiseNot, self)
-
-    def equals(self, other: Operand) -> Val:
-        return self.builder.apply(T.EQ, self, other, dtype="bool")
-
-    def is_nan(self) -> Val:
-        return ~self.equals(self)
-
-    def to(self, dtype: str) -> Val:
-        """Convert as C does. A float must fit the integer type."""
-        if dtype == self.dtype:
-            return self
-        return self.builder.bind(T.Cast(type_name(dtype, self.lanes), self.expr), dtype, self.lanes)
-
-    def view(self, dtype: str) -> Val:
-        """The same bits as another type of the same width."""
-        return self if dtype == self.dtype else self.builder.reinterpret(self, dtype)
-
-
-class Variable:
-    """A mutable scalar or vector, which ends up in registers."""
-
-    def __init__(self, initial: Val) -> None:
-        self._builder, self.dtype, self.lanes = initial.builder, initial.dtype, initial.lanes
-        self.register = Register(type_name(self.dtype, self.lanes), self._builder.fresh_name("var"))
-        self._builder.emit(self.register.allocation)
-        self.set(initial)
-
-    def get(self) -> Val:
-        return self._builder.bind(self.register.value, self.dtype, self.lanes, pure=False)
-
-    def set(self, value: Operand) -> None:
-        self._builder.emit(Deferred(self.register.store, self._builder.spread(value, self.lanes, self.dtype).expr))
-
-
-class Array:
-    """Memory of one element type. LLVM takes two Arrays never to overlap, so reach each byte through one only."""
-
-    def __init__(self, builder: Builder, buffer: Any, dtype: str) -> None:
-        self.builder, self.buffer, self.dtype = builder, buffer, dtype
-
-    def at(self, index: Int, lanes: int = 1) -> Any:
-        """The TIR index of `lanes` neighbouring elements."""
-        first = self.builder.spread(index, 1, "int64")
-        return first.expr if lanes == 1 else T.Ramp(first.expr, T.IntImm(first.dtype, 1), lanes)
-
-    def load(self, index: Int, lanes: int = 1) -> Val:
-        return self.builder.bind(T.BufferLoad(self.buffer, [self.at(index, lanes)]), self.dtype, lanes, pure=False)
-
-    def store(self, index: Int, value: Operand) -> None:
-        stored = value if isinstance(value, Val) else self.builder.const(value, self.dtype)
-        self.builder.emit(T.BufferStore(self.buffer, stored.expr, [self.at(index, stored.lanes)]))
-
-    def pointer(self, index: Int) -> Any:
-        return T.address_of(T.BufferLoad(self.buffer, [self.at(index)]))
 
 
 class Builder(ABC):

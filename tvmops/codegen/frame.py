@@ -10,7 +10,9 @@ from typing import Any, TypeVar
 
 from ..ir.kernel import REDUCTIONS, Arg, Instr, Kernel, Store
 from . import scalars
-from .builder import Array, Builder, Int, Val
+from .builder import Builder
+from .memory import Array
+from .values import Int, Val
 
 F = TypeVar("F", bound="Frame")
 

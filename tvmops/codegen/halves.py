@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .builder import Val
+from .values import Val
 
 _MAGNITUDE = 0x7FFFFFFF
 _INFINITY = 0x7F800000

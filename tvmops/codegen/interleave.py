@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .builder import Array, Int, Val, bits_of
 from .llvm import LlvmBuilder
+from .memory import Array
+from .values import Int, Val, bits_of
 
 _HALF_BITS = 128
 _MIN_WIDTH = 4  # LLVM has good patterns of its own for narrower records

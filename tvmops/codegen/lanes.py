@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from .builder import Val
+from .values import Val
 
 
 def fold(value: Val, lanes: int, combine: Callable[[Val, Val], Val]) -> Val:

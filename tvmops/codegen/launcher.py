@@ -11,8 +11,9 @@ import signal
 
 from ..ir import abi
 from ..ir.abi import Link, Pool, Program, Step
-from .builder import Array, Int, Val
 from .llvm import LlvmBuilder
+from .memory import Array
+from .values import Int, Val
 
 _OPEN = 1  # the gate's lowest bit; the rest counts the workers inside
 _SPINS_BEFORE_SLEEP = 8192

@@ -14,8 +14,10 @@ from tvm import ir, tirx
 
 from ..ir.machine import Isa
 from . import halves
-from .builder import Array, Builder, Int, Operand, Val, bits_of, pointer_to, type_name
+from .builder import Builder
 from .deferred import Deferred, T
+from .memory import Array, pointer_to
+from .values import Int, Operand, Val, bits_of, type_name
 
 _FLOAT_TYPES = {"float16": "half", "float32": "float", "float64": "double"}
 _OPAQUE_TO_LOOP_PASSES = (

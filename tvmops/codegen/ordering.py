@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..ir import dtypes
 from ..ir.dtypes import DType
-from .builder import Val, bits_of
+from .values import Val, bits_of
 
 
 def key_type(dtype: DType) -> str:

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from ..ir import dtypes
 from ..ir.dtypes import DType
 from . import halves
-from .builder import Builder, Val, bits_of
+from .builder import Builder
 from .math import FUNCTIONS
+from .values import Val, bits_of
 
 
 def register_type(dtype: DType) -> str:

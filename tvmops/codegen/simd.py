@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from ..ir.kernel import Instr, Kernel, Store
 from . import interleave, scalars
-from .builder import Array, Int, Val
 from .frame import Frame
 from .llvm import LlvmBuilder
+from .memory import Array
+from .values import Int, Val
 
 _LINE_BYTES = 64
 _PREFETCH_BYTES = 1024

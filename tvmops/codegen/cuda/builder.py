@@ -11,11 +11,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import tvm
 from tvm import tirx
 
-from ..builder import Array, Builder, Int, Number, Operand, Val, bits_of, pointer_to
+from ..builder import Builder
 from ..deferred import T
+from ..memory import Array, pointer_to
+from ..values import Int, Number, Operand, Val, bits_of
+from .text import cuda_text
 
 _C_TYPES = {
     "float32": "float",
@@ -165,10 +167,7 @@ class CudaBuilder(Builder):
 
     def source(self, sm: int) -> str:
         """The CUDA C++ that is compiled, for a card and for the simulator alike."""
-        target = tvm.target.Target({"kind": "cuda", "arch": f"sm_{sm}"})
-        text = tvm.get_global_func("target.build.cuda")(
-            tvm.IRModule({"kernel": self._function}), target
-        ).inspect_source()
+        text = cuda_text(self._function, sm)
         text = text[text.rindex(_ENTRY) :]
         for name in self._read_only:  # TIR cannot say so
             text = re.sub(rf"([a-z][\w ]*\* __restrict__ {name}\b)", r"const \1", text, count=1)

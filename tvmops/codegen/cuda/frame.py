@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from ...ir.kernel import Instr, Kernel
 from .. import scalars
-from ..builder import Array, Int, Val
 from ..frame import Frame
+from ..memory import Array
+from ..values import Int, Val
 from .builder import CudaBuilder
 
 

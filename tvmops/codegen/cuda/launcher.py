@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from ...ir import abi
 from ...ir.abi import GpuProgram, GpuState, GpuStep
-from ..builder import Array, Int, Val
 from ..llvm import LlvmBuilder, llvm_type
+from ..memory import Array
+from ..values import Int, Val
 
 _DLPACK_CUDA = 2
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..builder import Val
+from ..values import Val
 from .error_function import erf, erfc
 from .exponentials import exp, exp2, exp_nonpositive, expm1, tanh
 from .inverse_trigonometry import acos, asin, atan, atan2

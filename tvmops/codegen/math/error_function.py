@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from ..builder import Val
+from ..values import Val
 from . import coefficients
 from .exponentials import expm1_near_zero, reduce_sum_by_ln2
 from .floats import LN2, exact_product, format_of, polynomial, power_of_two, residual, widened_without_fma, with_sign_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 
-from ..builder import Val
+from ..values import Val
 from . import coefficients
 from .floats import FLOAT32, LN2, copysign, format_of, horner, polynomial, power_of_two, split_constant, with_sign_of
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ..builder import Operand, Val
+from ..values import Operand, Val
 
 Table = Mapping[str, Sequence[float]]  # a polynomial for each dtype
 _BITS = 256

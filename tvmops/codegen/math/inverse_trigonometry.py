@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..builder import Val
+from ..values import Val
 from . import coefficients
 from .floats import PI, Table, copysign, exact_sum, format_of, polynomial, split_constant, with_sign_of
 

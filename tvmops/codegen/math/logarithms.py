@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 
-from ..builder import Val
+from ..values import Val
 from . import coefficients
 from .floats import FLOAT32, LN2, LN10, copysign, exact_product, format_of, horner, polynomial, split_constant
 

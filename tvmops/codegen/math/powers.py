@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 
-from ..builder import Val
+from ..values import Val
 from . import coefficients
 from .exponentials import reduce_sum_by_ln2, times_power_of_two
 from .floats import LN2, copysign, exact_product, exact_sum, format_of, polynomial, residual, split_constant

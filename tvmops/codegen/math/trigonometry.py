@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..builder import Val
+from ..values import Val
 from . import coefficients
 from .floats import (
     PI,

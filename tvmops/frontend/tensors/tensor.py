@@ -175,6 +175,11 @@ class Tensor(Methods):
     numpy = asnumpy
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            is_converted = dtype is not None and np.dtype(dtype) != dtypes.to_numpy(self.dtype)
+            if is_converted or this_thread.trace is not None or self._spec.memory is not HOST:
+                message = "a tensor that is traced, on a GPU or of another dtype has to be copied. Drop `copy=False`."
+                raise explained(ValueError(message), "Tensor.__array__")
         return np.array(self.asnumpy(), dtype) if copy else np.asarray(self.asnumpy(), dtype)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:

@@ -110,6 +110,11 @@ def memory_at(device_type: int, device_id: int) -> Memory:
     return backend_for("GPU", device_id, 0).device.memory
 
 
+def _with_signs_applied(source: Any) -> Any:
+    """torch may note a negation or conjugation in a flag beside the data, and DLPack carries only the data."""
+    return source.resolve_conj().resolve_neg() if hasattr(source, "resolve_neg") else source
+
+
 def _capsule_of(source: Any) -> object:
     if not hasattr(source, "__dlpack__"):
         return source
@@ -132,7 +137,9 @@ class Imported:
     """Another library's array. Its memory is ours to use as long as this object lives."""
 
     def __init__(self, source: object) -> None:
-        capsule = _capsule_of(source)
+        resolved = _with_signs_applied(source)
+        self._is_resolved_copy = resolved is not source
+        capsule = _capsule_of(resolved)
         managed = _opened(capsule)
         if managed.major != _VERSION[0]:
             raise BufferError(f"the array uses DLPack {managed.major}, and tvmops reads version 1. Update tvmops.")
@@ -149,7 +156,7 @@ class Imported:
         self.strides = (
             tuple(step * dtype.itemsize for step in tensor.strides[: tensor.ndim]) if tensor.strides else None
         )
-        self.is_read_only = bool(managed.flags & _READ_ONLY)
+        self.is_read_only = bool(managed.flags & _READ_ONLY) or self._is_resolved_copy  # a write would be lost
         self.may_be_immutable = isinstance(managed, _Unversioned)  # as JAX's arrays are, which cannot say so
         _rename(capsule, managed.used_name)
         weakref.finalize(self, _give_back, self.memory, managed).atexit = False
@@ -168,6 +175,8 @@ class Imported:
         """Why kernels cannot use the memory as it is, if they cannot."""
         if not self._view().flags.c_contiguous:
             return "not contiguous"
+        if self._is_resolved_copy:
+            return "lazily negated or conjugated"
         if self.address % (self.spec.dtype.itemsize if self.memory is HOST else _GPU_ALIGNMENT):
             return "misaligned"
         return "read-only" if self.is_read_only else ""

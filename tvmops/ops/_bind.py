@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from .._errors import explained, explaining
 from .._exports import define
 from ..frontend.calls.eager import op
+from ..frontend.tensors.augmented import reflection_of
 from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.coercion import checked_argument
 from ..ir.dtypes import DType
@@ -171,4 +172,4 @@ def operator(name: str, kind: Any, reflected: bool = True) -> None:
     run = kind.__call__
     methods(**{f"__{name}__": run})
     if reflected:
-        methods(**{f"__r{name}__": lambda self, other: run(other, self)})
+        methods(**{f"__r{name}__": reflection_of(run)})

@@ -1,5 +1,6 @@
 """Matrix products."""
 
+from ...frontend.tensors.augmented import reflection_of
 from ...library import products as library
 from .._bind import function, methods, primitive
 
@@ -11,4 +12,4 @@ matmul = function(library.matmul)
 bmm = function(library.bmm)
 dense = function(library.dense)
 
-methods(matmul, bmm, __matmul__=matmul, __rmatmul__=lambda self, other: matmul(other, self))
+methods(matmul, bmm, __matmul__=matmul, __rmatmul__=reflection_of(matmul))

@@ -38,7 +38,7 @@ def test_a_second_definition_is_refused(package, source, name, tmp_path):
 def test_no_two_ops_share_the_key_under_which_they_are_stored():
     program = """
         import gc, types
-        from tvmops.frontend.op import OPS, key_for
+        from tvmops.frontend.tracing.op import OPS, key_for
         code = ops.add.__code__
         every = [each for each in gc.get_objects() if isinstance(each, types.FunctionType) and each.__code__ is code]
         keys = [(key_for(each.__wrapped__, each.__name__), each.__wrapped__) for each in every]

@@ -8,7 +8,8 @@ from .. import prims
 from ..ir.dtypes import DType
 from ..ir.graph import Node
 from .checks import Ints, axes_in, require_choice, require_float
-from .promotion import converted, floats, in_float
+from .operands import converted
+from .promotion import floats, in_float
 
 _GELU_SCALE = 2 * math.sqrt(2 / math.pi)
 _GELU_CUBIC = 0.044715
@@ -58,7 +59,7 @@ def softmax(input: Node, axis: Ints = -1, *, dtype: DType | None = None) -> Node
     """`exp(input)` scaled to sum to 1 along `axis`. With `dtype`, the input is first cast to that."""
     input = input if dtype is None else converted(input, dtype)
     require_float(input)
-    axes = axes_in(axis, input.ndim)
+    axes = axes_in(axis, input.ndim) or tuple(range(input.ndim))
     return _softmax(input, axes) if input.size else input
 
 

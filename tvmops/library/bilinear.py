@@ -5,11 +5,11 @@ from __future__ import annotations
 from .. import prims
 from ..ir.graph import Node
 from .checks import require_least_rank, require_rank, require_shape
+from .operands import rounded_once
 from .products import dense
-from .promotion import in_float
 
 
-@in_float
+@rounded_once
 def bidense(input1: Node, input2: Node, weight: Node, bias: Node | None = None) -> Node:
     """`input1 @ weight[k] @ input2 + bias[k]` over the last axes, for each k."""
     require_rank("weight", weight, 3)

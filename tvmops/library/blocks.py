@@ -45,30 +45,24 @@ def _blocks(x: Node, block_shape: Ints, margins: Pairs) -> Sequence[int]:
     blocks = [block_shape] * len(margins) if isinstance(block_shape, int) else block_shape
     if len(blocks) != len(margins):
         raise ValueError(f"got blocks {blocks} and margins {margins}. Pass one pair for each block size.")
-    require_least_rank("input_x", x, len(blocks) + 1)
+    require_least_rank("input", x, len(blocks) + 1)
     require_at_least("block_shape", blocks, 1)
     require_at_least("margins", [count for pair in margins for count in pair], 0)
     return blocks
 
 
-def space_to_batch_nd(input_x: Node, block_size: Ints, paddings: Pairs) -> Node:
+def space_to_batch_nd(input: Node, block_shape: Ints, paddings: Pairs) -> Node:
     """Pads the last axes with zeros, and makes a batch of each offset within their blocks."""
-    blocks = _blocks(input_x, block_size, paddings)
-    return _merged(_offsets_out(padded(input_x, paddings), blocks, 0), 0)
+    blocks = _blocks(input, block_shape, paddings)
+    return _merged(_offsets_out(padded(input, paddings), blocks, 0), 0)
 
 
-def batch_to_space_nd(input_x: Node, block_shape: Ints, crops: Pairs) -> Node:
+def batch_to_space_nd(input: Node, block_shape: Ints, crops: Pairs) -> Node:
     """Interleaves batches into blocks of the last axes, and removes `crops` from their ends."""
-    blocks = _blocks(input_x, block_shape, crops)
+    blocks = _blocks(input, block_shape, crops)
     area = math.prod(blocks)
-    apart = replace_axes(input_x, 0, 1, [area, _quotient(input_x.shape[0], area, input_x)])
+    apart = replace_axes(input, 0, 1, [area, _quotient(input.shape[0], area, input)])
     return padded(_offsets_in(apart, blocks, 0), [(-before, -after) for before, after in crops])
-
-
-def batch_to_space(input_x: Node, block_size: int, crops: Pairs) -> Node:
-    """Interleaves batches into square blocks of height and width, and removes `crops` from their ends."""
-    require_rank("input_x", input_x, 4)
-    return batch_to_space_nd(input_x, (block_size, block_size), crops)
 
 
 def _square(x: Node, name: str, side: int) -> tuple[int, int]:
@@ -84,7 +78,7 @@ def space_to_depth(x: Node, block_size: int) -> Node:
 
 
 def depth_to_space(x: Node, block_size: int) -> Node:
-    """Undoes SpaceToDepth."""
+    """Undoes `space_to_depth`."""
     require_rank("x", x, 4)
     blocks, area = _square(x, "block_size", block_size), block_size**2
     return _offsets_in(replace_axes(x, 1, 2, [area, _quotient(x.shape[1], area, x)]), blocks, 1)

@@ -8,7 +8,8 @@ from .. import prims
 from ..ir.graph import Node
 from .checks import require_choice, require_float, require_least_rank, require_shape
 from .normalization import standardized
-from .promotion import promoted, working_dtype
+from .operands import working_dtype
+from .promotion import promoted
 from .state import write
 
 

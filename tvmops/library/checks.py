@@ -25,13 +25,12 @@ def axis_in(axis: int, rank: int) -> int:
     return axis % span
 
 
-def axes_in(axes: Ints | None, rank: int) -> tuple[int, ...]:
-    """Distinct axes counted from the front. None and () mean all."""
-    given = () if axes is None else as_tuple(axes)
-    found = tuple(axis_in(axis, rank) for axis in given)
+def axes_in(axes: Ints, rank: int) -> tuple[int, ...]:
+    """Distinct axes counted from the front."""
+    found = tuple(axis_in(axis, rank) for axis in as_tuple(axes))
     if len(set(found)) < len(found):
-        raise ValueError(f"axes {given} name an axis twice. Name each once.")
-    return found if found and rank else tuple(range(rank))
+        raise ValueError(f"axes {as_tuple(axes)} name an axis twice. Name each once.")
+    return found if rank else ()
 
 
 def counting_dtype(most: int, usual: DType = dtypes.int32) -> DType:
@@ -68,3 +67,10 @@ def require_at_least(name: str, values: Ints, least: int) -> None:
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in choices:
         raise ValueError(f"`{name}` is {value!r}. Pass one of {', '.join(map(repr, choices))}.")
+
+
+def require_probability(name: str, value: object) -> None:
+    if not isinstance(value, int | float):
+        raise TypeError(f"`{name}` is {value!r}. Pass a number from 0 to 1.")
+    if not 0 <= value <= 1:
+        raise ValueError(f"`{name}` is {value}. Pass a number from 0 to 1.")

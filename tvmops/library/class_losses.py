@@ -6,15 +6,12 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
 from .checks import counting_dtype, require_choice, require_float, require_rank, require_shape
-from .losses import loss_cotangent, reduce_loss
-from .promotion import in_float, working_dtype
+from .losses import reduce_loss
+from .operands import rounded_once, working_dtype
+from .shape import without_axes
 
 
-def _squeezed(x: Node, axis: int) -> Node:
-    return prims.reshape(x, (*x.shape[:axis], *x.shape[axis + 1 :]))
-
-
-def _class_axis(scores: Node) -> int:
+def class_axis(scores: Node) -> int:
     require_float(scores)
     if not scores.ndim or not scores.shape[min(scores.ndim - 1, 1)]:
         raise ValueError(f"the scores have shape {scores.shape}. Pass one of (classes,) or (samples, classes, ...).")
@@ -27,11 +24,11 @@ def _class_weights(weight: Node, scores: Node, axis: int) -> Node:
     return prims.reshape(prims.cast(weight, working_dtype(scores.dtype)), shape)
 
 
-class _Labels:
+class Labels:
     """The class of each sample. What it gives for a sample has size 1 along the axis of the classes."""
 
     def __init__(self, scores: Node, labels: Node, ignored: Node | None = None, weight: Node | None = None) -> None:
-        self.axis = axis = _class_axis(scores)
+        self.axis = axis = class_axis(scores)
         if not labels.dtype.is_integer:
             raise TypeError(f"the labels are {labels.dtype}. Cast them to an integer type.")
         self.scores, self.dtype, self.classes = scores, working_dtype(scores.dtype), scores.shape[axis]
@@ -72,15 +69,11 @@ class _Labels:
     def total_weight(self) -> Node:
         return reduce_loss(self.weighted(prims.constant(1, self.dtype, self.shape)), "sum")
 
-    def cotangent(self, dout: Node, reduction: str) -> Node:
-        """Of each sample's loss."""
-        return prims.reshape(loss_cotangent(prims.cast(dout, self.dtype), self.sample_shape, reduction), self.shape)
-
     def reduced(self, losses: Node, reduction: str) -> Node:
-        return reduce_loss(_squeezed(losses, self.axis), reduction)
+        return reduce_loss(without_axes(losses, [self.axis]), reduction)
 
 
-class _Softmax:
+class SoftmaxParts:
     """The parts of a softmax. Its logarithm is `x - top - log_total`, subtracted in that order."""
 
     def __init__(self, logits: Node, axis: int) -> None:
@@ -96,53 +89,8 @@ class _Softmax:
         return self._weights * (1 / self._total)
 
 
-def _is(labels: Node, value: int) -> Node:
+def is_class(labels: Node, value: int) -> Node:
     return prims.equal(prims.cast(labels, dtypes.int64), value)
-
-
-def softmax_cross_entropy(logits: Node, labels: Node) -> tuple[Node, Node]:
-    """For rows of `labels` that sum to 1: each row's cross-entropy, and its gradient `softmax(logits) - labels`."""
-    require_rank("logits", logits, 2)
-    require_shape("labels", labels, logits.shape)
-    softmax = _Softmax(logits, _class_axis(logits))
-    labels = prims.cast(labels, softmax.x.dtype)
-    # Both sums need only the row's maximum, so they share a pass with the exponentials.
-    mass, pull = (prims.reduce_sum(term, [1]) for term in (labels, labels * (softmax.x - softmax.top)))
-    slope = softmax.probabilities() - labels
-    losses = prims.custom_gradient(
-        -mass * softmax.log_of(softmax.top) - pull,
-        [softmax.x, labels],
-        lambda dy, _: [dy * slope, -dy * softmax.log_of(softmax.x)],
-    )
-    return prims.cast(_squeezed(losses, 1), logits.dtype), prims.cast(slope, logits.dtype)
-
-
-def _sparse(logits: Node, labels: Node, ignored: Node | None = None) -> tuple[Node, Node]:
-    require_rank("logits", logits, 2)
-    classes, softmax = _Labels(logits, labels, ignored), _Softmax(logits, 1)
-    slope = softmax.probabilities() - prims.cast(classes.is_label(), classes.dtype)
-    return _squeezed(classes.kept(-softmax.log_of(classes.picked(logits))), 1), slope
-
-
-def sparse_softmax_cross_entropy(logits: Node, labels: Node, is_grad: bool = False) -> Node:
-    """The mean cross-entropy for integer labels, or with `is_grad` its gradient."""
-    losses, slope = _sparse(logits, labels)
-    return prims.cast(slope / losses.size if is_grad else reduce_loss(losses, "mean"), logits.dtype)
-
-
-def sparse_softmax_cross_entropy_rows(logits: Node, labels: Node) -> tuple[Node, ...]:
-    """Each row's cross-entropy for integer labels, and its gradient."""
-    return tuple(prims.cast(each, logits.dtype) for each in _sparse(logits, labels))
-
-
-def reduced_softmax_cross_entropy(logits: Node, labels: Node, sparse: bool, reduction: str) -> Node:
-    """Except in a mean, a negative integer label has loss 0."""
-    if not sparse:
-        require_float(logits)
-        losses = softmax_cross_entropy(prims.cast(logits, working_dtype(logits.dtype)), labels)[0]
-    else:
-        losses = _sparse(logits, labels, None if reduction == "mean" else labels < 0)[0]
-    return prims.cast(reduce_loss(losses, reduction), logits.dtype)
 
 
 def _require_smoothing(label_smoothing: float) -> None:
@@ -150,7 +98,7 @@ def _require_smoothing(label_smoothing: float) -> None:
         raise ValueError(f"`label_smoothing` is {label_smoothing}. Pass a number from 0 to 1.")
 
 
-def _likelihood_loss(classes: _Labels, of_label: Node, of_all: Node, reduction: str, smoothing: float) -> Node:
+def _likelihood_loss(classes: Labels, of_label: Node, of_all: Node, reduction: str, smoothing: float) -> Node:
     """From the log-probabilities of the labels and of all classes. A mean divides by the labels' total weight."""
     _require_smoothing(smoothing)
     losses = classes.weighted(-of_label)
@@ -163,80 +111,49 @@ def _likelihood_loss(classes: _Labels, of_label: Node, of_all: Node, reduction: 
 
 
 def nll_loss(
-    inputs: Node,
+    input: Node,
     target: Node,
-    weight: Node | None = None,
-    ignore_index: int = -100,
-    reduction: str = "mean",
-    label_smoothing: float = 0.0,
-) -> Node:
-    """Minus the log-probability in `inputs` of each sample's class. The classes lie along axis 1."""
-    classes = _Labels(inputs, target, _is(target, ignore_index), weight)
-    of_all = prims.cast(inputs, classes.dtype)
-    return _likelihood_loss(classes, classes.picked(inputs), of_all, reduction, label_smoothing)
-
-
-def nll_loss_with_total(
-    logits: Node, labels: Node, weight: Node | None = None, reduction: str = "mean", ignore_index: int = -100
-) -> tuple[Node, Node]:
-    """Minus the log-probability of each sample's class, and the sum of those classes' weights."""
-    total = _Labels(logits, labels, _is(labels, ignore_index), weight).total_weight()
-    loss = nll_loss(logits, labels, weight, ignore_index, reduction)
-    return loss, prims.cast(total, logits.dtype if weight is None else weight.dtype)
-
-
-def nll_loss_grad(
-    logits: Node,
-    loss_grad: Node,
-    labels: Node,
     weight: Node | None,
-    total_weight: Node,
-    reduction: str = "mean",
-    ignore_index: int = -100,
+    ignore_index: int,
+    reduction: str,
+    label_smoothing: float,
 ) -> Node:
-    """NLLLoss's gradient for `logits`."""
-    classes = _Labels(logits, labels, _is(labels, ignore_index), weight)
-    each = classes.cotangent(loss_grad, "sum" if reduction == "mean" else reduction)
-    if reduction == "mean":
-        each = each / classes.cotangent(total_weight, "sum")
-    return prims.cast(prims.select(classes.is_label(), classes.weighted(-each), 0), logits.dtype)
+    """Minus the log-probability in `input` of each sample's class. The classes lie along axis 1."""
+    classes = Labels(input, target, is_class(target, ignore_index), weight)
+    of_all = prims.cast(input, classes.dtype)
+    return _likelihood_loss(classes, classes.picked(input), of_all, reduction, label_smoothing)
 
 
 def cross_entropy(
-    input: Node,
-    target: Node,
-    weight: Node | None = None,
-    ignore_index: int = -100,
-    reduction: str = "mean",
-    label_smoothing: float = 0.0,
+    input: Node, target: Node, weight: Node | None, ignore_index: int, reduction: str, label_smoothing: float
 ) -> Node:
-    """The cross-entropy of `softmax(input)` along axis 1. `target` holds integer labels, or float probabilities."""
-    axis = _class_axis(input)
-    if target.dtype.is_float:
-        return _soft_cross_entropy(input, target, weight, axis, reduction, label_smoothing)
-    classes, softmax = _Labels(input, target, _is(target, ignore_index), weight), _Softmax(input, axis)
+    """The cross-entropy of `softmax(input)` along axis 1, for integer labels."""
+    axis = class_axis(input)
+    classes, softmax = Labels(input, target, is_class(target, ignore_index), weight), SoftmaxParts(input, axis)
     of_label = softmax.log_of(classes.picked(input))
     return _likelihood_loss(classes, of_label, softmax.log_of(softmax.x), reduction, label_smoothing)
 
 
-@in_float
-def _soft_cross_entropy(
-    x: Node, target: Node, weight: Node | None, axis: int, reduction: str, smoothing: float
-) -> Node:
+@rounded_once
+def soft_cross_entropy(x: Node, target: Node, weight: Node | None, reduction: str, smoothing: float) -> Node:
+    """The cross-entropy of `softmax(x)` along axis 1, for the probabilities in `target`."""
+    axis = class_axis(x)
     _require_smoothing(smoothing)
     require_shape("target", target, x.shape)
     if smoothing:
         target = target * (1 - smoothing) + smoothing / x.shape[axis]
     if weight is not None:
         target = target * _class_weights(weight, x, axis)
-    return reduce_loss(_squeezed(-prims.reduce_sum(target * _Softmax(x, axis).log_of(x), [axis]), axis), reduction)
+    return reduce_loss(
+        without_axes(-prims.reduce_sum(target * SoftmaxParts(x, axis).log_of(x), [axis]), [axis]), reduction
+    )
 
 
-def _shortfalls(x: Node, target: Node, weight: Node | None, p: int, margin: float) -> tuple[_Labels, Node]:
+def shortfalls(x: Node, target: Node, weight: Node | None, p: int, margin: float) -> tuple[Labels, Node]:
     """By how much each other class's score comes within `margin` of the label's."""
     require_rank("x", x, 1, 2)
     require_choice("p", p, (1, 2))
-    classes = _Labels(x, target, None, weight)
+    classes = Labels(x, target, None, weight)
     excess = prims.cast(x, classes.dtype) - classes.picked(x) + margin
     return classes, prims.select(classes.is_label(), 0, prims.maximum(0, excess))
 
@@ -245,29 +162,6 @@ def multi_margin_loss(
     input: Node, target: Node, p: int = 1, margin: float = 1, weight: Node | None = None, reduction: str = "mean"
 ) -> Node:
     """The mean over classes of the p-th power of how far another class comes within `margin` of the label's score."""
-    classes, shortfall = _shortfalls(input, target, weight, p, margin)
+    classes, shortfall = shortfalls(input, target, weight, p, margin)
     total = prims.reduce_sum(shortfall if p == 1 else shortfall * shortfall, [classes.axis])
     return prims.cast(classes.reduced(classes.weighted(total / classes.classes), reduction), input.dtype)
-
-
-def multi_margin(
-    x: Node, target: Node, weight: Node | None = None, p: int = 1, margin: float = 1.0, reduction: str = "mean"
-) -> Node:
-    """The mean over classes of the p-th power of how far another class comes within `margin` of the label's score."""
-    return multi_margin_loss(x, target, p, margin, weight, reduction)
-
-
-def multi_margin_grad(
-    y_grad: Node,
-    x: Node,
-    target: Node,
-    weight: Node | None = None,
-    p: int = 1,
-    margin: float = 1.0,
-    reduction: str = "mean",
-) -> Node:
-    """MultiMarginLoss's gradient for `x`."""
-    classes, shortfall = _shortfalls(x, target, weight, p, margin)
-    slope = prims.cast(shortfall > 0, classes.dtype) if p == 1 else shortfall * 2
-    slope = prims.select(classes.is_label(), -prims.reduce_sum(slope, [classes.axis]), slope)
-    return prims.cast(slope * classes.weighted(classes.cotangent(y_grad, reduction) / classes.classes), x.dtype)

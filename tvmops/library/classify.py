@@ -7,8 +7,8 @@ import math
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
-from .checks import Value, require_float
-from .promotion import floats, in_float, promoted
+from .checks import Value
+from .operands import alike
 
 
 def _nowhere(x: Node) -> Node:
@@ -50,17 +50,9 @@ def signbit(input: Node) -> Node:
     return (prims.copysign(1, input) if input.dtype.is_float else input) < 0
 
 
-def float_status(x: Node) -> Node:
-    """A float32 tensor of shape (1,): 1 if any element is NaN or an infinity, and otherwise 0."""
-    require_float(x)
-    if not x.size:
-        return prims.constant(0, dtypes.float32, (1,))
-    return prims.reshape(prims.reduce_max(prims.cast(~isfinite(x), dtypes.float32), range(x.ndim)), (1,))
-
-
 def isclose(input: Value, other: Value, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Node:
     """Whether `|input - other| <= atol + rtol * |other|`. An infinity is close only to itself."""
-    x, y = promoted(input, other)
+    x, y = alike(input, other)
     wide = dtypes.float32 if x.dtype.is_float and x.dtype is not dtypes.float64 else dtypes.float64
     x, y = prims.cast(x, wide), prims.cast(y, wide)
     distance = prims.absolute(x - y)
@@ -74,8 +66,3 @@ def all_close(input: Value, other: Value, rtol: float = 1e-5, atol: float = 1e-8
     if not close.size:
         return prims.constant(True, dtypes.bool_)
     return prims.reshape(prims.reduce_min(close, range(close.ndim)), ())
-
-
-def approximate_equal(x: Value, y: Value, tolerance: float = 1e-5) -> Node:
-    """Whether `|x - y| < tolerance`."""
-    return in_float(lambda x, y: prims.absolute(x - y) < tolerance)(*floats(x, y))

@@ -7,9 +7,8 @@ import math
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
-from .checks import Value, require_least_rank
+from .checks import require_least_rank
 from .elementary import hypot
-from .promotion import floats
 
 
 def _require_complex(z: Node) -> None:
@@ -65,11 +64,10 @@ def direction(z: Node) -> Node:
     return _direction(z, complex_abs(z))
 
 
-def angle(input: Value) -> Node:
+def angle(input: Node) -> Node:
     """The argument, from -pi to pi. Its gradient at 0 is 0."""
-    (z,) = floats(input)
-    x, y = prims.real(z), prims.imag(z)
-    at_origin = prims.equal(z, 0)
+    x, y = prims.real(input), prims.imag(input)
+    at_origin = prims.equal(input, 0)
     moving = prims.atan2(prims.select(at_origin, 0, y), prims.select(at_origin, 1, x))
     return prims.select(at_origin, prims.stop_gradient(_angle_of_zero(x, y)), moving)
 

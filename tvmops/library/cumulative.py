@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 from .. import prims
 from ..ir import dtypes
-from ..ir.dtypes import DType, Scalar
+from ..ir.dtypes import Scalar
 from ..ir.graph import Node
-from .checks import axis_in, counting_dtype
+from .checks import axis_in
 from .gathering import axis_of
-from .promotion import in_float
-from .shape import ravel
+from .operands import rounded_once
 
 
 def _shifted(x: Node, axis: int, steps: int, fill: Scalar) -> Node:
@@ -29,49 +27,23 @@ def _running(x: Node, axis: int, combiner: str, exclusive: bool = False, reverse
     return prims.scan(x, axis, combiner, reverse)
 
 
-def running_sum(input: Node, axis: int, exclusive: bool = False, reverse: bool = False) -> Node:
+def cumsum(input: Node, axis: int, exclusive: bool = False, reverse: bool = False) -> Node:
     """Running sums along `axis`: without each element itself if `exclusive`, and from the end if `reverse`."""
-    return _running(
-        prims.cast(input, dtypes.int32) if input.dtype is dtypes.bool_ else input, axis, "add", exclusive, reverse
-    )
+    return _running(input, axis, "add", exclusive, reverse)
 
 
-def running_product(x: Node, axis: int, exclusive: bool = False, reverse: bool = False) -> Node:
+def cumprod(input: Node, axis: int, exclusive: bool = False, reverse: bool = False) -> Node:
     """Running products along `axis`: without each element itself if `exclusive`, and from the end if `reverse`."""
-    return _running(x, axis, "mul", exclusive, reverse)
+    return _running(input, axis, "mul", exclusive, reverse)
 
 
-def cumsum(x: Node, axis: int, dtype: DType | None = None) -> Node:
-    """Running sums along `axis`, in `dtype`."""
-    return running_sum(prims.cast(x, dtype or x.dtype), axis)
+def running_extreme(input: Node, axis: int, combiner: str) -> tuple[Node, Node]:
+    """The running "maximum" or "minimum" along `axis`, and where it last occurred."""
+    values = _running(input, axis, combiner)
+    return values, prims.cast(prims.running_position(input, values, axis_in(axis, input.ndim)), dtypes.int64)
 
 
-def cumsum_method(x: Node, axis: int | None = None, dtype: DType | None = None) -> Node:
-    """Running sums along `axis`, or of the flattened tensor. By default short integers are summed as int32."""
-    is_short = not x.dtype.is_float and x.dtype.itemsize < 4
-    source, axis = (ravel(x), 0) if axis is None else (x, axis)
-    return cumsum(source, axis, dtype or (dtypes.int32 if is_short else x.dtype))
-
-
-def cumprod(input: Node, dim: int, dtype: DType | None = None) -> Node:
-    """Running products along `dim`, in `dtype`. By default integers are multiplied as int64."""
-    return _running(prims.cast(input, dtype or (input.dtype if input.dtype.is_inexact else dtypes.int64)), dim, "mul")
-
-
-def _extreme(combiner: str, index_dtype: DType) -> Callable[[Node, int], tuple[Node, Node]]:
-    def running(input: Node, axis: int) -> tuple[Node, Node]:
-        values = _running(input, axis, combiner)
-        positions = prims.running_position(input, values, axis_in(axis, input.ndim))
-        return values, prims.cast(positions, counting_dtype(input.shape[axis] if input.ndim else 1, index_dtype))
-
-    running.__doc__ = f"The running {combiner} along `axis`, and where it last occurred, as {index_dtype.name}."
-    return running
-
-
-cummax, cummin = _extreme("maximum", dtypes.int64), _extreme("minimum", dtypes.int32)
-
-
-@in_float
+@rounded_once
 def logcumsumexp(input: Node, axis: int) -> Node:
     """The logarithm of the running sum of exponentials along `axis`, without overflow."""
     axis = axis_of(input, axis)

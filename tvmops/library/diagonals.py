@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import functools
-import math
 
 from .. import prims
-from ..ir.dtypes import DType
 from ..ir.graph import Node, Shape
-from .checks import Ints, Value, as_tuple, require_least_rank, require_rank
+from .checks import Value, require_least_rank
 from .creation import full
 from .padding import padded
-from .reduction import reduce_sum, sum
 from .shape import expand_dims, movedim, ravel, replace_axes
 
 
@@ -44,33 +41,18 @@ def diagflat(input: Node, offset: int = 0) -> Node:
     return diag_embed(ravel(input), offset)
 
 
-def diag(input: Node) -> Node:
-    """A tensor of shape `input.shape * 2` with `input[i]` at `[i, i]` for each index i, and zeros elsewhere."""
-    require_least_rank("input", input, 1)
-    return prims.reshape(diagflat(input), input.shape * 2)
-
-
-def diag_part(input_x: Node) -> Node:
-    """Undoes Diag: the elements at `[i, i]`, where i indexes half of the axes."""
-    half = input_x.shape[: input_x.ndim // 2]
-    if not half or input_x.shape != half * 2:
-        raise ValueError(f"got shape {input_x.shape}. Pass one whose two halves are equal, such as (2, 3, 2, 3).")
-    side = math.prod(half)
-    return prims.reshape(diagonal(prims.reshape(input_x, (side, side))), half)
-
-
-def fill_diagonal(input_x: Node, fill_value: Value, wrap: bool = False) -> Node:
+def fill_diagonal(input: Node, fill_value: Value, wrap: bool = False) -> Node:
     """A copy with `fill_value` on the main diagonal. With `wrap`, that starts again below in a tall matrix."""
-    require_least_rank("input_x", input_x, 2)
-    shape = input_x.shape
+    require_least_rank("input", input, 2)
+    shape = input.shape
     if len(shape) > 2 and len(set(shape)) > 1:
         raise ValueError(f"got shape {shape}. Pass a matrix, or a tensor whose sizes are all equal.")
     row = prims.rem(prims.iota(shape, 0), shape[1] + 1) if wrap else prims.iota(shape, 0)
     on_diagonal = functools.reduce(prims.and_, [prims.equal(row, prims.iota(shape, at)) for at in range(1, len(shape))])
-    return prims.select(on_diagonal, full((), fill_value, dtype=input_x.dtype), input_x)
+    return prims.select(on_diagonal, full((), fill_value, input.dtype), input)
 
 
-def _band(x: Node, lowest: int | None, highest: int | None) -> Node:
+def band(x: Node, lowest: int | None, highest: int | None) -> Node:
     """Zeros outside the diagonals from `lowest` to `highest`."""
     require_least_rank("input", x, 2)
     rows, columns = x.shape[-2:]
@@ -83,32 +65,9 @@ def _band(x: Node, lowest: int | None, highest: int | None) -> Node:
 
 def tril(input: Node, diagonal: int = 0) -> Node:
     """Zeros above a diagonal of the last two axes, counted upwards from the main one."""
-    return _band(input, None, diagonal)
+    return band(input, None, diagonal)
 
 
 def triu(input: Node, diagonal: int = 0) -> Node:
     """Zeros below a diagonal of the last two axes, counted upwards from the main one."""
-    return _band(input, diagonal, None)
-
-
-def matrix_band_part(x: Node, lower: int, upper: int) -> Node:
-    """Keeps the main diagonal, `lower` below it and `upper` above it. A negative count keeps all on its side."""
-    return _band(x, None if lower < 0 else -lower, None if upper < 0 else upper)
-
-
-def trace(input: Node) -> Node:
-    """The sum of a matrix's main diagonal, in its dtype."""
-    require_rank("input", input, 2)
-    return reduce_sum(diagonal(input))
-
-
-def trace_method(x: Node, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DType | None = None) -> Node:
-    """The sum of a diagonal of two axes, in `dtype`. By default integers and bools are summed as int64."""
-    return sum(diagonal(x, offset, axis1, axis2), -1, dtype=dtype)
-
-
-def trace_grad(y_grad: Node, x_shape: Ints) -> Node:
-    """A matrix of shape `x_shape` with `y_grad` on its main diagonal, and zeros elsewhere."""
-    if len(as_tuple(x_shape)) != 2:
-        raise ValueError(f"`x_shape` is {x_shape}. Pass the two sizes of a matrix.")
-    return fill_diagonal(full(x_shape, 0, dtype=y_grad.dtype), y_grad)
+    return band(input, diagonal, None)

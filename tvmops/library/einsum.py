@@ -13,7 +13,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
 from .diagonals import diagonal
-from .promotion import promoted
+from .operands import alike
 
 Labels = Sequence[Hashable]
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
@@ -75,7 +75,7 @@ def _sizes(operands: Sequence[Labelled]) -> dict[Hashable, int]:
 
 def contracted(operands: Sequence[Labelled], output: Labels) -> Node:
     """The product of the operands, summed along the labels that `output` lacks. An axis of size 1 broadcasts."""
-    nodes = promoted(*(operand.node for operand in operands))
+    nodes = alike(*(operand.node for operand in operands))
     dtype = nodes[0].dtype
     pending = [Labelled(node, operand.labels).without_repeats() for node, operand in zip(nodes, operands)]
     sizes = _sizes(pending)
@@ -114,7 +114,7 @@ def _labels(term: str, rank: int | None, widest: int = 0) -> list[Hashable]:
     return [*before, *range(-hidden, 0), *after]
 
 
-def einsum_of(inputs: Sequence[Node], equation: str) -> Node:
+def einsum(inputs: Sequence[Node], equation: str) -> Node:
     """The sum of products that `equation` describes, such as "bij,bjk->bik". `...` stands for any further axes."""
     left, arrow, right = equation.replace(" ", "").partition("->")
     terms = left.split(",")
@@ -128,8 +128,3 @@ def einsum_of(inputs: Sequence[Node], equation: str) -> Node:
     if len(set(output)) < len(output) or not all(label in uses for label in output):
         raise ValueError(f"the result of {equation!r} repeats a letter or has a new one. Use the operands', each once.")
     return contracted(operands, output)
-
-
-def einsum(equation: str, *operands: Node) -> Node:
-    """The sum of products that `equation` describes, such as "bij,bjk->bik". `...` stands for any further axes."""
-    return einsum_of(operands, equation)

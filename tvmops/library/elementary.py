@@ -1,4 +1,4 @@
-"""Powers, logarithms, and trigonometric and hyperbolic functions. Integers give float32, except in `pow`."""
+"""Powers, logarithms, and trigonometric and hyperbolic functions."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..ir.graph import Node
 from .activation import sigmoid
 from .checks import Value
 from .classify import isinf
-from .promotion import converted, floats, in_float, promoted
+from .operands import alike, rounded_once
 
 _LARGEST_MULTIPLIED_POWER = 3  # beyond, the products would lose more than pow does
 _LARGEST_COMPLEX_POWER = 100  # up to here, products are closer than the way through the logarithm
@@ -33,7 +33,7 @@ def whole_power(x: Node, exponent: int) -> Node:
 
 def pow(input: Value, exponent: Value) -> Node:
     """`input ** exponent`. Integers stay integers, so a negative exponent gives 0 unless the base is 1 or -1."""
-    base, power = promoted(input, exponent)
+    base, power = alike(input, exponent)
     if base.dtype.is_complex and not isinstance(exponent, Node):
         if (whole := exponent.real) == exponent and 0 < abs(whole) <= _LARGEST_COMPLEX_POWER and whole == int(whole):
             product = whole_power(base, abs(int(whole)))
@@ -42,44 +42,33 @@ def pow(input: Value, exponent: Value) -> Node:
             return prims.sqrt(base)
     if base.dtype.is_float and not isinstance(exponent, Node):
         if exponent in range(1, _LARGEST_MULTIPLIED_POWER + 1):
-            return in_float(whole_power)(base, int(exponent))
+            return rounded_once(whole_power)(base, int(exponent))
         if exponent in (0.5, -0.5, -1):  # roots as in NumPy: that of -inf is NaN
             return prims.sqrt(base) if exponent > 0 else reciprocal(base) if exponent == -1 else rsqrt(base)
     return prims.power(base, power)
 
 
-def float_power(input: Value, exponent: Value) -> Node:
-    """`input ** exponent` in float64."""
-    return pow(converted(input, dtypes.float64), exponent)
-
-
-def reciprocal(input: Value) -> Node:
+def reciprocal(input: Node) -> Node:
     """`1 / input`."""
-    return 1 / floats(input)[0]
+    return 1 / input
 
 
-def inv(x: Node) -> Node:
-    """`1 / x` in the dtype of `x`: integers truncate."""
-    return 1 / x
-
-
-def rsqrt(input: Value) -> Node:
+def rsqrt(input: Node) -> Node:
     """`1 / sqrt(input)`."""
-    (x,) = floats(input)
-    return 1 / prims.sqrt(x) if x.dtype.is_complex else _rsqrt(x)
+    return 1 / prims.sqrt(input) if input.dtype.is_complex else _rsqrt(input)
 
 
-@in_float
+@rounded_once
 def _rsqrt(x: Node) -> Node:
     return prims.custom_gradient(1 / prims.sqrt(x), [x], lambda dy, y: [-0.5 * dy * y * y * y])
 
 
 def hypot(input: Value, other: Value) -> Node:
     """`sqrt(input**2 + other**2)`, without overflow or underflow on the way."""
-    return _hypot(*floats(input, other))
+    return _hypot(*alike(input, other))
 
 
-@in_float
+@rounded_once
 def _hypot(x: Node, y: Node) -> Node:
     size = prims.maximum(prims.absolute(x), prims.absolute(y))
     edge, step = (2.0 ** int(share * _largest_exponent(x)) for share in (0.4, 0.7))
@@ -89,22 +78,22 @@ def _hypot(x: Node, y: Node) -> Node:
     return prims.custom_gradient(result, [x, y], lambda dz, z: [dz * (x / z), dz * (y / z)])
 
 
-def exp2(input: Value) -> Node:
+def exp2(input: Node) -> Node:
     """`2 ** input`."""
-    return prims.exp2(*floats(input))
+    return prims.exp2(input)
 
 
-def expm1(input: Value) -> Node:
+def expm1(input: Node) -> Node:
     """`exp(input) - 1`, accurate near zero."""
-    return prims.expm1(*floats(input))
+    return prims.expm1(input)
 
 
 def ldexp(x: Value, other: Value) -> Node:
     """`x * 2 ** other`."""
-    return _ldexp(*floats(x, other))
+    return _ldexp(*alike(x, other))
 
 
-@in_float
+@rounded_once
 def _ldexp(x: Node, exponent: Node) -> Node:
     """In three steps, since the power of two alone may not fit the dtype."""
     limit = _largest_exponent(x) - 4
@@ -113,34 +102,34 @@ def _ldexp(x: Node, exponent: Node) -> Node:
     return x * prims.exp2(step) * prims.exp2(step) * prims.exp2(exponent - 2 * step)
 
 
-def log2(input: Value) -> Node:
+def log2(input: Node) -> Node:
     """The logarithm to base 2."""
-    return prims.log2(*floats(input))
+    return prims.log2(input)
 
 
-def log10(input: Value) -> Node:
+def log10(input: Node) -> Node:
     """The logarithm to base 10."""
-    return prims.log10(*floats(input))
+    return prims.log10(input)
 
 
-def log1p(input: Value) -> Node:
+def log1p(input: Node) -> Node:
     """`log(1 + input)`, accurate near zero."""
-    return prims.log1p(*floats(input))
+    return prims.log1p(input)
 
 
 def logaddexp(input: Value, other: Value) -> Node:
     """`log(exp(input) + exp(other))`, without overflow."""
-    x, y = floats(input, other)
+    x, y = alike(input, other)
     return _log_of_sum(x, y, log_of_base=1.0)
 
 
 def logaddexp2(input: Value, other: Value) -> Node:
     """`log2(2 ** input + 2 ** other)`, without overflow."""
-    x, y = floats(input, other)
+    x, y = alike(input, other)
     return _log_of_sum(x, y, log_of_base=math.log(2))
 
 
-@in_float
+@rounded_once
 def _log_of_sum(x: Node, y: Node, *, log_of_base: float) -> Node:
     larger = prims.maximum(x, y)
     gap = prims.minimum(x, y) - prims.select(isinf(larger), 0, larger)  # two equal infinities have no difference
@@ -150,48 +139,48 @@ def _log_of_sum(x: Node, y: Node, *, log_of_base: float) -> Node:
     return prims.custom_gradient(result, [x, y], lambda dz, _: [dz * sigmoid(lead), dz * sigmoid(-lead)])
 
 
-def sin(input: Value) -> Node:
+def sin(input: Node) -> Node:
     """The sine."""
-    return prims.sin(*floats(input))
+    return prims.sin(input)
 
 
-def cos(input: Value) -> Node:
+def cos(input: Node) -> Node:
     """The cosine."""
-    return prims.cos(*floats(input))
+    return prims.cos(input)
 
 
-def tan(input: Value) -> Node:
+def tan(input: Node) -> Node:
     """The tangent."""
-    return prims.tan(*floats(input))
+    return prims.tan(input)
 
 
-def asin(input: Value) -> Node:
+def asin(input: Node) -> Node:
     """The inverse sine."""
-    return prims.asin(*floats(input))
+    return prims.asin(input)
 
 
-def acos(input: Value) -> Node:
+def acos(input: Node) -> Node:
     """The inverse cosine."""
-    return prims.acos(*floats(input))
+    return prims.acos(input)
 
 
-def atan(input: Value) -> Node:
+def atan(input: Node) -> Node:
     """The inverse tangent."""
-    return prims.atan(*floats(input))
+    return prims.atan(input)
 
 
 def atan2(input: Value, other: Value) -> Node:
     """The angle of the point (`other`, `input`), from -pi to pi."""
-    return prims.atan2(*floats(input, other))
+    return prims.atan2(input, other)
 
 
-@in_float
+@rounded_once
 def deg2rad(x: Node) -> Node:
     """Degrees as radians."""
     return x * (math.pi / 180)
 
 
-@in_float
+@rounded_once
 def rad2deg(x: Node) -> Node:
     """Radians as degrees."""
     return x * (180 / math.pi)
@@ -204,7 +193,7 @@ def _halved_near_overflow(x: Node) -> tuple[Node, Node]:
     return large, prims.select(large, size * 0.5, size)
 
 
-@in_float
+@rounded_once
 def sinh(input: Node) -> Node:
     """The hyperbolic sine."""
     large, size = _halved_near_overflow(input)
@@ -213,7 +202,7 @@ def sinh(input: Node) -> Node:
     return prims.custom_gradient(prims.copysign(result, input), [input], lambda dy, _: [dy * cosh(input)])
 
 
-@in_float
+@rounded_once
 def cosh(input: Node) -> Node:
     """The hyperbolic cosine."""
     large, size = _halved_near_overflow(input)
@@ -229,7 +218,7 @@ def _log_of_about_twice(size: Node, less_one: Node) -> Node:
     return prims.select(large, logarithm + math.log(2), logarithm)
 
 
-@in_float
+@rounded_once
 def asinh(input: Node) -> Node:
     """The inverse hyperbolic sine."""
     size, square = prims.absolute(input), input * input
@@ -237,7 +226,7 @@ def asinh(input: Node) -> Node:
     return prims.custom_gradient(result, [input], lambda dy, _: [dy / hypot(input, 1)])
 
 
-@in_float
+@rounded_once
 def acosh(input: Node) -> Node:
     """The inverse hyperbolic cosine."""
     excess = prims.select(input < 1, math.nan, input - 1)
@@ -245,7 +234,7 @@ def acosh(input: Node) -> Node:
     return prims.custom_gradient(result, [input], lambda dy, _: [dy / (prims.sqrt(excess) * prims.sqrt(input + 1))])
 
 
-@in_float
+@rounded_once
 def atanh(input: Node) -> Node:
     """The inverse hyperbolic tangent."""
     size = prims.absolute(input)

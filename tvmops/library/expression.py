@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import prims
 from ..ir.graph import Node
 from .checks import Ints, Value, as_tuple
-from .promotion import promoted
+from .operands import as_node
 
 _REDUCERS = {"sum": prims.reduce_sum, "max": prims.reduce_max, "min": prims.reduce_min, "prod": prims.reduce_prod}
 
@@ -20,7 +20,7 @@ def indices(extents: Ints, inner_axes: int) -> tuple[Node, ...]:
 
 def spread_over(element: Value, extents: Ints, inner_axes: int) -> Node:
     """`element` at every point of `extents`, also along the axes whose index it does not use."""
-    (node,), shape = promoted(element), (*as_tuple(extents), *[1] * inner_axes)
+    node, shape = as_node(element), (*as_tuple(extents), *[1] * inner_axes)
     inner = node.shape[max(node.ndim - inner_axes, 0) :]
     whole = (*as_tuple(extents), *[1] * (inner_axes - len(inner)), *inner)
     if node.ndim > len(shape) or any(size not in (1, full) for size, full in zip(node.shape[::-1], whole[::-1])):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node, Shape
-from .checks import Ints, Value, as_tuple, axis_in, require_at_least, require_choice, require_rank, require_shape
-from .promotion import converted, promoted
+from .checks import Ints, Value, as_tuple, axis_in, require_at_least, require_rank, require_shape
+from .operands import alike, converted
 from .shape import ravel
 
 
@@ -64,36 +64,25 @@ def elements_at(shape: Shape, index: Node, axis: int) -> list[Node | int]:
     return prims.along_axis(index, axis)
 
 
-def gather(input_params: Node, input_indices: Node, axis: int, batch_dims: int = 0) -> Node:
-    """The slices at `input_indices` along `axis`. The first `batch_dims` axes of the two tensors are shared."""
-    axis, batch = axis_of(input_params, axis), batch_dims + input_indices.ndim * (batch_dims < 0)
-    if not 0 <= batch <= min(axis, input_indices.ndim) or input_params.shape[:batch] != input_indices.shape[:batch]:
+def gather(input: Node, indices: Node, axis: int, batch_dims: int = 0) -> Node:
+    """The slices at `indices` along `axis`. The first `batch_dims` axes of the two tensors are shared."""
+    axis, batch = axis_of(input, axis), batch_dims + indices.ndim * (batch_dims < 0)
+    if not 0 <= batch <= min(axis, indices.ndim) or input.shape[:batch] != indices.shape[:batch]:
         raise ValueError(
-            f"shapes {input_params.shape} and {input_indices.shape} do not share `batch_dims` = {batch_dims} axes "
+            f"shapes {input.shape} and {indices.shape} do not share `batch_dims` = {batch_dims} axes "
             f"before axis {axis}. Pass a smaller `batch_dims`."
         )
-    return prims.gather(input_params, *slices_at(input_params.shape, input_indices, axis, batch))
+    return prims.gather(input, *slices_at(input.shape, indices, axis, batch))
 
 
-def gather_elements(input: Node, dim: int, index: Node) -> Node:
-    """For each element of `index`, the element of `input` in the same place but at that position along `dim`."""
-    return prims.gather(input, elements_at(input.shape, index, dim), index.shape)
+def gather_elements(input: Node, axis: int, index: Node) -> Node:
+    """For each element of `index`, the element of `input` in the same place but at that position along `axis`."""
+    return prims.gather(input, elements_at(input.shape, index, axis), index.shape)
 
 
-def gather_elements_grad(index: Node, grad: Node, dim: int, shape: Ints) -> Node:
-    """The gradient of GatherD for an input of `shape`."""
-    require_shape("grad", grad, index.shape)
-    return prims.scattered_sum(as_shape(shape), elements_at(as_shape(shape), index, dim), grad)
-
-
-def gather_elements_grad_v2(x: Node, dim: int, index: Node, dout: Node) -> Node:
-    """The gradient of GatherD with respect to `x`."""
-    return gather_elements_grad(index, dout, dim, x.shape)
-
-
-def gather_nd(input_x: Node, indices: Node) -> Node:
+def gather_nd(input: Node, indices: Node) -> Node:
     """The slices at the coordinates that lie along the last axis of `indices`."""
-    return prims.gather(input_x, *slices_at_tuples(input_x.shape, indices))
+    return prims.gather(input, *slices_at_tuples(input.shape, indices))
 
 
 def index_select(input: Node, axis: int, index: Node) -> Node:
@@ -106,28 +95,6 @@ def index_select(input: Node, axis: int, index: Node) -> Node:
 def take(input: Node, index: Node) -> Node:
     """The elements at `index` of the flattened `input`."""
     return gather(ravel(input), index, 0)
-
-
-def take_method(x: Node, indices: Node, axis: int | None = None, mode: str = "clip") -> Node:
-    """The slices at `indices`, flattened if `axis` is None. `mode` says what an index out of range does."""
-    require_choice("mode", mode, ("raise", "wrap", "clip"))
-    require_integer("indices", indices)
-    x, axis = (ravel(x), 0) if axis is None else (x, axis_of(x, axis))
-    indices, size = prims.cast(indices, dtypes.int64), x.shape[axis]
-    if mode == "wrap":
-        indices = prims.floor_mod(indices, size)
-    elif mode == "clip":
-        indices = prims.minimum(prims.maximum(indices, -size), size - 1)
-    return gather(x, indices, axis)
-
-
-def embedding_lookup(input_params: Node, input_indices: Node, offset: int) -> Node:
-    """The rows at `input_indices - offset`, with zeros for those out of range."""
-    require_integer("input_indices", input_indices)
-    rows = prims.cast(input_indices, dtypes.int64) - offset
-    inside = (rows >= 0) & (rows < input_params.shape[axis_of(input_params, 0)])
-    found = gather(input_params, prims.select(inside, rows, 0), 0)
-    return prims.select(padded(inside, input_params.ndim - 1), found, 0)
 
 
 def embedding(input: Node, weight: Node, padding_idx: int | None = None) -> Node:
@@ -143,12 +110,12 @@ def embedding(input: Node, weight: Node, padding_idx: int | None = None) -> Node
     return prims.select(is_padding, prims.stop_gradient(found), found)
 
 
-def one_hot(indices: Node, depth: int, on_value: Value = 1, off_value: Value = 0, axis: int = -1) -> Node:
+def one_hot(indices: Node, depth: int, on_value: Value, off_value: Value, axis: int) -> Node:
     """Adds an axis of size `depth`, with `on_value` at each index. An index out of range gives only `off_value`."""
     require_integer("indices", indices)
     if depth < 0:
         raise ValueError(f"`depth` is {depth}. Pass the number of classes.")
-    axis, (on, off) = axis_in(axis, indices.ndim + 1), promoted(on_value, off_value)
+    axis, (on, off) = axis_in(axis, indices.ndim + 1), alike(on_value, off_value)
     if on.size != 1 or off.size != 1:
         raise ValueError(f"`on_value` and `off_value` have shapes {on.shape} and {off.shape}. Pass single values.")
     before, after = indices.shape[:axis], indices.shape[axis:]

@@ -13,7 +13,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType, uint32, uint64
 from ..ir.graph import Node, Shape
-from .promotion import working_dtype
+from .operands import working_dtype
 from .state import write
 
 _KEY_STEP = 0x9E3779B97F4A7C15

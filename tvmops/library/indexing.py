@@ -15,21 +15,24 @@ from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node, Shape
 from .gathering import gather, padded
-from .promotion import converted, promoted
+from .operands import as_node, converted
 from .selection import true_positions, unravelled
 from .state import write
 
 
 def stacked(values: Any, dtype: DType | None = None) -> Node:
-    """A tensor from nested lists of numbers and tensors."""
+    """A tensor from nested lists of numbers and tensors. Without `dtype` they are an index: bools, or else integers."""
     if not isinstance(values, list | tuple | range):
         if not isinstance(values, Node | int | float | complex):
             raise TypeError(f"got {reprlib.repr(values)}. Pass numbers or tensors.")
         value: Any = values  # a complex number is a Value too, but only at run time
-        return promoted(value)[0] if dtype is None else converted(value, dtype)
+        return as_node(value) if dtype is None else converted(value, dtype)
     if not values:
         return prims.constant(0, dtype or dtypes.int64, (0,))
-    parts = promoted(*(stacked(value, dtype) for value in values))
+    parts = [stacked(value, dtype) for value in values]
+    if len({part.dtype for part in parts}) > 1:
+        common = next((part.dtype for part in parts if part.dtype.is_inexact), dtypes.int64)  # the former is refused
+        parts = [prims.cast(part, common) for part in parts]
     if len({part.shape for part in parts}) > 1:
         raise ValueError(f"a list holds items of shapes {sorted({part.shape for part in parts})}. Give them one shape.")
     return prims.concat([prims.reshape(part, (1, *part.shape)) for part in parts], 0)

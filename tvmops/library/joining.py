@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 from .. import prims
 from ..ir.graph import Node
 from .checks import Ints, axis_in, require_at_least, require_least_rank
-from .shape import expand_dims, replace_axes
+from .shape import expand_dims, replace_axes, without_axes
 
 Pieces = tuple[Node, ...]
 
 
-def _require_alike(tensors: Sequence[Node], free_axis: int | None = None) -> None:
+def require_alike(tensors: Sequence[Node], free_axis: int | None = None) -> None:
     first = tensors[0]
     for number, x in enumerate(tensors):
         if x.dtype is not first.dtype:
@@ -23,7 +23,7 @@ def _require_alike(tensors: Sequence[Node], free_axis: int | None = None) -> Non
             raise ValueError(f"tensor 0 has shape {first.shape} and tensor {number} has shape {x.shape}. {cure}.")
 
 
-def _first(tensors: Sequence[Node]) -> Node:
+def first_of(tensors: Sequence[Node]) -> Node:
     if not tensors:
         raise ValueError("got no tensors. Pass at least one.")
     return tensors[0]
@@ -31,25 +31,17 @@ def _first(tensors: Sequence[Node]) -> Node:
 
 def concat(tensors: Sequence[Node], axis: int = 0) -> Node:
     """Joins tensors along an axis that they have."""
-    require_least_rank("tensors[0]", _first(tensors), 1)
+    require_least_rank("tensors[0]", first_of(tensors), 1)
     axis = axis_in(axis, tensors[0].ndim)
-    _require_alike(tensors, axis)
+    require_alike(tensors, axis)
     return prims.concat(tensors, axis)
 
 
 def stack(tensors: Sequence[Node], axis: int = 0) -> Node:
     """Joins tensors of one shape along a new axis."""
-    axis = axis_in(axis, _first(tensors).ndim + 1)
-    _require_alike(tensors)
+    axis = axis_in(axis, first_of(tensors).ndim + 1)
+    require_alike(tensors)
     return prims.concat([expand_dims(x, axis) for x in tensors], axis)
-
-
-def parallel_concat(values: Sequence[Node]) -> Node:
-    """Joins tensors of one shape along their first axis, which has size 1."""
-    if _first(values).shape[:1] != (1,):
-        raise ValueError(f"tensor 0 has shape {values[0].shape}. Pass tensors whose first size is 1, or use Concat.")
-    _require_alike(values)
-    return concat(values)
 
 
 def with_rank(x: Node, rank: int) -> Node:
@@ -64,7 +56,7 @@ def vstack(inputs: Sequence[Node]) -> Node:
 
 def hstack(tensors: Sequence[Node]) -> Node:
     """Joins along the second axis, or vectors end to end."""
-    return concat([with_rank(x, 1) for x in tensors], 1 if _first(tensors).ndim > 1 else 0)
+    return concat([with_rank(x, 1) for x in tensors], 1 if first_of(tensors).ndim > 1 else 0)
 
 
 def dstack(tensors: Sequence[Node]) -> Node:
@@ -77,7 +69,7 @@ def column_stack(tensors: Sequence[Node]) -> Node:
     return concat([x if x.ndim > 1 else prims.reshape(x, (x.size, 1)) for x in tensors], 1)
 
 
-def _axis_to_cut(x: Node, axis: int) -> tuple[int, int]:
+def axis_to_cut(x: Node, axis: int) -> tuple[int, int]:
     """The axis counted from the front, and its size."""
     require_least_rank("input", x, 1)
     axis = axis_in(axis, x.ndim)
@@ -89,42 +81,26 @@ def _pieces(x: Node, axis: int, sizes: Iterable[int]) -> Pieces:
     return tuple(prims.slice_axis(x, axis, range(start, stop)) for start, stop in itertools.pairwise(edges))
 
 
-def split_evenly(input_x: Node, axis: int = 0, output_num: int = 1) -> Pieces:
-    """Cuts an axis into `output_num` equal pieces."""
-    axis, size = _axis_to_cut(input_x, axis)
-    require_at_least("output_num", output_num, 1)
-    if size % output_num:
-        raise ValueError(f"an axis of size {size} has no {output_num} equal pieces. Pass a count that divides it.")
-    return _pieces(input_x, axis, [size // output_num] * output_num)
-
-
-def split(
-    tensor: Node, split_size_or_sections: Ints | None = None, axis: int = 0, *, output_num: int | None = None
-) -> Pieces:
-    """Cuts an axis into pieces of the given sizes, or of one size and a smaller rest, or into `output_num` alike."""
-    sizes = split_size_or_sections
-    if output_num is not None and sizes is None:
-        return split_evenly(tensor, axis, output_num)
-    if output_num is not None or sizes is None:
-        raise TypeError(f"got sizes {sizes} and `output_num` {output_num}. Pass one of the two.")
-    axis, size = _axis_to_cut(tensor, axis)
-    require_at_least("split_size_or_sections", sizes, 1 if isinstance(sizes, int) else 0)
+def split(input: Node, sizes: Ints, axis: int) -> Pieces:
+    """Cuts an axis into pieces of the given sizes, or of one size and a smaller rest."""
+    axis, size = axis_to_cut(input, axis)
+    require_at_least("sizes", sizes, 1 if isinstance(sizes, int) else 0)
     if isinstance(sizes, int):
         sizes = [min(sizes, size - start) for start in range(0, max(size, 1), sizes)]
     if sum(sizes) != size:
         raise ValueError(f"sizes {sizes} add up to {sum(sizes)}. Pass sizes that add up to the axis's {size}.")
-    return _pieces(tensor, axis, sizes)
+    return _pieces(input, axis, sizes)
 
 
 def chunk(input: Node, chunks: int, axis: int = 0) -> Pieces:
     """Cuts an axis into at most `chunks` pieces of one size, and a smaller rest."""
     require_at_least("chunks", chunks, 1)
-    return split(input, max(-(-_axis_to_cut(input, axis)[1] // chunks), 1), axis)
+    return split(input, max(-(-axis_to_cut(input, axis)[1] // chunks), 1), axis)
 
 
 def tensor_split(input: Node, indices_or_sections: Ints, axis: int = 0) -> Pieces:
     """Cuts an axis at the given indices, or into that many pieces whose sizes differ by at most 1."""
-    axis, size = _axis_to_cut(input, axis)
+    axis, size = axis_to_cut(input, axis)
     if isinstance(indices_or_sections, int):
         require_at_least("indices_or_sections", indices_or_sections, 1)
         least, larger = divmod(size, indices_or_sections)
@@ -148,9 +124,7 @@ def dsplit(input: Node, indices_or_sections: Ints) -> Pieces:
     return tensor_split(input, indices_or_sections, 2)
 
 
-def unstack(input_x: Node, axis: int = 0, num: int | None = None) -> Pieces:
-    """The slices along `axis`, each without that axis. `num`, if given, is how many there are."""
-    axis, size = _axis_to_cut(input_x, axis)
-    if num not in (None, size):
-        raise ValueError(f"`num` is {num}, and the axis has size {size}. Pass that size, or leave it out.")
-    return tuple(replace_axes(piece, axis, axis + 1, []) for piece in _pieces(input_x, axis, [1] * size))
+def unstack(input: Node, axis: int) -> Pieces:
+    """The slices along `axis`, each without that axis."""
+    axis, size = axis_to_cut(input, axis)
+    return tuple(without_axes(piece, [axis]) for piece in _pieces(input, axis, [1] * size))

@@ -6,7 +6,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
 from .checks import Value
-from .promotion import converted, promoted
+from .operands import converted
 
 
 def _truth(value: Value) -> Node:
@@ -35,17 +35,17 @@ def logical_not(input: Value) -> Node:
 
 def bitwise_and(input: Value, other: Value) -> Node:
     """`input & other`."""
-    return prims.and_(*promoted(input, other, wrapping=True))
+    return prims.and_(input, other)
 
 
 def bitwise_or(input: Value, other: Value) -> Node:
     """`input | other`."""
-    return prims.or_(*promoted(input, other, wrapping=True))
+    return prims.or_(input, other)
 
 
 def bitwise_xor(input: Value, other: Value) -> Node:
     """`input ^ other`."""
-    return prims.xor(*promoted(input, other, wrapping=True))
+    return prims.xor(input, other)
 
 
 def invert(x: Node) -> Node:
@@ -55,9 +55,9 @@ def invert(x: Node) -> Node:
 
 def bitwise_left_shift(input: Value, other: Value) -> Node:
     """`input << other`. A count outside the dtype's width shifts every bit out."""
-    return prims.shift_left(*promoted(input, other))
+    return prims.shift_left(input, other)
 
 
 def bitwise_right_shift(input: Value, other: Value) -> Node:
     """`input >> other`, which keeps the sign. A count outside the dtype's width shifts every bit out."""
-    return prims.shift_right(*promoted(input, other))
+    return prims.shift_right(input, other)

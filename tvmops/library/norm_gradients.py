@@ -10,7 +10,7 @@ from .. import prims
 from ..ir.graph import Node
 from .channel_norms import Channels
 from .checks import axis_in, require_float, require_shape
-from .promotion import working_dtype
+from .operands import working_dtype
 
 _LAYER_NORM_EPSILON = 1e-7  # LayerNorm's default; its gradient primitives are not told the one in use
 

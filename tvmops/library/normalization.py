@@ -10,7 +10,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Kind, Node
 from .checks import axis_in, require_float, require_shape
-from .promotion import working_dtype
+from .operands import working_dtype
 from .reduction import wide_mean
 
 

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 
 from .. import prims
 from ..ir import dtypes
-from ..ir.dtypes import DType
 from ..ir.graph import Node
-from .checks import Ints, axes_in, axis_in, require_choice, require_float, require_least_rank, require_shape
+from .checks import axis_in, require_choice, require_float, require_least_rank
 from .complex_numbers import complex_abs
 from .normalization import moments
-from .promotion import floats, in_float
-from .reduction import mean_over, reduced
+from .operands import rounded_once
 from .shape import expand_dims
 
 # Squares of float64 numbers between 1 / _SAFE and _SAFE, and of their differences, can be summed as they are.
@@ -24,7 +21,7 @@ _SAFE, _RESCALE = 1e120, 2.0**600
 _PRODUCT_SIDE, _PRODUCT_POINTS = 6, 1 << 18
 
 
-def _largest(x: Node, axes: Sequence[int]) -> Node:
+def largest_magnitude(x: Node, axes: Sequence[int]) -> Node:
     """The largest of some magnitudes, or 0 if there are none."""
     return (prims.reduce_max if x.size else prims.reduce_sum)(x, axes)
 
@@ -33,7 +30,7 @@ def _squarable(x: Node, axes: Sequence[int]) -> tuple[Node, Node | None]:
     """`x` in float64, times a factor that lets its squares be summed, and that factor. Narrower types need none."""
     if x.dtype is not dtypes.float64:
         return prims.cast(x, dtypes.float64), None
-    peak, one = _largest(prims.absolute(x), axes), prims.constant(1, x.dtype)
+    peak, one = largest_magnitude(prims.absolute(x), axes), prims.constant(1, x.dtype)
     factor = prims.select(peak > _SAFE, 1 / _RESCALE, prims.select(peak < 1 / _SAFE, _RESCALE, one))
     return x * factor, factor
 
@@ -45,7 +42,7 @@ def _root(square: Node, factor: Node | None) -> Node:
     return root if factor is None else root / factor
 
 
-def p_norm(x: Node, axes: Sequence[int], p: float) -> Node:
+def _p_norm(x: Node, axes: Sequence[int], p: float) -> Node:
     """The p-norm of floats along `axes`, which are kept."""
     if p == 2:
         wide, factor = _squarable(x, axes)
@@ -54,20 +51,20 @@ def p_norm(x: Node, axes: Sequence[int], p: float) -> Node:
         return prims.cast(prims.reduce_sum(prims.cast(~prims.equal(x, 0), dtypes.int64), axes), x.dtype)
     if p == 1:
         return prims.reduce_sum(prims.absolute(x), axes)
-    dominant = (_largest if p > 0 else prims.reduce_min)(prims.absolute(x), axes)
+    dominant = (largest_magnitude if p > 0 else prims.reduce_min)(prims.absolute(x), axes)
     return dominant if math.isinf(p) else _general_norm(x, prims.stop_gradient(dominant), axes, p)
 
 
-@in_float
+@rounded_once
 def _general_norm(x: Node, dominant: Node, axes: Sequence[int], p: float) -> Node:
     unit = prims.select((dominant > 0) & (dominant < math.inf), dominant, 1)
     total = prims.reduce_sum(prims.power(prims.absolute(x) / unit, p), axes)
     wide_unit, wide_total = (prims.cast(each, dtypes.float64) for each in (unit, total))
     result = prims.cast(wide_unit * prims.power(wide_total, 1 / p), x.dtype)
-    return prims.custom_gradient(result, [x], lambda dy, y: [dy * _norm_slope(x, y, p)])
+    return prims.custom_gradient(result, [x], lambda dy, y: [dy * norm_slope(x, y, p)])
 
 
-def _norm_slope(x: Node, norm: Node, p: float) -> Node:
+def norm_slope(x: Node, norm: Node, p: float) -> Node:
     """The derivative of a p-norm with respect to each element, taken as 0 where either is 0."""
     is_flat = prims.equal(x, 0) | prims.equal(norm, 0)
     ratio = prims.select(is_flat, 1, x) / prims.select(is_flat, 1, norm)
@@ -76,74 +73,44 @@ def _norm_slope(x: Node, norm: Node, p: float) -> Node:
     return prims.select(is_flat, 0, prims.copysign(prims.power(prims.absolute(ratio), p - 1), x))
 
 
-def vector_norm(
-    x: Node, ord: float = 2, axis: Ints | None = None, keepdims: bool = False, *, dtype: DType | None = None
-) -> Node:
-    """`sum(abs(x) ** ord) ** (1 / ord)` along `axis`, or its limit for an infinite `ord`. Order 0 counts non-zeros."""
-    (x,) = floats(prims.cast(x, dtype or x.dtype))
-    return reduced(functools.partial(p_norm, p=ord), complex_abs(x) if x.dtype.is_complex else x, axis, keepdims)
+def vector_norm(x: Node, axes: Sequence[int], p: float) -> Node:
+    """`sum(abs(x) ** p) ** (1 / p)`, or its limit for an infinite `p`. Order 0 counts non-zeros."""
+    magnitudes = complex_abs(x) if x.dtype.is_complex else x
+    require_float(magnitudes)
+    return _p_norm(magnitudes, axes, p)
 
 
-def norm(
-    A: Node,
-    ord: float | str | None = None,
-    dim: Ints | None = None,
-    keepdim: bool = False,
-    *,
-    dtype: DType | None = None,
-) -> Node:
-    """A vector norm along one axis, or a matrix norm along two. With no `ord`, the root of the sum of squares.
-
-    A matrix norm's `ord` is "fro", 1, -1, inf or -inf.
-    """
-    if not isinstance(ord, int | float | str | None):
-        raise TypeError(f"`ord` is {ord!r}. Pass a number, 'fro' or None.")
-    axes = axes_in(dim, A.ndim)
-    if ord is None or (ord == "fro" and len(axes) == 2):
-        return vector_norm(A, 2, dim, keepdim, dtype=dtype)
-    if len(axes) != 2 and not isinstance(ord, str):
-        return vector_norm(A, ord, dim, keepdim, dtype=dtype)
-    if len(axes) != 2:
-        raise ValueError(f"`ord` {ord!r} is for a matrix, and got axes {axes}. Pass two axes.")
+def matrix_norm(x: Node, axes: Sequence[int], ord: float | str) -> Node:
+    """The norm "fro", 1, -1, inf or -inf of the matrices whose rows and columns lie along the two `axes`."""
     if ord in (2, -2, "nuc"):
         raise ValueError(f"the matrix norm {ord!r} needs singular values, which tvmops lacks. Pass 'fro' or one axis.")
     require_choice("ord", ord, ("fro", 1, -1, math.inf, -math.inf))
+    if ord == "fro":
+        return vector_norm(x, axes, 2)
     summed, compared = axes if ord in (1, -1) else axes[::-1]
-    sums = vector_norm(A, 1, summed, True, dtype=dtype)
-    extreme = _largest if ord in (1, math.inf) else prims.reduce_min
-    return reduced(lambda x, _: extreme(x, [compared]), sums, axes, keepdim)
+    extreme = largest_magnitude if ord in (1, math.inf) else prims.reduce_min
+    return extreme(vector_norm(x, [summed], 1), [compared])
 
 
-def lp_norm(input: Node, axis: Ints, p: int = 2, keep_dims: bool = False, epsilon: float = 1e-12) -> Node:
-    """The p-norm along `axis`, but no less than `epsilon`."""
-    require_float(input)
-    return prims.maximum(vector_norm(input, p, axis, keep_dims), epsilon)
-
-
-def euclidean_norm(x: Node, axes: Ints, keep_dims: bool = False) -> Node:
-    """The root of the sum of squares along `axes`, in the dtype of `x`."""
-    source = x if x.dtype.is_float else prims.cast(x, dtypes.float64)
-    return prims.cast(vector_norm(source, 2, axes, keep_dims), x.dtype)
-
-
-@in_float
+@rounded_once
 def renorm(input: Node, p: float, axis: int, maxnorm: float) -> Node:
     """Scales down each slice along `axis` whose p-norm exceeds `maxnorm`, so that it has that norm."""
     if p <= 0 or maxnorm < 0:
         raise ValueError(f"`p` is {p} and `maxnorm` is {maxnorm}. Pass a positive `p`, and no negative `maxnorm`.")
     kept, wide = axis_in(axis, input.ndim), dtypes.float64
-    size = p_norm(prims.cast(input, wide), [other for other in range(input.ndim) if other != kept], p)
+    size = _p_norm(prims.cast(input, wide), [other for other in range(input.ndim) if other != kept], p)
     is_long = size > maxnorm
     return input * prims.cast(prims.select(is_long, maxnorm / prims.select(is_long, size, 1), 1), input.dtype)
 
 
-@in_float
+@rounded_once
 def dist(input: Node, other: Node, p: float = 2) -> Node:
     """The p-norm of `input - other`."""
-    return vector_norm(input - other, p)
+    difference = input - other
+    return prims.reshape(vector_norm(difference, range(difference.ndim), p), ())
 
 
-def _differences(x1: Node, x2: Node, p: float) -> Node:
+def row_differences(x1: Node, x2: Node, p: float) -> Node:
     """Each row of `x1` minus each row of `x2`."""
     for name, x in (("x1", x1), ("x2", x2)):
         require_least_rank(name, x, 2)
@@ -154,14 +121,14 @@ def _differences(x1: Node, x2: Node, p: float) -> Node:
     return expand_dims(x1, -2) - expand_dims(x2, -3)
 
 
-@in_float
+@rounded_once
 def cdist(x1: Node, x2: Node, p: float = 2.0) -> Node:
     """The p-norm of the difference between each row of `x1` and each row of `x2`. The leading axes broadcast."""
-    differences = _differences(x1, x2, p)
+    differences = row_differences(x1, x2, p)
     is_large = min(differences.shape[-3:]) >= _PRODUCT_SIDE and math.prod(differences.shape[-3:]) >= _PRODUCT_POINTS
     if p == 2 and is_large and x1.dtype is dtypes.float32:
         return _distances_by_product(x1, x2)
-    return vector_norm(differences, p, -1)
+    return prims.reshape(vector_norm(differences, [differences.ndim - 1], p), differences.shape[:-1])
 
 
 def _distances_by_product(x1: Node, x2: Node) -> Node:
@@ -179,64 +146,24 @@ def _distances_by_product(x1: Node, x2: Node) -> Node:
     return prims.cast(_root(square, None), x1.dtype)
 
 
-@in_float
-def cdist_grad(grad: Node, x1: Node, x2: Node, cdist: Node, p: float = 2.0) -> Node:
-    """The gradient of Cdist with respect to `x1`, given that of its result `cdist`."""
-    differences = _differences(x1, x2, p)
-    for name, x in (("grad", grad), ("cdist", cdist)):
-        require_shape(name, x, differences.shape[:-1])
-    if p == 0:
-        return prims.constant(0, x1.dtype, x1.shape)
-    if math.isinf(p):
-        magnitudes = prims.absolute(differences)  # `cdist` itself may have been rounded
-        is_largest = prims.equal(magnitudes, _largest(magnitudes, [differences.ndim - 1]))
-        slope = prims.select(is_largest, _norm_slope(differences, magnitudes, 2), 0)
-    else:
-        slope = _norm_slope(differences, expand_dims(cdist, -1), p)
-    rows = prims.sum_to_shape(expand_dims(grad, -1) * slope, expand_dims(x1, -2).shape)
-    return prims.reshape(rows, x1.shape)
-
-
-def _spread(x: Node, axis: Ints | None, ddof: int | bool, keepdims: bool, rooted: bool) -> Node:
-    """The variance or its root. Those of complex numbers are real."""
+def _spread(x: Node, axes: Sequence[int], correction: float, rooted: bool) -> Node:
     if x.dtype.is_complex:
-        real, imag = (_spread(part(x), axis, ddof, keepdims, rooted) for part in (prims.real, prims.imag))
+        real, imag = (_spread(part(x), axes, correction, rooted) for part in (prims.real, prims.imag))
         return complex_abs(prims.make_complex(real, imag)) if rooted else real + imag
     require_float(x)
-    if not isinstance(ddof, int):
-        raise TypeError(f"`ddof` is {ddof!r}. Pass an int or a bool.")
-
-    def over(x: Node, axes: Sequence[int]) -> Node:
-        count = math.prod(x.shape[at] for at in axes)
-        wide, factor = _squarable(x, axes)
-        square = moments(x if factor is None else wide, axes)[1] * count / max(count - ddof, 0)
-        if rooted:
-            return prims.cast(_root(square, factor), x.dtype)
-        return prims.cast(square if factor is None else square / factor / factor, x.dtype)
-
-    return reduced(over, x, axis, keepdims)
+    count = math.prod(x.shape[at] for at in axes)
+    wide, factor = _squarable(x, axes)
+    square = moments(x if factor is None else wide, axes)[1] * count / max(count - correction, 0)
+    if rooted:
+        return prims.cast(_root(square, factor), x.dtype)
+    return prims.cast(square if factor is None else square / factor / factor, x.dtype)
 
 
-def var(input: Node, axis: Ints | None = None, ddof: int | bool = 0, keepdims: bool = False) -> Node:
-    """The sum of squared deviations from the mean along `axis`, divided by their number less `ddof`."""
-    return _spread(input, axis, ddof, keepdims, rooted=False)
+def variance(x: Node, axes: Sequence[int], correction: float) -> Node:
+    """The sum of the squared distances from the mean, divided by their number less `correction`. It is real."""
+    return _spread(x, axes, correction, rooted=False)
 
 
-def std(input: Node, axis: Ints | None = None, ddof: int | bool = 0, keepdims: bool = False) -> Node:
-    """The square root of `var`."""
-    return _spread(input, axis, ddof, keepdims, rooted=True)
-
-
-def var_mean(input: Node, axis: Ints | None = None, ddof: int | bool = 0, keepdims: bool = False) -> tuple[Node, Node]:
-    """`var`, and the mean."""
-    return var(input, axis, ddof, keepdims), reduced(mean_over, input, axis, keepdims)
-
-
-def std_mean(input: Node, axis: Ints | None = None, ddof: int | bool = 0, keepdims: bool = False) -> tuple[Node, Node]:
-    """`std`, and the mean."""
-    return std(input, axis, ddof, keepdims), reduced(mean_over, input, axis, keepdims)
-
-
-def reduce_std(x: Node, axis: Ints = (), unbiased: bool = True, keep_dims: bool = False) -> tuple[Node, Node]:
-    """The standard deviation and the mean along `axis`."""
-    return std_mean(x, axis, unbiased, keep_dims)
+def standard_deviation(x: Node, axes: Sequence[int], correction: float) -> Node:
+    """The square root of `variance`."""
+    return _spread(x, axes, correction, rooted=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from .. import prims
 from ..ir.graph import Node
 from .activation import relu
-from .checks import Value, require_float
+from .checks import require_float
 from .combining import clamp
-from .promotion import converted
+from .operands import converted
 from .smooth_activations import floats_only, keeping_dtype
 
 
@@ -41,11 +41,6 @@ def prelu_grad(dy: Node, x: Node, weight: Node) -> tuple[Node, Node]:
     slope = _per_channel(weight, x)
     weight_grad = prims.sum_to_shape(prims.select(x > 0, 0, dy * x), slope.shape)
     return prims.select(x > 0, dy, dy * slope), prims.cast(prims.reshape(weight_grad, weight.shape), weight.dtype)
-
-
-def hardtanh(input: Node, min_val: Value = -1.0, max_val: Value = 1.0) -> Node:
-    """`input` clamped to [min_val, max_val], in its own dtype."""
-    return prims.cast(clamp(input, min_val, max_val), input.dtype)
 
 
 def hardsigmoid(input: Node) -> Node:

@@ -9,7 +9,7 @@ from ..ir import dtypes
 from ..ir.dtypes import Scalar
 from ..ir.graph import Node, Shape
 from .checks import counting_dtype, require_float
-from .promotion import working_dtype
+from .operands import working_dtype
 from .sliding import Padding, Sliding, padded
 
 

@@ -29,23 +29,6 @@ def _with_vectors(left: Node, right: Node, transposed: bool) -> Node:
     return prims.reshape(product, (*batch, *[height] * (left.ndim > 1), *[width] * (right.ndim > 1)))
 
 
-def batch_mat_mul(x: Node, y: Node, transpose_a: bool = False, transpose_b: bool = False) -> Node:
-    """The products of the matrices on the last two axes, each transposed first if its flag is set."""
-    return prims.matmul(x, y, transpose_a, transpose_b)
-
-
-def mat_mul(input: Node, mat2: Node, transpose_a: bool = False, transpose_b: bool = False) -> Node:
-    """The product of two matrices, each transposed first if its flag is set."""
-    if (input.ndim, mat2.ndim) != (2, 2):
-        raise ValueError(f"got shapes {input.shape} and {mat2.shape}. Pass two matrices, or use `ops.matmul`.")
-    return prims.matmul(input, mat2, transpose_a, transpose_b)
-
-
-def bmm(input_x: Node, mat2: Node) -> Node:
-    """The products of the matrices on the last two axes."""
-    return prims.matmul(input_x, mat2)
-
-
 def dense(input: Node, weight: Node, bias: Node | None = None) -> Node:
     """`input @ weight.T + bias`."""
     require_rank("weight", weight, 1, 2)

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType, Scalar
 from ..ir.graph import Node
 from .checks import Value
+from .operands import F, converted, rounded_to, tensors_among
 
-F = TypeVar("F", bound=Callable[..., Any])
 _RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
@@ -49,10 +47,6 @@ def result_dtype(*operands: Value, wrapping: bool = False) -> DType:
     return dtype
 
 
-def converted(operand: Value, dtype: DType) -> Node:
-    return prims.cast(operand, dtype) if isinstance(operand, Node) else prims.constant(operand, dtype)
-
-
 def promoted(*operands: Value, wrapping: bool = False) -> list[Node]:
     """The operands in their common dtype."""
     dtype = result_dtype(*operands, wrapping=wrapping)
@@ -70,25 +64,11 @@ def floats(*operands: Value) -> list[Node]:
     return [converted(operand, dtype) for operand in operands]
 
 
-def working_dtype(dtype: DType) -> DType:
-    """The dtype for the steps within a float op. It is real, so casting a complex tensor to it raises."""
-    return dtype if dtype is dtypes.float64 else dtypes.float32
-
-
 def in_float(function: F) -> F:
-    """For a float op of several steps: it gets its tensors in float32 or float64, and its results are rounded once."""
+    """For a float op that takes any tensors: they go straight to the working dtype, so its results are rounded once."""
 
     @functools.wraps(function)
-    def rounded_once(*args: Any, **kwargs: Any) -> Any:
-        dtype = float_dtype(*(value for value in (*args, *kwargs.values()) if isinstance(value, Node)))
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return rounded_to(float_dtype(*tensors_among(args, kwargs)), function, args, kwargs)
 
-        def widened(value: Any) -> Any:
-            return prims.cast(value, working_dtype(dtype)) if isinstance(value, Node) else value
-
-        def narrowed(node: Node) -> Node:
-            return prims.cast(node, dtype) if node.dtype.is_float else node
-
-        result = function(*map(widened, args), **{name: widened(value) for name, value in kwargs.items()})
-        return tuple(map(narrowed, result)) if isinstance(result, tuple) else narrowed(result)
-
-    return rounded_once  # type: ignore[return-value]
+    return call  # type: ignore[return-value]

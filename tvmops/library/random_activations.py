@@ -1,4 +1,4 @@
-"""Activations that draw random numbers. The first argument is the generator's state, which the binding supplies."""
+"""Activations that draw random numbers. The first argument is the generator's state, which they advance."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from .. import prims
 from ..ir.graph import Node
 from .activation import softmax
 from .checks import axis_in, require_float
-from .promotion import working_dtype
+from .operands import working_dtype
 from .random import uniform
 
 _LEAST_SHARE = 2.0**-100  # a draw of exactly 0 would give infinite noise
@@ -17,7 +17,7 @@ def rrelu(state: Node, input: Node, lower: float = 1 / 8, upper: float = 1 / 3) 
     require_float(input)
     if lower > upper:
         raise ValueError(f"`lower` {lower} exceeds `upper` {upper}. Swap them.")
-    return prims.select(input > 0, input, input * uniform(state, input.shape, lower, upper, dtype=input.dtype))
+    return prims.select(input > 0, input, input * uniform(state, input.shape, lower, upper, input.dtype))
 
 
 def gumbel_softmax(state: Node, logits: Node, tau: float = 1.0, hard: bool = False, dim: int = -1) -> Node:
@@ -26,7 +26,7 @@ def gumbel_softmax(state: Node, logits: Node, tau: float = 1.0, hard: bool = Fal
     if not tau > 0 or not logits.ndim:
         raise ValueError(f"got tau={tau} and shape {logits.shape}. Pass a positive `tau` and at least one axis.")
     axis, dtype = axis_in(dim, logits.ndim), working_dtype(logits.dtype)
-    noise = -prims.log(-prims.log(uniform(state, logits.shape, _LEAST_SHARE, 1, dtype=dtype)))
+    noise = -prims.log(-prims.log(uniform(state, logits.shape, _LEAST_SHARE, 1, dtype)))
     sample = softmax((prims.cast(logits, dtype) + noise) / tau, axis)
     if hard and logits.size:
         position, largest = prims.iota(logits.shape, axis), prims.equal(sample, prims.reduce_max(sample, [axis]))

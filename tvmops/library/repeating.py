@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from .. import prims
 from ..ir.graph import Node
 from .checks import Ints, as_tuple, axis_in, require_at_least, require_choice, require_rank
+from .gathering import axis_of
 from .selection import repeated_by
-from .shape import expand_dims, ravel, replace_axes, spread
+from .shape import expand_dims, ravel, replace_axes
 
 
 def broadcast_to(input: Node, shape: Ints) -> Node:
@@ -26,16 +27,6 @@ def broadcast_to(input: Node, shape: Ints) -> Node:
     return prims.broadcast(input, sizes)
 
 
-def expand_method(x: Node, *size: Ints) -> Node:
-    """Broadcasts to a shape, given as a tuple or size by size. A size of -1 keeps the axis as it is."""
-    return broadcast_to(x, spread(size))
-
-
-def expand_as(input: Node, other: Node) -> Node:
-    """Broadcasts to the shape of `other`."""
-    return broadcast_to(input, other.shape)
-
-
 def tile(input: Node, dims: Ints) -> Node:
     """Repeats the whole tensor `dims[i]` times along axis i. The shorter of `dims` and the shape gets leading ones."""
     require_at_least("dims", dims, 0)
@@ -48,11 +39,6 @@ def tile(input: Node, dims: Ints) -> Node:
     return prims.reshape(copies, [count * size for count, size in zip(counts, sizes)])
 
 
-def tile_method(x: Node, *dims: Ints) -> Node:
-    """Repeats the whole tensor along each axis. The counts come as a tuple or one by one."""
-    return tile(x, spread(dims))
-
-
 def repeat_elements(x: Node, rep: int, axis: int = 0) -> Node:
     """Repeats each element `rep` times along `axis`."""
     require_at_least("rep", rep, 0)
@@ -61,19 +47,11 @@ def repeat_elements(x: Node, rep: int, axis: int = 0) -> Node:
     return replace_axes(copies, axis, axis + 2, [x.shape[axis] * rep])
 
 
-def repeat_interleave(
-    input: Node, repeats: Node | Ints, axis: int | None = None, *, output_size: int | None = None
-) -> Node:
-    """Repeats element i along `axis` `repeats[i]` times, or all equally often. With no axis, `input` is flattened."""
-    x = ravel(input) if axis is None or not input.ndim else input
-    axis = axis_in(axis or 0, x.ndim)
-    result = repeated_by(x, repeats, axis) if isinstance(repeats, Node) else _repeated(x, repeats, axis)
-    if output_size not in (None, result.shape[axis]):
-        raise ValueError(f"`output_size` is {output_size}. Pass {result.shape[axis]}, or leave it out.")
-    return result
-
-
-def _repeated(x: Node, repeats: Ints, axis: int) -> Node:
+def repeat(x: Node, repeats: Node | Ints, axis: int) -> Node:
+    """Repeats element i along `axis` `repeats[i]` times, or all equally often."""
+    axis = axis_of(x, axis)
+    if isinstance(repeats, Node):
+        return repeated_by(x, repeats, axis)
     counts = tuple(repeats) if isinstance(repeats, Sequence) else (repeats,)
     if any(type(count) is not int for count in counts):
         raise TypeError(f"`repeats` is {repeats!r}. Pass an int, a tuple of ints or a Tensor.")
@@ -90,16 +68,6 @@ def _repeated_unevenly(x: Node, counts: Sequence[int], axis: int) -> Node:
         runs.append(repeat_elements(prims.slice_axis(x, axis, range(start, stop)), count, axis))
         start = stop
     return prims.concat(runs or [x], axis)
-
-
-def repeat_method(x: Node, *repeats: Ints, axis: int | None = None) -> Node:
-    """Tiles, with a count for every axis. With `axis`, or one count for several axes, it repeats each element."""
-    counts = spread(repeats)
-    if axis is not None or len(counts) == 1 < x.ndim:  # the older meaning, which is NumPy's
-        return repeat_interleave(x, counts, axis)
-    if len(counts) < x.ndim:
-        raise ValueError(f"got counts {counts} for shape {x.shape}. Pass at least one count for each axis.")
-    return tile(x, counts)
 
 
 def meshgrid(inputs: Sequence[Node], indexing: str = "xy") -> tuple[Node, ...]:

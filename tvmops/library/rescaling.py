@@ -10,7 +10,8 @@ from ..ir import dtypes
 from ..ir.graph import Node
 from .checks import Ints, as_tuple, axes_in, require_choice, require_float, require_rank, require_shape
 from .normalization import standardized
-from .promotion import in_float, working_dtype
+from .operands import working_dtype
+from .promotion import in_float
 
 
 def _inverse_root(x: Node, axes: Sequence[int], count: int, offset: float = 0, least: float = 0) -> Node:
@@ -58,7 +59,7 @@ def rms_norm(x: Node, gamma: Node, epsilon: float = 1e-6) -> tuple[Node, Node]:
 @in_float
 def l2_normalize(x: Node, axis: Ints = 0, epsilon: float = 1e-4) -> Node:
     """`x / sqrt(maximum(sum(x * x), epsilon))` along `axis`."""
-    return x * _inverse_root(x, axes_in(axis, x.ndim), 1, least=epsilon)
+    return x * _inverse_root(x, (axes_in(axis, x.ndim) or tuple(range(x.ndim))), 1, least=epsilon)
 
 
 @in_float
@@ -66,7 +67,7 @@ def l2_normalize_grad(x: Node, y: Node, dout: Node, axis: Ints = 0, epsilon: flo
     """L2Normalize's gradient, given its input and its result."""
     require_shape("y", y, x.shape)
     require_shape("dout", dout, x.shape)
-    axes = axes_in(axis, x.ndim)
+    axes = axes_in(axis, x.ndim) or tuple(range(x.ndim))
     along = prims.select(prims.reduce_sum(x * x, axes) < epsilon, 0, prims.reduce_sum(y * dout, axes))
     return (dout - y * along) * _inverse_root(x, axes, 1, least=epsilon)
 

@@ -7,38 +7,36 @@ from collections.abc import Callable
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
-from .arithmetic import div
 from .checks import Value, require_float
 from .classify import isfinite, isnan, signbit
 from .complex_numbers import complex_abs, direction
-from .promotion import floats, promoted
+from .operands import alike
 
 _LARGEST_POWER_OF_TEN = 308
 
 
-def _whole(rounding: Callable[[Node], Node], value: Value) -> Node:
-    (x,) = promoted(value)
+def _whole(rounding: Callable[[Node], Node], x: Node) -> Node:
     return rounding(x) if x.dtype.is_inexact else x
 
 
-def floor(input: Value) -> Node:
+def floor(input: Node) -> Node:
     """Rounds downwards."""
     return _whole(prims.floor, input)
 
 
-def ceil(input: Value) -> Node:
+def ceil(input: Node) -> Node:
     """Rounds upwards."""
     return _whole(prims.ceil, input)
 
 
-def trunc(input: Value) -> Node:
+def trunc(input: Node) -> Node:
     """Rounds towards zero."""
     return _whole(prims.trunc, input)
 
 
-def rint(input_x: Node) -> Node:
+def rint(input: Node) -> Node:
     """Rounds floats to the nearest whole number, and ties to the even one."""
-    return prims.rint(input_x)
+    return prims.rint(input)
 
 
 def round(input: Node, decimals: int = 0) -> Node:
@@ -58,10 +56,9 @@ def frac(x: Node) -> Node:
     return x - trunc(x)
 
 
-def absolute(input: Value) -> Node:
+def absolute(input: Node) -> Node:
     """The absolute value, with gradient 0 at 0. That of a complex number is real."""
-    (x,) = promoted(input)
-    return complex_abs(x) if x.dtype.is_complex else prims.absolute(x)
+    return complex_abs(input) if input.dtype.is_complex else prims.absolute(input)
 
 
 def sign(input: Node) -> Node:
@@ -74,21 +71,21 @@ def sign(input: Node) -> Node:
     return prims.select(x > 0, 1, prims.select(x < 0, -1, prims.absolute(x)))
 
 
-def copysign(x: Value, other: Value) -> Node:
-    """The size of `x` with the sign of `other`, in the float dtype of `x`."""
-    (size,) = floats(x)
-    return prims.copysign(size, prims.select(signbit(*promoted(other)), -1, prims.constant(1, size.dtype)))
+def copysign(input: Value, other: Value) -> Node:
+    """The size of `input` with the sign of `other`, which may have another dtype."""
+    size, source = (input, other) if isinstance(input, Node) and isinstance(other, Node) else alike(input, other)
+    return prims.copysign(size, prims.select(signbit(source), -1, prims.constant(1, size.dtype)))
 
 
 def heaviside(input: Value, values: Value) -> Node:
     """0 below zero, `values` at zero and 1 above. NaN stays NaN."""
-    x, at_zero = promoted(input, values)
+    x, at_zero = alike(input, values)
     return prims.select(prims.equal(x, 0), at_zero, prims.maximum(sign(x), 0))
 
 
 def nextafter(input: Value, other: Value) -> Node:
     """The next float32 or float64 after `input`, towards `other`."""
-    x, y = promoted(input, other)
+    x, y = alike(input, other)
     require_float(x)
     if x.dtype.is_half:
         raise TypeError(f"{x.dtype} is not supported. Cast the input to Float32 or Float64.")
@@ -102,30 +99,30 @@ def nextafter(input: Value, other: Value) -> Node:
 
 def floor_div(input: Value, other: Value) -> Node:
     """`input // other`, rounded downwards. Integers give 0 where `other` is 0."""
-    return div(input, other, rounding_mode="floor")
+    return prims.floor_div(input, other)
 
 
-def truncate_div(x: Value, y: Value) -> Node:
-    """`x / y`, rounded towards zero. Integers give 0 where `y` is 0."""
-    return div(x, y, rounding_mode="trunc")
+def truncate_div(input: Value, other: Value) -> Node:
+    """`input / other`, rounded towards zero. Integers give 0 where `other` is 0."""
+    return trunc(prims.div(input, other))
 
 
 def remainder(input: Value, other: Value) -> Node:
     """`input % other`, with the sign of `other`."""
-    return prims.floor_mod(*promoted(input, other))
+    return prims.floor_mod(input, other)
 
 
 def fmod(input: Value, other: Value) -> Node:
     """The remainder with the sign of `input`."""
-    return prims.rem(*promoted(input, other))
+    return prims.rem(input, other)
 
 
 def gcd(input: Value, other: Value) -> Node:
     """The greatest common divisor, which is not negative."""
-    return prims.gcd(*promoted(input, other))
+    return prims.gcd(input, other)
 
 
 def lcm(input: Value, other: Value) -> Node:
     """The least common multiple, which is not negative unless it wraps."""
-    x, y = promoted(input, other)
+    x, y = alike(input, other)
     return prims.absolute(x / prims.gcd(x, y) * y)

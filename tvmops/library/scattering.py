@@ -1,89 +1,45 @@
-"""Writing by index. Updates of one element take effect in order, and an index out of range raises IndexError."""
+"""Writing by index. Updates of one element take effect in order, and an index out of range raises IndexError.
+
+A combiner is "update", "add", "sub", "mul", "div", "maximum" or "minimum".
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node
-from .checks import Ints, Value, as_tuple, require_at_least, require_choice, require_rank, require_shape
+from .checks import Ints, Value, require_at_least, require_shape
 from .gathering import as_shape, axis_of, elements_at, padded, require_integer, slices_at, slices_at_tuples
-from .indexing import fitted, stacked, updated
-from .promotion import converted, result_dtype
+from .indexing import fitted, updated
+from .operands import alike, converted
 from .shape import ravel
-from .state import assign
-
-Scatter = Callable[..., Node]
-_EFFECTS = {
-    "update": "replaced by",
-    "add": "increased by",
-    "sub": "decreased by",
-    "mul": "multiplied by",
-    "div": "divided by",
-    "maximum": "raised to at least",
-    "minimum": "lowered to at most",
-}
-_REDUCTIONS = {"none": "update", "add": "add", "mul": "mul", "multiply": "mul"}
 
 
 def _scattered(x: Node, coordinates: Sequence[Node | int], updates: Node, combiner: str) -> Node:
-    if result_dtype(x, updates) is not x.dtype:
-        raise TypeError(f"{updates.dtype} updates do not fit a {x.dtype} tensor. Cast them to {x.dtype}.")
+    alike(x, updates)
     if x.dtype is dtypes.bool_ and combiner in ("sub", "div"):
         raise TypeError("Bool is not supported. Cast the input to a number type.")
-    updates = prims.cast(updates, x.dtype)
     if combiner == "sub":
         return prims.scatter(x, coordinates, -updates, "add")
     return prims.scatter(x, coordinates, updates, combiner)
 
 
-def _slices(x: Node, axis: int, indices: Node, updates: Node, combiner: str) -> Node:
+def scatter_slices(x: Node, axis: int, indices: Node, updates: Node, combiner: str) -> Node:
+    """A copy of `x` with `updates` combined into the slices that `gather` would read."""
     coordinates, shape = slices_at(x.shape, indices, axis_of(x, axis))
     require_shape("updates", updates, shape)
     return _scattered(x, coordinates, updates, combiner)
 
 
-def _tuples(x: Node, indices: Node, updates: Node, combiner: str) -> Node:
+def scatter_tuples(x: Node, indices: Node, updates: Node, combiner: str) -> Node:
+    """A copy of `x` with `updates` combined into the slices that `gather_nd` would read."""
     coordinates, shape = slices_at_tuples(x.shape, indices)
     require_shape("updates", updates, shape)
     return _scattered(x, coordinates, updates, combiner)
-
-
-def into_rows(combiner: str) -> Scatter:
-    def scatter(input_x: Node, indices: Node, updates: Node, use_locking: bool = False) -> Node:
-        return assign(input_x, _slices(input_x, 0, indices, updates, combiner))
-
-    scatter.__doc__ = f"In place, the rows of `input_x` at `indices` are {_EFFECTS[combiner]} `updates`."
-    return scatter
-
-
-def into_slices(combiner: str) -> Scatter:
-    def scatter(input_x: Node, indices: Node, updates: Node, use_locking: bool = False) -> Node:
-        return assign(input_x, _tuples(input_x, indices, updates, combiner))
-
-    scatter.__doc__ = f"In place, the slices of `input_x` that GatherNd would read are {_EFFECTS[combiner]} `updates`."
-    return scatter
-
-
-def into_copy(combiner: str) -> Scatter:
-    def scatter(input_x: Node, indices: Node, updates: Node) -> Node:
-        return _tuples(input_x, indices, updates, combiner)
-
-    scatter.__doc__ = (
-        f"A copy of `input_x` in which the slices that GatherNd would read are {_EFFECTS[combiner]} `updates`."
-    )
-    return scatter
-
-
-def into_listed_rows(combiner: str) -> Scatter:
-    def scatter(x: Node, v: Node, indices: Ints) -> Node:
-        return _slices(x, 0, stacked(as_tuple(indices)), v, combiner)
-
-    scatter.__doc__ = f"A copy of `x` in which the rows at `indices` are {_EFFECTS[combiner]} those of `v`."
-    return scatter
 
 
 def scatter_nd(indices: Node, updates: Node, shape: Ints) -> Node:
@@ -93,46 +49,17 @@ def scatter_nd(indices: Node, updates: Node, shape: Ints) -> Node:
     return prims.scattered_sum(as_shape(shape), coordinates, updates)
 
 
-def _elements(x: Node, axis: int, index: Node, source: Value, reduction: str) -> Node:
-    """`source` may be larger than `index`, and then only its leading part is used."""
-    require_choice("reduction", reduction, _REDUCTIONS)
+def scatter_elements(x: Node, axis: int, index: Node, source: Value, combiner: str) -> Node:
+    """A copy of `x` with `source` combined into the elements that `gather_elements` would read.
+
+    `source` may be larger than `index`, and then only its leading part is used.
+    """
     if not isinstance(source, Node) or not source.ndim:
         source = prims.broadcast(converted(source, x.dtype), index.shape)
     if source.ndim != index.ndim or any(n > m for n, m in zip(index.shape, source.shape)):
         raise ValueError(f"the updates have shape {source.shape}. Pass at least the index's shape, {index.shape}.")
     updates = prims.strided_slice(source, [range(extent) for extent in index.shape])
-    return _scattered(x, elements_at(x.shape, index, axis), updates, _REDUCTIONS[reduction])
-
-
-def tensor_scatter_elements(
-    input_x: Node, indices: Node, updates: Node, axis: int = 0, reduction: str = "none"
-) -> Node:
-    """A copy of `input_x` with `updates` written, added or multiplied in where GatherD would read."""
-    require_shape("updates", updates, indices.shape)
-    return _elements(input_x, axis, indices, updates, reduction)
-
-
-def scatter(input: Node, axis: int, index: Node, src: Value, *, reduce: str = "none") -> Node:
-    """A copy of `input` with `src` written where GatherD would read; with `reduce`, added or multiplied in."""
-    return _elements(input, axis, index, src, reduce)
-
-
-def scatter_add_elements(x: Node, dim: int, index: Node, src: Node) -> Node:
-    """A copy of `x` with `src` added where GatherD would read."""
-    return _elements(x, dim, index, src, "add")
-
-
-def index_add(
-    x: Node, indices: Node, y: Node, axis: int, use_lock: bool = True, check_index_bound: bool = True
-) -> Node:
-    """Adds the slices of `y`, in place, to those of `x` at `indices` along `axis`. Indices are always checked."""
-    return assign(x, index_added(x, axis, indices, y))
-
-
-def index_added(x: Node, dim: int, index: Node, source: Node, *, alpha: Value = 1) -> Node:
-    """A copy of `x` with `alpha` times the slices of `source` added to those at `index` along `dim`."""
-    require_rank("indices", index, 1)
-    return _slices(x, dim, index, source if alpha == 1 else source * converted(alpha, source.dtype), "add")
+    return _scattered(x, elements_at(x.shape, index, axis), updates, combiner)
 
 
 def index_fill(x: Node, axis: int, index: Node, value: Value) -> Node:
@@ -207,19 +134,15 @@ _LARGEST = {
 }
 
 
-def segments(combiner: str) -> Scatter:
-    def reduce(x: Node, segment_ids: Node, num_segments: int) -> Node:
-        require_integer("segment_ids", segment_ids)
-        if segment_ids.shape != x.shape[: segment_ids.ndim]:
-            raise ValueError(f"`segment_ids` has shape {segment_ids.shape}. Pass one that shape {x.shape} starts with.")
-        require_at_least("num_segments", num_segments, 1)
-        lowest, highest = _extremes(x.dtype)
-        first = {"add": 0, "mul": 1, "maximum": lowest, "minimum": highest}[combiner]
-        dtype, rest = dtypes.float32 if x.dtype.is_half else x.dtype, x.shape[segment_ids.ndim :]
-        start, ids = prims.constant(first, dtype, (num_segments, *rest)), padded(segment_ids, len(rest))
-        coordinates: list[Node | int] = [ids, *range(segment_ids.ndim, x.ndim)]
-        return prims.cast(prims.scatter(start, coordinates, prims.cast(x, dtype), combiner, where=ids >= 0), x.dtype)
-
-    result = {"add": "sum", "mul": "product"}.get(combiner, combiner)
-    reduce.__doc__ = f"For each segment, the {result} of the slices of `x` that have its id. Negative ids are left out."
-    return reduce
+def reduce_segments(x: Node, segment_ids: Node, num_segments: int, combiner: str) -> Node:
+    """For each segment, combines the slices of `x` that have its id. Negative ids are left out."""
+    require_integer("segment_ids", segment_ids)
+    if segment_ids.shape != x.shape[: segment_ids.ndim]:
+        raise ValueError(f"`segment_ids` has shape {segment_ids.shape}. Pass one that shape {x.shape} starts with.")
+    require_at_least("num_segments", num_segments, 1)
+    lowest, highest = _extremes(x.dtype)
+    first = {"add": 0, "mul": 1, "maximum": lowest, "minimum": highest}[combiner]
+    dtype, rest = dtypes.float32 if x.dtype.is_half else x.dtype, x.shape[segment_ids.ndim :]
+    start, ids = prims.constant(first, dtype, (num_segments, *rest)), padded(segment_ids, len(rest))
+    coordinates: list[Node | int] = [ids, *range(segment_ids.ndim, x.ndim)]
+    return prims.cast(prims.scatter(start, coordinates, prims.cast(x, dtype), combiner, where=ids >= 0), x.dtype)

@@ -6,6 +6,7 @@ import math
 
 from .. import prims
 from ..ir import dtypes
+from ..ir.dtypes import DType
 from ..ir.graph import Node, Shape, building
 from .checks import counting_dtype, require_at_least, require_rank, require_shape
 from .gathering import axis_of, gather, require_integer
@@ -48,13 +49,15 @@ def unravelled(positions: Node, shape: Shape) -> tuple[Node, ...]:
     return positions, *reversed(coordinates)
 
 
-def nonzero(input: Node, *, as_tuple: bool = False) -> Node | tuple[Node, ...]:
-    """The int64 coordinates of the elements that are not zero: one row for each, or one tensor for each axis."""
+def nonzero(input: Node) -> tuple[Node, ...]:
+    """The coordinates of the elements that are not zero, as one tensor for each axis."""
     positions = true_positions(prims.cast(input, dtypes.bool_))
-    coordinates = tuple(prims.cast(each, dtypes.int64) for each in unravelled(positions, input.shape))
-    if as_tuple:
-        return coordinates
-    table = prims.concat([prims.reshape(column, (column.size, 1)) for column in coordinates], 1)
+    return tuple(prims.cast(each, dtypes.int64) for each in unravelled(positions, input.shape))
+
+
+def argwhere(input: Node) -> Node:
+    """The coordinates of the elements that are not zero, as one row for each."""
+    table = prims.concat([prims.reshape(column, (column.size, 1)) for column in nonzero(input)], 1)
     return prims.slice_axis(table, 1, range(input.ndim))
 
 
@@ -112,41 +115,35 @@ def _unsorted(values: Node, order: Node) -> Node:
     return prims.scatter(prims.constant(0, values.dtype, values.shape), [order], values)
 
 
-def _reported(x: Node, dim: int | None, firsts: Node, inverse: Node, *wanted: bool) -> Node | tuple[Node, ...]:
-    """The values at `firsts`, followed by the inverse and the counts if they are `wanted`."""
+def _reported(x: Node, dim: int | None, firsts: Node, inverse: Node) -> tuple[Node, Node, Node]:
+    """The values at `firsts`, the inverse and the counts."""
     inverse = prims.cast(inverse, dtypes.int64)
     counts = prims.constant(0, dtypes.int64, firsts.shape)
     counts = prims.scatter(counts, [inverse], prims.constant(1, dtypes.int64, inverse.shape), "add")
     values = gather(ravel(x), firsts, 0) if dim is None else gather(x, firsts, dim)
-    extras = prims.reshape(inverse, x.shape) if dim is None else inverse, counts
-    return (values, *(extra for extra, is_wanted in zip(extras, wanted) if is_wanted)) if any(wanted) else values
+    return values, prims.reshape(inverse, x.shape) if dim is None else inverse, counts
 
 
-def unique(input: Node) -> tuple[Node, Node]:
+def unique_in_order(input: Node, index_dtype: DType) -> tuple[Node, Node]:
     """The distinct values in the order in which they first occur, and for each element, its place among them."""
     order, starts = _sorted_runs(_as_rows(input, None))
     is_first = _unsorted(starts, order)
     leaders = gather(order, prims.scan(prims.select(starts, prims.iota(order.shape, 0), 0), 0, "maximum"), 0)
     inverse = _unsorted(gather(rank_among_true(is_first), leaders, 0), order)
-    inverse = prims.cast(inverse, dtypes.int64 if input.dtype is dtypes.int64 else inverse.dtype)
-    return masked_select(ravel(input), is_first), prims.reshape(inverse, input.shape)
+    return masked_select(ravel(input), is_first), prims.reshape(prims.cast(inverse, index_dtype), input.shape)
 
 
-def unique_method(
-    x: Node, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
-) -> Node | tuple[Node, ...]:
-    """The distinct values, or slices along `dim`, in ascending order; perhaps with the inverse and the counts."""
-    order, starts = _sorted_runs(_as_rows(x, dim))
+def unique(input: Node, axis: int | None) -> tuple[Node, Node, Node]:
+    """The distinct values, or slices along `axis`, in ascending order, with the inverse and the counts."""
+    order, starts = _sorted_runs(_as_rows(input, axis))
     inverse = _unsorted(rank_among_true(starts), order)
-    return _reported(x, dim, masked_select(order, starts), inverse, return_inverse, return_counts)
+    return _reported(input, axis, masked_select(order, starts), inverse)
 
 
-def unique_consecutive(
-    input: Node, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
-) -> Node | tuple[Node, ...]:
-    """The first of each run of equal values, or slices along `dim`; perhaps with the inverse and the counts."""
-    starts = _run_starts(_as_rows(input, dim))
-    return _reported(input, dim, true_positions(starts), rank_among_true(starts), return_inverse, return_counts)
+def unique_consecutive(input: Node, axis: int | None) -> tuple[Node, Node, Node]:
+    """As `unique`, with the first of each run of equal values or slices."""
+    starts = _run_starts(_as_rows(input, axis))
+    return _reported(input, axis, true_positions(starts), rank_among_true(starts))
 
 
 def _summary(name: str, counts: Node, total: Node) -> int:
@@ -158,15 +155,14 @@ def _summary(name: str, counts: Node, total: Node) -> int:
 
 
 def bincount(input: Node, weights: Node | None = None, minlength: int = 0) -> Node:
-    """How often each number from 0 up occurs in `input`, as float32, or the sum of its `weights`."""
+    """How often each number from 0 up occurs in `input`, or the sum of its `weights` in float64."""
     require_integer("input", input)
     require_rank("input", input, 1)
     require_at_least("minlength", minlength, 0)
     terms = prims.constant(1, dtypes.int64, input.shape) if weights is None else prims.cast(weights, dtypes.float64)
     require_shape("weights", terms, input.shape)
     length = _summary("input", input, prims.reduce_max(input, (0,))) + 1 if input.size else 0
-    totals = prims.scatter(prims.constant(0, terms.dtype, (max(length, minlength),)), [input], terms, "add")
-    return prims.cast(totals, weights.dtype if weights is not None and weights.dtype.is_float else dtypes.float32)
+    return prims.scatter(prims.constant(0, terms.dtype, (max(length, minlength),)), [input], terms, "add")
 
 
 def repeated_by(x: Node, repeats: Node, axis: int) -> Node:

@@ -11,7 +11,8 @@ from ..ir.dtypes import DType
 from ..ir.graph import Node
 from .activation import gelu_tanh_slope, sigmoid, softmax
 from .checks import Ints, axes_in, axis_in, require_float, require_rank
-from .promotion import F, in_float
+from .operands import F
+from .promotion import in_float
 
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 _FAST_GELU_SCALE = 1.702
@@ -136,7 +137,7 @@ def tanhshrink(input: Node) -> Node:
 @floats_only
 def log_softmax(logits: Node, axis: int = -1) -> Node:
     """The logarithm of `softmax`, without underflow."""
-    axes = axes_in(axis, logits.ndim)
+    axes = axes_in(axis, logits.ndim) or tuple(range(logits.ndim))
     if not logits.size:
         return logits
     shifted = logits - prims.reduce_max(logits, axes)
@@ -148,7 +149,7 @@ def log_softmax(logits: Node, axis: int = -1) -> Node:
 def log_softmax_grad(logits: Node, grad: Node, axis: int = -1) -> Node:
     """The gradient of `log_softmax`, from its result `logits`."""
     logits, grad = (prims.broadcast(each, prims.broadcast_shapes(logits.shape, grad.shape)) for each in (logits, grad))
-    return grad - prims.exp(logits) * prims.reduce_sum(grad, axes_in(axis, grad.ndim))
+    return grad - prims.exp(logits) * prims.reduce_sum(grad, (axes_in(axis, grad.ndim) or tuple(range(grad.ndim))))
 
 
 def softmin(x: Node, axis: Ints = -1, *, dtype: DType | None = None) -> Node:

@@ -10,10 +10,10 @@ from typing import Any
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
-from .checks import Value, require_float
+from .checks import require_float
 from .classify import isinf
 from .elementary import whole_power
-from .promotion import floats, in_float
+from .operands import rounded_once
 
 _BERNOULLI = 1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798  # B2, B4, ...
 _EULER_GAMMA = 0.5772156649015329
@@ -40,7 +40,9 @@ def _polynomial(x: Node, coefficients: Sequence[float]) -> Node:
 
 def _in_float64(function: Callable[[Node], Node], x: Node) -> Node:
     """For functions whose steps cancel."""
-    return prims.cast(function(prims.cast(x, dtypes.float64)), x.dtype)
+    wide = prims.cast(x, dtypes.float64)
+    require_float(x)
+    return prims.cast(function(wide), x.dtype)
 
 
 def _angle_from_whole(x: Node) -> Node:
@@ -48,12 +50,12 @@ def _angle_from_whole(x: Node) -> Node:
     return (x - prims.rint(x)) * math.pi
 
 
-def erfc(input: Value) -> Node:
+def erfc(input: Node) -> Node:
     """`1 - erf(input)`, accurate where that is tiny."""
-    return prims.erfc(*floats(input))
+    return prims.erfc(input)
 
 
-@in_float
+@rounded_once
 def erfinv(input: Node) -> Node:
     """The inverse of the error function."""
     size = prims.absolute(input)
@@ -107,7 +109,7 @@ def polygamma(n: int, input: Node) -> Node:
     """The `n`-th derivative of digamma."""
     if not 0 <= n <= _LARGEST_POLYGAMMA_ORDER:
         raise ValueError(f"`n` is {n}. Pass an order from 0 to {_LARGEST_POLYGAMMA_ORDER}.")
-    return _in_float64(functools.partial(_polygamma, n), *floats(input))
+    return _in_float64(functools.partial(_polygamma, n), input)
 
 
 def digamma(input: Node) -> Node:
@@ -134,7 +136,7 @@ def _lgamma_of_positive(x: Node) -> Node:
     return prims.select(large, prims.fma(x - 0.5, logarithm - 1, rest), near)
 
 
-@in_float
+@rounded_once
 def lgamma(input: Node) -> Node:
     """The logarithm of the gamma function's absolute value."""
     size = prims.absolute(input)
@@ -146,7 +148,7 @@ def lgamma(input: Node) -> Node:
     return prims.custom_gradient(result, [input], lambda dy, _: [dy * digamma(input)])
 
 
-@in_float
+@rounded_once
 def mvlgamma(input: Node, p: int) -> Node:
     """The logarithm of the multivariate gamma function of dimension `p`. NaN unless `input > (p - 1) / 2`."""
     if p < 1:
@@ -161,7 +163,7 @@ def logit(input: Node, eps: float | None = None) -> Node:
     return _logit(input, -1.0 if eps is None else eps)
 
 
-@in_float
+@rounded_once
 def _logit(x: Node, eps: float) -> Node:
     p = x if eps < 0 else prims.select(x < eps, eps, prims.select(x > 1 - eps, 1 - eps, x))
     # One logarithm in which nothing cancels. The odds are scaled where they could overflow.
@@ -173,14 +175,14 @@ def _logit(x: Node, eps: float) -> Node:
     return prims.custom_gradient(result, [x], lambda dy, _: [logit_grad(dy, x, eps)])
 
 
-@in_float
+@rounded_once
 def logit_grad(grad: Node, input: Node, eps: float = -1.0) -> Node:
     """The gradient of `logit`: 0 where `eps` clamps, and without it, NaN outside [0, 1]."""
     outside = (input < max(eps, 0)) | (input > 1 - max(eps, 0))
     return prims.select(outside, math.nan if eps < 0 else 0, grad / (input * (1 - input)))
 
 
-@in_float
+@rounded_once
 def sinc(input: Node) -> Node:
     """`sin(pi * input) / (pi * input)`, which is 1 at 0."""
     small = prims.absolute(input) < 0.01  # there the quotient's gradient would cancel

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from .. import prims
 from ..ir.graph import Node, building
-from .arithmetic import add, sub
 from .checks import Value
-from .promotion import converted
+from .operands import converted
 
 
 def assign(variable: Node, value: Value) -> Node:
@@ -24,13 +23,3 @@ def assign(variable: Node, value: Value) -> Node:
 def write(variable: Node, value: Value) -> None:
     """`assign` without a result, which saves a copy."""
     assign(variable, value)
-
-
-def assign_add(variable: Node, value: Value) -> Node:
-    """Adds `value` to `variable` in place, and returns the sum."""
-    return assign(variable, add(variable, value))
-
-
-def assign_sub(variable: Node, value: Value) -> Node:
-    """Subtracts `value` from `variable` in place, and returns the difference."""
-    return assign(variable, sub(variable, value))

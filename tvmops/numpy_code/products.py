@@ -45,7 +45,7 @@ def inner(a: Any, b: Any) -> Any:
 def einsum(subscripts: Any, *operands: Any, dtype: Any = None, optimize: Any = False) -> Any:
     if not isinstance(subscripts, str):
         raise lacking()
-    return compute(einsum_library.einsum_of, promoted(*(asarray(x, dtype) for x in operands)), subscripts)
+    return compute(einsum_library.einsum, promoted(*(asarray(x, dtype) for x in operands)), subscripts)
 
 
 @implements()

@@ -36,7 +36,7 @@ def axes_of(a: TracedArray, axis: Any) -> tuple[int, ...]:
 
 
 def _reduced(reducer: reduction.Reducer, x: Node, axes: Any, keepdims: Any) -> Node:
-    return reduction.reduced(reducer, x, axes, bool(keepdims)) if axes else reducer(x, ())
+    return reduction.reduced(reducer, x, axes, bool(keepdims))
 
 
 def _reduce(
@@ -160,15 +160,16 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
 def _position(function: Callable[..., Any]) -> Callable[..., Any]:
     def position(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
         a = asarray(a)
-        found = compute(function, a.ravel() if axis is None else a, 0 if axis is None else axes_of(a, axis)[0])
-        kept = (1,) * a.ndim if axis is None else np.expand_dims(found, axis).shape
-        return (found.reshape(kept) if keepdims else found).astype(np.intp)
+        axes = axes_of(a, axis)
+        _, found = compute(function, a.ravel() if axis is None else a, 0 if axis is None else axes[0])
+        sizes = (1 if at in axes else size for at, size in enumerate(a.shape) if keepdims or at not in axes)
+        return found.reshape(tuple(sizes))[()]
 
     return position
 
 
-implements("argmax")(_position(extremes.Extreme(larger=True).index))
-implements("argmin")(_position(extremes.Extreme(larger=False).index))
+implements("argmax")(_position(extremes.largest))
+implements("argmin")(_position(extremes.smallest))
 implements("ptp")(lambda a, axis=None, keepdims=False: a.max(axis, keepdims=keepdims) - a.min(axis, keepdims=keepdims))
 implements("count_nonzero")(lambda a, axis=None, keepdims=False: np.sum(a.astype(bool), axis, keepdims=keepdims))
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..library import selection, sorting
+from ..library.checks import require_choice
 from .array import TracedArray, asarray, compute
 from .dispatch import implements, lacking, stored
 from .reductions import along, axes_of
@@ -65,13 +66,14 @@ def sort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None)
 
 @implements()
 def argsort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    return compute(sorting.argsort, *_along_axis(a, axis)).astype(np.intp)
+    return compute(sorting.sort, *_along_axis(a, axis))[1]
 
 
 @implements()
 def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
+    require_choice("side", side, ("left", "right"))
     a, values = map(TracedArray, promoted(asarray(a), asarray(v)))
-    return compute(sorting.searchsorted, a, values.ravel(), side=side).reshape(values.shape)[()]
+    return compute(sorting.search_sorted, a, values.ravel(), side == "right").reshape(values.shape)[()]
 
 
 @implements()
@@ -118,7 +120,7 @@ def _digitize(x: Any, bins: Any, right: bool) -> Any:
 
 @implements()
 def nonzero(a: Any) -> Any:
-    return compute(selection.nonzero, asarray(a), as_tuple=True)
+    return compute(selection.nonzero, asarray(a))
 
 
 implements("flatnonzero")(lambda a: nonzero(a.ravel())[0])

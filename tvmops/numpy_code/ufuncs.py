@@ -26,6 +26,7 @@ from ..library import (
     special,
 )
 from ..library.checks import Value
+from ..library.operands import converted
 from . import masks, views
 from .array import READ_ONLY, TracedArray, asarray, compute
 from .dispatch import UFUNC_METHODS, implements, lacking, operand, stored
@@ -38,6 +39,16 @@ def _power(base: Value, exponent: Value) -> Node:
         if exponent == 0.5:
             return prims.sqrt(base)
     return elementary.pow(base, exponent)
+
+
+def _reciprocal(x: Node) -> Node:
+    return elementary.reciprocal(x if x.dtype.is_inexact else prims.cast(x, dtypes.float32))
+
+
+def _ldexp(x: Value, exponent: Value) -> Node:
+    """The exponent is an integer."""
+    dtype = x.dtype if isinstance(x, Node) else dtypes.float64
+    return elementary.ldexp(converted(x, dtype), converted(exponent, dtype))
 
 
 def _cube_root(x: Node) -> Node:
@@ -78,9 +89,9 @@ def _named(module: Any, names: str) -> dict[str, Callable[..., Any]]:
 
 # By name, which also finds SciPy's.
 UFUNCS: dict[str, Callable[..., Any]] = {
-    **_named(arithmetic, "add subtract=sub multiply=mul divide=true_divide true_divide negative=neg square sqrt"),
+    **_named(arithmetic, "add subtract=sub multiply=mul divide=div true_divide=div negative=neg square sqrt"),
     **_named(arithmetic, "exp log erf maximum minimum equal not_equal less less_equal greater greater_equal"),
-    **_named(elementary, "float_power=pow reciprocal hypot exp2 expm1 log2 log10 log1p logaddexp logaddexp2 ldexp"),
+    **_named(elementary, "float_power=pow hypot exp2 expm1 log2 log10 log1p logaddexp logaddexp2"),
     **_named(elementary, "sin cos tan arcsin=asin arccos=acos arctan=atan arctan2=atan2 sinh cosh"),
     **_named(elementary, "arcsinh=asinh arccosh=acosh arctanh=atanh deg2rad rad2deg radians=deg2rad degrees=rad2deg"),
     **_named(rounding, "floor ceil trunc rint absolute fabs=absolute sign copysign heaviside nextafter gcd lcm"),
@@ -93,6 +104,7 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     **_named(activation, "tanh expit=sigmoid"),
     **{"power": _power, "cbrt": _cube_root, "ndtr": _normal_distribution, "divmod": _divmod, "modf": _modf},
     **{"positive": _same, "conjugate": complex_numbers.conj, "matmul": _matmul},
+    **{"reciprocal": _reciprocal, "ldexp": _ldexp},
 }
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 

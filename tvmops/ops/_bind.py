@@ -155,6 +155,11 @@ def function(library_function: Callable[..., Any], name: str = "") -> Callable[.
     return exported(op(library_function, name or library_function.__name__))
 
 
+def both_forms(name: str, library_function: Callable[..., Any], /, **defaults: Any) -> tuple[Any, Callable[..., Any]]:
+    """The `primitive` and the `function`."""
+    return primitive(name, library_function, **defaults), function(library_function)
+
+
 def method(library_function: Callable[..., Any], name: str) -> None:
     """Adds a Tensor method whose arguments differ from those of the `ops.*` function."""
     methods(op(library_function, name))

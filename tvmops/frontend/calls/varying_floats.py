@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
 from ..._errors import user_line
 from ...ir import dtypes
-from ...library import arithmetic
 from ..tensors import arrays
 from ..tensors.tensor import Tensor, tensor_on
 
-# These round a number to the tensor's dtype and do nothing else with it, so no bit of the result changes.
-TAKING_ANY_FLOAT = (arithmetic.add, arithmetic.sub, arithmetic.mul, arithmetic.true_divide, arithmetic.div)
+TAKING_ANY_FLOAT: set[Callable[..., Any]] = set()
 _NEW_VALUES_TRACED = 32  # at one line; literals get plans of their own, which are quicker to call
 _RECENT_VALUES = 64
 _PLACES_KEPT = 1024
+
+
+def taking_any_float(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Marks an op that rounds a number to the tensor's dtype and does nothing else with it, so no bit would change."""
+    TAKING_ANY_FLOAT.add(function)
+    return function
 
 
 class ChangingFloats:

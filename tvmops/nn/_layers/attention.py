@@ -10,7 +10,7 @@ from ..._errors import explaining
 from ...frontend.cells.cell import Cell
 from ...frontend.tensors.tensor import Tensor
 from ...ir.dtypes import bool_, float32
-from ...library.random import require_probability
+from ...library.checks import require_probability
 from ._settings import require_counts, weight
 from .linear import Dense
 

@@ -8,7 +8,7 @@ from ... import ops
 from ..._errors import explaining
 from ...frontend.cells.cell import Cell
 from ...frontend.tensors.tensor import Tensor
-from ...library.random import require_probability
+from ...library.checks import require_probability
 
 __all__ = ["Dropout", "Dropout1d", "Dropout2d", "Dropout3d"]
 

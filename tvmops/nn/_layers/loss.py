@@ -10,9 +10,9 @@ from ..._errors import explaining
 from ...frontend.calls.eager import op
 from ...frontend.cells.cell import Cell
 from ...frontend.tensors.tensor import Tensor
-from ...library import class_losses, losses
-from ...library.checks import require_choice
-from ...library.random import require_probability
+from ...library.checks import require_choice, require_probability
+from ...library.losses import REDUCTIONS
+from ...ops._adapters import class_losses, losses
 from ._settings import require_type
 
 __all__ = [
@@ -43,7 +43,7 @@ _softmax_cross_entropy = op(class_losses.reduced_softmax_cross_entropy, "Softmax
 class LossBase(Cell):
     """The base of losses. A subclass computes a loss for each element in `construct`, and returns `get_loss` of it."""
 
-    _reductions: tuple[str, ...] = losses.REDUCTIONS
+    _reductions: tuple[str, ...] = REDUCTIONS
 
     def __init__(self, reduction: str = "mean") -> None:
         super().__init__()
@@ -126,7 +126,7 @@ class SoftMarginLoss(LossBase):
 class KLDivLoss(LossBase):
     """The divergence of log-probabilities from `labels`. `reduction` may also be "batchmean"."""
 
-    _reductions = (*losses.REDUCTIONS, "batchmean")
+    _reductions = (*REDUCTIONS, "batchmean")
 
     def construct(self, logits: Tensor, labels: Tensor) -> Tensor:
         return ops.kl_div(logits, labels, self.reduction)

@@ -10,8 +10,7 @@ from ..._errors import explaining
 from ...frontend.cells.cell import Cell
 from ...frontend.tensors.tensor import Tensor
 from ...ir.dtypes import float32
-from ...library.checks import require_choice, require_rank
-from ...library.random import require_probability
+from ...library.checks import require_choice, require_probability, require_rank
 from ._settings import require_counts, require_type, weight
 
 __all__ = [

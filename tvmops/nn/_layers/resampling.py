@@ -8,7 +8,7 @@ from ... import ops
 from ..._errors import explaining
 from ...frontend.cells.cell import Cell
 from ...frontend.tensors.tensor import Tensor
-from ...library.adaptive_pooling import bin_counts
+from ...ops._adapters.adaptive_pooling import bin_counts
 
 __all__ = [
     "AdaptiveAvgPool1d",

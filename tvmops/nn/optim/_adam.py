@@ -10,7 +10,7 @@ from ... import ops
 from ...frontend.calls.eager import op
 from ...frontend.tensors.parameter import Parameter, ParameterTuple
 from ...frontend.tensors.tensor import Tensor
-from ...library import adam
+from ...ops._adapters import adam
 from .._hyperparameters import fraction, positive
 from ._by_rule import ByRule, scalar_state
 

@@ -9,55 +9,52 @@ import numpy as np
 from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 from ...library import arithmetic as library
-from .._bind import function, grad_primitive, methods, operator, primitive
+from .._adapters import arithmetic as adapters
+from .._adapting import floating, promoting, spelled
+from .._bind import both_forms, function, grad_primitive, methods, operator, primitive
 from .._spellings import by_dim
 
-Add = TensorAdd = primitive("Add", library.add)
-Sub = primitive("Sub", library.sub)
-Mul = primitive("Mul", library.mul)
-Div = primitive("Div", library.true_divide)
-RealDiv = primitive("RealDiv", library.real_div)
-Neg = primitive("Neg", library.neg)
+Add = TensorAdd = primitive("Add", adapters.add)
+Sub = primitive("Sub", adapters.sub)
+Mul = primitive("Mul", adapters.mul)
+Div = primitive("Div", adapters.true_divide)
+RealDiv = primitive("RealDiv", adapters.real_div)
+Neg, neg = both_forms("Neg", promoting(library.neg))
 Square = primitive("Square", library.square)
-Sqrt = primitive("Sqrt", library.sqrt)
-Exp = primitive("Exp", library.exp)
-Log = primitive("Log", library.log)
-Erf = primitive("Erf", library.erf)
-Maximum = primitive("Maximum", library.maximum)
-Minimum = primitive("Minimum", library.minimum)
-MaximumGrad = grad_primitive("MaximumGrad", library.maximum_grad, grad_x=True, grad_y=True)
-MinimumGrad = grad_primitive("MinimumGrad", library.minimum_grad, grad_x=True, grad_y=True)
-Equal = primitive("Equal", library.equal)
-NotEqual = primitive("NotEqual", library.not_equal)
-Less = primitive("Less", library.less)
-LessEqual = primitive("LessEqual", library.less_equal)
-Greater = primitive("Greater", library.greater)
-GreaterEqual = primitive("GreaterEqual", library.greater_equal)
-Select = primitive("Select", library.select)
-Cast = primitive("Cast", library.cast)
+Sqrt, sqrt = both_forms("Sqrt", floating(spelled(library.sqrt, "sqrt(x)")))
+Exp, exp = both_forms("Exp", floating(library.exp))
+Log, log = both_forms("Log", floating(library.log))
+Erf, erf = both_forms("Erf", floating(library.erf))
+Maximum, maximum = both_forms("Maximum", promoting(library.maximum))
+Minimum, minimum = both_forms("Minimum", promoting(library.minimum))
+MaximumGrad = grad_primitive("MaximumGrad", adapters.maximum_grad, grad_x=True, grad_y=True)
+MinimumGrad = grad_primitive("MinimumGrad", adapters.minimum_grad, grad_x=True, grad_y=True)
+Equal, equal = both_forms("Equal", promoting(library.equal))
+NotEqual, not_equal = both_forms("NotEqual", promoting(library.not_equal))
+Less, less = both_forms("Less", promoting(library.less))
+LessEqual, less_equal = both_forms("LessEqual", promoting(library.less_equal))
+Greater, greater = both_forms("Greater", promoting(library.greater))
+GreaterEqual, greater_equal = both_forms("GreaterEqual", promoting(library.greater_equal))
+Select = primitive("Select", adapters.select)
+Cast = primitive("Cast", adapters.cast)
 
-add = tensor_add = function(library.add)
-sub = subtract = tensor_sub = function(library.sub)
-mul = multiply = tensor_mul = function(library.mul)
-div = divide = function(library.div)
-tensor_div = function(library.real_div, "tensor_div")
-true_divide = function(library.true_divide)
-neg = negative = function(library.neg)
+add = tensor_add = function(adapters.add)
+sub = subtract = tensor_sub = function(adapters.sub)
+mul = multiply = tensor_mul = function(adapters.mul)
+div = divide = function(adapters.div)
+tensor_div = function(adapters.real_div, "tensor_div")
+true_divide = function(adapters.true_divide)
+negative = neg
 square = function(library.square)
-sqrt = function(library.sqrt)
-exp = tensor_exp = function(library.exp)
-log = function(library.log)
-erf = function(library.erf)
-maximum = function(library.maximum)
-minimum = function(library.minimum)
-equal = eq = function(library.equal)
-not_equal = ne = function(library.not_equal)
-less = lt = tensor_lt = function(library.less)
-less_equal = le = tensor_le = function(library.less_equal)
-greater = gt = tensor_gt = function(library.greater)
-greater_equal = ge = tensor_ge = function(library.greater_equal)
-select = function(library.select)
-cast = function(library.cast)
+tensor_exp = exp
+eq = equal
+ne = not_equal
+lt = tensor_lt = less
+le = tensor_le = less_equal
+gt = tensor_gt = greater
+ge = tensor_ge = greater_equal
+select = function(adapters.select)
+cast = function(adapters.cast)
 
 
 def _select_elements(self: Tensor, condition: Tensor, y: Any) -> Tensor:

@@ -1,6 +1,6 @@
 """Clipping by norm."""
 
-from ...library import clipping as library
+from .._adapters import clipping as library
 from .._bind import function
 
 clip_by_global_norm = function(library.clip_by_global_norm)

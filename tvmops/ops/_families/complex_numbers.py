@@ -2,20 +2,20 @@
 
 from ...frontend.tensors.tensor import Tensor
 from ...library import complex_numbers as library
-from .._bind import exported, function, methods, primitive
+from .._adapting import floating
+from .._bind import both_forms, exported, function, methods, primitive
 
 Complex = primitive("Complex", library.make_complex)
 ComplexAbs = primitive("ComplexAbs", library.complex_abs)
 Conj = primitive("Conj", library.conj)
 Real = primitive("Real", library.real)
 Imag = primitive("Imag", library.imag)
-Angle = primitive("Angle", library.angle)
+Angle, angle = both_forms("Angle", floating(library.angle))
 Polar = primitive("Polar", library.polar)
 
 conj = function(library.conj)
 real = function(library.real)
 imag = function(library.imag)
-angle = function(library.angle)
 polar = function(library.polar)
 isreal = function(library.isreal)
 adjoint = function(library.adjoint)

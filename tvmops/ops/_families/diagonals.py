@@ -1,26 +1,27 @@
 """Diagonals, triangles and bands."""
 
 from ...library import diagonals as library
+from .._adapters import diagonals as adapters
 from .._bind import REQUIRED, function, grad_primitive, method, methods, primitive
 
-Diag = primitive("Diag", library.diag)
-DiagPart = primitive("DiagPart", library.diag_part)
-FillDiagonal = primitive("FillDiagonal", library.fill_diagonal, fill_value=REQUIRED, wrap=False)
+Diag = primitive("Diag", adapters.diag)
+DiagPart = primitive("DiagPart", adapters.diag_part)
+FillDiagonal = primitive("FillDiagonal", adapters.fill_diagonal, fill_value=REQUIRED, wrap=False)
 Tril = primitive("Tril", library.tril, diagonal=0)
 Triu = primitive("Triu", library.triu, diagonal=0)
-MatrixBandPart = primitive("MatrixBandPart", library.matrix_band_part)
-Trace = primitive("Trace", library.trace)
-TraceGrad = grad_primitive("TraceGrad", library.trace_grad)
+MatrixBandPart = primitive("MatrixBandPart", adapters.matrix_band_part)
+Trace = primitive("Trace", adapters.trace)
+TraceGrad = grad_primitive("TraceGrad", adapters.trace_grad)
 
-diag = function(library.diag)
+diag = function(adapters.diag)
 diagonal = function(library.diagonal)
 diag_embed = function(library.diag_embed)
 diagflat = function(library.diagflat)
 tril = function(library.tril)
 triu = function(library.triu)
-matrix_band_part = function(library.matrix_band_part)
-trace = function(library.trace)
+matrix_band_part = function(adapters.matrix_band_part)
+trace = function(adapters.trace)
 
 methods(diag, diagonal, diagflat, tril, triu)
-method(library.fill_diagonal, "fill_diagonal")
-method(library.trace_method, "trace")
+method(adapters.fill_diagonal, "fill_diagonal")
+method(adapters.trace_method, "trace")

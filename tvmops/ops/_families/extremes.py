@@ -7,8 +7,8 @@ from typing import Any
 
 from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
-from ...library import extremes as library
-from ...library.extremes import LARGEST, SMALLEST
+from .._adapters import extremes as adapters
+from .._adapters.extremes import LARGEST, SMALLEST
 from .._bind import function, method, methods, primitive
 from .._spellings import as_function, or_older
 
@@ -23,7 +23,7 @@ max = function(LARGEST.value_and_index, "max")
 min = function(SMALLEST.value_and_index, "min")
 amax = function(LARGEST.value, "amax")
 amin = function(SMALLEST.value, "amin")
-aminmax = function(library.aminmax)
+aminmax = function(adapters.aminmax)
 
 
 def _overloaded(value: Callable[..., Any], value_and_index: Callable[..., Any]) -> Callable[..., Any]:
@@ -40,4 +40,4 @@ def _overloaded(value: Callable[..., Any], value_and_index: Callable[..., Any]) 
 methods(argmax, argmin, amax, amin, aminmax, max=_overloaded(amax, max), min=_overloaded(amin, min))
 method(LARGEST.value_and_index_along, "argmax_with_value")
 method(SMALLEST.value_and_index_along, "argmin_with_value")
-method(library.ptp, "ptp")
+method(adapters.ptp, "ptp")

@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ...ir.graph import Node
-from ...library import activation, arithmetic, combining, rounding, special
+from ...library import activation, arithmetic, rounding, special
 from ...library.checks import Value
-from ...library.promotion import converted
+from ...library.operands import converted
+from ...library.promotion import in_float
+from .._adapters.arithmetic import add, div, mul, sub
+from .._adapters.combining import clamp, masked_fill
+from .._adapting import floating, promoting
 from .._bind import methods
 from .._spellings import in_place
 
@@ -24,19 +28,19 @@ _COMPUTED_BY: dict[str, Callable[..., Node]] = {
     "copy_": _replaced,
     "fill_": _replaced,
     "zero_": _zeroed,
-    "add_": arithmetic.add,
-    "sub_": arithmetic.sub,
-    "mul_": arithmetic.mul,
-    "div_": arithmetic.div,
-    "exp_": arithmetic.exp,
-    "log_": arithmetic.log,
-    "floor_": rounding.floor,
-    "floor_divide_": rounding.floor_div,
-    "remainder_": rounding.remainder,
+    "add_": add,
+    "sub_": sub,
+    "mul_": mul,
+    "div_": div,
+    "exp_": floating(arithmetic.exp),
+    "log_": floating(arithmetic.log),
+    "floor_": promoting(rounding.floor),
+    "floor_divide_": promoting(rounding.floor_div),
+    "remainder_": promoting(rounding.remainder),
     "sign_": rounding.sign,
-    "clamp_": combining.clamp,
-    "masked_fill_": combining.masked_fill,
-    "erfinv_": special.erfinv,
+    "clamp_": clamp,
+    "masked_fill_": masked_fill,
+    "erfinv_": in_float(special.erfinv),
     "sigmoid_": activation.sigmoid,
     "tanh_": activation.tanh,
 }

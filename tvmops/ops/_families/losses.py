@@ -1,6 +1,9 @@
 """Losses."""
 
-from ...library import class_losses, losses
+from ...library import class_losses as class_library
+from ...library import losses as library
+from ...library.promotion import in_float
+from .._adapters import class_losses, losses
 from .._bind import function, grad_primitive, primitive
 
 _MEAN = {"reduction": "mean"}
@@ -21,7 +24,9 @@ BCEWithLogitsLoss = primitive("BCEWithLogitsLoss", losses.binary_cross_entropy_w
 BinaryCrossEntropy = primitive("BinaryCrossEntropy", losses.binary_cross_entropy, **_MEAN)
 KLDivLoss = primitive("KLDivLoss", losses.kl_div, **_MEAN)
 SoftMarginLoss = primitive("SoftMarginLoss", losses.soft_margin_loss, **_MEAN)
-TripletMarginLoss = primitive("TripletMarginLoss", losses.triplet_margin_loss, p=2, swap=False, eps=1e-6, **_MEAN)
+TripletMarginLoss = primitive(
+    "TripletMarginLoss", in_float(library.triplet_margin_loss), p=2, swap=False, eps=1e-6, **_MEAN
+)
 SmoothL1Loss = primitive("SmoothL1Loss", losses.smooth_l1_loss, **_SMOOTH)
 L2Loss = primitive("L2Loss", losses.l2_loss)
 
@@ -37,13 +42,13 @@ SmoothL1LossGrad = grad_primitive("SmoothL1LossGrad", losses.smooth_l1_loss_grad
 
 cross_entropy = function(class_losses.cross_entropy)
 nll_loss = function(class_losses.nll_loss)
-multi_margin_loss = function(class_losses.multi_margin_loss)
+multi_margin_loss = function(class_library.multi_margin_loss)
 binary_cross_entropy = function(losses.binary_cross_entropy)
 binary_cross_entropy_with_logits = function(losses.binary_cross_entropy_with_logits)
 kl_div = function(losses.kl_div)
-mse_loss = function(losses.mse_loss)
-l1_loss = function(losses.l1_loss)
+mse_loss = function(in_float(library.mse_loss))
+l1_loss = function(in_float(library.l1_loss))
 smooth_l1_loss = function(losses.smooth_l1_loss)
-huber_loss = function(losses.huber_loss)
+huber_loss = function(in_float(library.huber_loss))
 soft_margin_loss = function(losses.soft_margin_loss)
-triplet_margin_loss = function(losses.triplet_margin_loss)
+triplet_margin_loss = function(in_float(library.triplet_margin_loss))

@@ -8,25 +8,25 @@ from typing import Any
 from ...frontend.calls.eager import op
 from ...frontend.tensors.tensor import Tensor
 from ...library import norms as library
-from .._bind import REQUIRED, function, grad_primitive, methods, primitive
+from ...library.promotion import in_float
+from .._adapters import norms as adapters
+from .._bind import REQUIRED, both_forms, function, grad_primitive, methods, primitive
 from .._spellings import or_older
 
-EuclideanNorm = primitive("EuclideanNorm", library.euclidean_norm, keep_dims=False)
-LpNorm = primitive("LpNorm", library.lp_norm, axis=REQUIRED, p=2, keep_dims=False, epsilon=1e-12)
-Renorm = primitive("Renorm", library.renorm, p=REQUIRED, dim=REQUIRED, maxnorm=REQUIRED)
-Cdist = primitive("Cdist", library.cdist, p=2.0)
-CdistGrad = grad_primitive("CdistGrad", library.cdist_grad, p=2.0)
-ReduceStd = primitive("ReduceStd", library.reduce_std, axis=(), unbiased=True, keep_dims=False)
+EuclideanNorm = primitive("EuclideanNorm", adapters.euclidean_norm, keep_dims=False)
+LpNorm = primitive("LpNorm", adapters.lp_norm, axis=REQUIRED, p=2, keep_dims=False, epsilon=1e-12)
+Renorm, renorm = both_forms("Renorm", in_float(library.renorm), p=REQUIRED, dim=REQUIRED, maxnorm=REQUIRED)
+Cdist, cdist = both_forms("Cdist", in_float(library.cdist), p=2.0)
+CdistGrad = grad_primitive("CdistGrad", adapters.cdist_grad, p=2.0)
+ReduceStd = primitive("ReduceStd", adapters.reduce_std, axis=(), unbiased=True, keep_dims=False)
 
-norm = function(library.norm)
-vector_norm = function(library.vector_norm)
-renorm = function(library.renorm)
-dist = function(library.dist)
-cdist = function(library.cdist)
-var = function(library.var)
-std = or_older(function(library.std), op(library.reduce_std, "std"), "unbiased")
-var_mean = function(library.var_mean)
-std_mean = function(library.std_mean)
+norm = function(adapters.norm)
+vector_norm = function(adapters.vector_norm)
+dist = function(in_float(library.dist))
+var = function(adapters.var)
+std = or_older(function(adapters.std), op(adapters.reduce_std, "std"), "unbiased")
+var_mean = function(adapters.var_mean)
+std_mean = function(adapters.std_mean)
 
 
 def _overloaded(spread: Callable[..., Tensor]) -> Callable[..., Tensor]:

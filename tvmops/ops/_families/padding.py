@@ -5,30 +5,30 @@ from typing import Any
 from ...frontend.calls.eager import op
 from ...frontend.tensors.tensor import Tensor
 from ...library import blocks
-from ...library import padding as library
+from .._adapters import padding as adapters
 from .._bind import REQUIRED, exported, function, methods, primitive
 
-Pad = primitive("Pad", library.zero_pad, paddings=REQUIRED)
-PadV3 = primitive("PadV3", library.pad_v3, mode="constant", paddings_contiguous=True)
-MirrorPad = primitive("MirrorPad", library.mirror_pad, mode="REFLECT")
-Padding = primitive("Padding", library.padding, pad_dim_size=8)
-SpaceToBatch = primitive("SpaceToBatch", blocks.space_to_batch_nd, block_size=REQUIRED, paddings=REQUIRED)
-SpaceToBatchND = primitive("SpaceToBatchND", blocks.space_to_batch_nd, block_shape=REQUIRED, paddings=REQUIRED)
-BatchToSpace = primitive("BatchToSpace", blocks.batch_to_space, block_size=REQUIRED, crops=REQUIRED)
-BatchToSpaceND = primitive("BatchToSpaceND", blocks.batch_to_space_nd, block_shape=REQUIRED, crops=REQUIRED)
-BatchToSpaceNDV2 = primitive("BatchToSpaceNDV2", blocks.batch_to_space_nd)
+Pad = primitive("Pad", adapters.zero_pad, paddings=REQUIRED)
+PadV3 = primitive("PadV3", adapters.pad_v3, mode="constant", paddings_contiguous=True)
+MirrorPad = primitive("MirrorPad", adapters.mirror_pad, mode="REFLECT")
+Padding = primitive("Padding", adapters.padding, pad_dim_size=8)
+SpaceToBatch = primitive("SpaceToBatch", adapters.space_to_batch_nd, block_size=REQUIRED, paddings=REQUIRED)
+SpaceToBatchND = primitive("SpaceToBatchND", adapters.space_to_batch_nd, block_shape=REQUIRED, paddings=REQUIRED)
+BatchToSpace = primitive("BatchToSpace", adapters.batch_to_space, block_size=REQUIRED, crops=REQUIRED)
+BatchToSpaceND = primitive("BatchToSpaceND", adapters.batch_to_space_nd, block_shape=REQUIRED, crops=REQUIRED)
+BatchToSpaceNDV2 = primitive("BatchToSpaceNDV2", adapters.batch_to_space_nd)
 SpaceToDepth = primitive("SpaceToDepth", blocks.space_to_depth, block_size=REQUIRED)
 DepthToSpace = primitive("DepthToSpace", blocks.depth_to_space, block_size=REQUIRED)
 
-padding = function(library.padding)
-space_to_batch_nd = function(blocks.space_to_batch_nd)
-batch_to_space_nd = function(blocks.batch_to_space_nd)
+padding = function(adapters.padding)
+space_to_batch_nd = function(adapters.space_to_batch_nd)
+batch_to_space_nd = function(adapters.batch_to_space_nd)
 pixel_shuffle = function(blocks.pixel_shuffle)
 pixel_unshuffle = function(blocks.pixel_unshuffle)
 
 methods(space_to_batch_nd, batch_to_space_nd)
 
-_pad, _pad_every_axis = op(library.pad, "pad"), op(library.zero_pad, "pad")
+_pad, _pad_every_axis = op(adapters.pad, "pad"), op(adapters.zero_pad, "pad")
 
 
 @exported

@@ -1,6 +1,7 @@
 """Activations made of straight or quadratic pieces."""
 
 from ...library import piecewise_activations as library
+from .._adapters import piecewise_activations as adapters
 from .._bind import function, methods, primitive
 
 ReLU6 = primitive("ReLU6", library.relu6)
@@ -13,7 +14,7 @@ SoftShrink = primitive("SoftShrink", library.softshrink, lambd=0.5)
 relu6 = function(library.relu6)
 leaky_relu = function(library.leaky_relu)
 prelu = function(library.prelu)
-hardtanh = function(library.hardtanh)
+hardtanh = function(adapters.hardtanh)
 hardsigmoid = function(library.hardsigmoid)
 hardswish = function(library.hardswish)
 hardshrink = function(library.hardshrink)

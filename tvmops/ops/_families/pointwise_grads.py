@@ -1,6 +1,7 @@
 """The gradient ops of elementwise functions and activations."""
 
-from ...library import piecewise_activations, pointwise_grads, smooth_activations
+from ...library import piecewise_activations, smooth_activations
+from .._adapters import pointwise_grads
 from .._bind import grad_primitive
 
 AbsGrad = grad_primitive("AbsGrad", pointwise_grads.abs_grad)

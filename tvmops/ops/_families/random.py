@@ -12,9 +12,11 @@ from ...frontend.tracing import seeds
 from ...ir import dtypes
 from ...library import random as library
 from ...library import random_activations
+from ...library.checks import require_probability
+from .._adapters import random as adapters
 from .._bind import Primitive, exported, grad_primitive, methods
 
-DropoutGrad = grad_primitive("DropoutGrad", library.dropout_grad, keep_prob=0.5)
+DropoutGrad = grad_primitive("DropoutGrad", adapters.dropout_grad, keep_prob=0.5)
 
 
 class _Random(Primitive):
@@ -39,15 +41,15 @@ class _Random(Primitive):
         return self._draw(state, *inputs, **kwargs)
 
 
-class StandardNormal(_Random, function=library.standard_normal):
+class StandardNormal(_Random, function=adapters.standard_normal):
     """Called with a shape, it gives standard normal float32 values."""
 
 
-class UniformReal(_Random, function=library.rand):
+class UniformReal(_Random, function=adapters.rand):
     """Called with a shape, it gives float32 values from 0 up to 1."""
 
 
-class UniformInt(_Random, function=library.uniform_int):
+class UniformInt(_Random, function=adapters.uniform_int):
     """Called with a shape, `minval` and `maxval`, it gives int32 values from the one up to the other."""
 
 
@@ -55,27 +57,27 @@ class _Dropout(_Random):
     def __init__(self, keep_prob: float = 0.5, Seed0: int = 0, Seed1: int = 0) -> None:
         super().__init__(Seed0, Seed1)
         try:
-            library.require_probability("keep_prob", keep_prob)
+            require_probability("keep_prob", keep_prob)
         except (TypeError, ValueError) as error:
             raise explained(error, self.name) from None
         self.keep_prob = keep_prob
 
 
-class Dropout(_Dropout, function=library.dropout_with_mask):
+class Dropout(_Dropout, function=adapters.dropout_with_mask):
     """Keeps each element with `keep_prob`, divided by that. Also returns the mask of 1s and 0s, in the same dtype."""
 
     def __call__(self, x: Tensor) -> Any:
         return super().__call__(x, self.keep_prob)
 
 
-class Dropout2D(_Dropout, function=library.channel_dropout_with_mask):
+class Dropout2D(_Dropout, function=adapters.channel_dropout_with_mask):
     """Keeps each channel of an NCHW tensor with `keep_prob`, divided by that. Also returns the Bool mask."""
 
     def __call__(self, x: Tensor) -> Any:
         return super().__call__(x, self.keep_prob, 2)
 
 
-class Dropout3D(_Dropout, function=library.channel_dropout_with_mask):
+class Dropout3D(_Dropout, function=adapters.channel_dropout_with_mask):
     """Keeps each channel of an NCDHW tensor with `keep_prob`, divided by that. Also returns the Bool mask."""
 
     def __call__(self, x: Tensor) -> Any:
@@ -97,21 +99,21 @@ def _drawing(library_function: Callable[..., Any], seed_at: int | None = None, n
     return exported(call)
 
 
-rand = _drawing(library.rand)
-randn = _drawing(library.randn)
-randint = _drawing(library.randint, 3)
-rand_like = _drawing(library.rand_like, 1)
-randn_like = _drawing(library.randn_like, 1)
-randint_like = _drawing(library.randint_like, 3)
-standard_normal = _drawing(library.standard_normal, 1)
-normal = _drawing(library.normal, 3)
+rand = _drawing(adapters.rand)
+randn = _drawing(adapters.randn)
+randint = _drawing(adapters.randint, 3)
+rand_like = _drawing(adapters.rand_like, 1)
+randn_like = _drawing(adapters.randn_like, 1)
+randint_like = _drawing(adapters.randint_like, 3)
+standard_normal = _drawing(adapters.standard_normal, 1)
+normal = _drawing(adapters.normal, 3)
 bernoulli = _drawing(library.bernoulli, 2)
 methods(bernoulli)
 rrelu = _drawing(random_activations.rrelu)
 gumbel_softmax = _drawing(random_activations.gumbel_softmax)
-_uniform = _drawing(library.uniform)
-_uniform_integers = _drawing(library.randint, name="uniform")
-_dropout = _drawing(library.dropout)
+_uniform = _drawing(adapters.uniform)
+_uniform_integers = _drawing(adapters.randint, name="uniform")
+_dropout = _drawing(adapters.dropout)
 
 
 @exported
@@ -135,7 +137,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, seed: int | No
 
 
 def _channel_dropout(rank: int) -> Callable[..., Tensor]:
-    run = _drawing(library.channel_dropout, name=f"dropout{rank}d")
+    run = _drawing(adapters.channel_dropout, name=f"dropout{rank}d")
 
     def call(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
         return run(input, p, rank) if _is_training(training, run.__name__) else input

@@ -5,6 +5,7 @@ from typing import Any
 from ...frontend.calls.eager import op
 from ...frontend.tensors.tensor import Tensor
 from ...library import repeating as library
+from .._adapters import repeating as adapters
 from .._bind import REQUIRED, exported, function, method, methods, primitive
 from .._spellings import respelled
 
@@ -13,16 +14,16 @@ Tile = primitive("Tile", library.tile)
 Meshgrid = primitive("Meshgrid", library.meshgrid, indexing="xy")
 
 broadcast_to = expand = function(library.broadcast_to)
-expand_as = function(library.expand_as)
+expand_as = function(adapters.expand_as)
 tile = function(library.tile)
 repeat_elements = function(library.repeat_elements)
-repeat_interleave = function(library.repeat_interleave)
+repeat_interleave = function(adapters.repeat_interleave)
 
 methods(expand_as, respelled(repeat_interleave, dim="axis"))
-method(library.expand_method, "expand")
-method(library.expand_method, "broadcast_to")
-method(library.tile_method, "tile")
-method(library.repeat_method, "repeat")
+method(adapters.expand_method, "expand")
+method(adapters.expand_method, "broadcast_to")
+method(adapters.tile_method, "tile")
+method(adapters.repeat_method, "repeat")
 
 _meshgrid = op(library.meshgrid, "meshgrid")
 

@@ -1,7 +1,7 @@
 """Resizing, and pooling to a given size."""
 
-from ...library import adaptive_pooling as pooling
-from ...library import resampling
+from .._adapters import adaptive_pooling as pooling
+from .._adapters import resampling
 from .._bind import REQUIRED, function, grad_primitive, primitive
 from .._spellings import also_from_input
 

@@ -1,41 +1,35 @@
 """Rounding, signs and whole-number division."""
 
 from ...library import rounding
-from .._bind import function, methods, operator, primitive
+from .._adapters import rounding as adapters
+from .._adapting import promoting, spelled
+from .._bind import both_forms, function, methods, operator, primitive
 
-Floor = primitive("Floor", rounding.floor)
-Ceil = primitive("Ceil", rounding.ceil)
-Trunc = primitive("Trunc", rounding.trunc)
-Rint = primitive("Rint", rounding.rint)
+Floor, floor = both_forms("Floor", promoting(rounding.floor))
+Ceil, ceil = both_forms("Ceil", promoting(rounding.ceil))
+Trunc, trunc = both_forms("Trunc", promoting(rounding.trunc))
+Rint = primitive("Rint", spelled(rounding.rint, "rint(input_x)"))
 Round = primitive("Round", rounding.round)
-Abs = primitive("Abs", rounding.absolute)
+Abs = primitive("Abs", promoting(rounding.absolute))
 Sign = primitive("Sign", rounding.sign)
-Heaviside = primitive("Heaviside", rounding.heaviside)
-NextAfter = primitive("NextAfter", rounding.nextafter)
-FloorDiv = primitive("FloorDiv", rounding.floor_div)
-TruncateDiv = primitive("TruncateDiv", rounding.truncate_div)
-FloorMod = primitive("FloorMod", rounding.remainder)
-Mod = primitive("Mod", rounding.fmod)
-TruncateMod = primitive("TruncateMod", rounding.fmod)
-Gcd = primitive("Gcd", rounding.gcd)
-Lcm = primitive("Lcm", rounding.lcm)
+Heaviside, heaviside = both_forms("Heaviside", promoting(rounding.heaviside))
+NextAfter, nextafter = both_forms("NextAfter", promoting(rounding.nextafter))
+FloorDiv = primitive("FloorDiv", promoting(rounding.floor_div))
+TruncateDiv, truncate_div = both_forms("TruncateDiv", promoting(spelled(rounding.truncate_div, "truncate_div(x, y)")))
+FloorMod, remainder = both_forms("FloorMod", promoting(rounding.remainder))
+Mod, fmod = both_forms("Mod", promoting(rounding.fmod))
+TruncateMod = primitive("TruncateMod", promoting(rounding.fmod))
+Gcd, gcd = both_forms("Gcd", promoting(rounding.gcd))
+Lcm, lcm = both_forms("Lcm", promoting(rounding.lcm))
 
-floor = function(rounding.floor)
-ceil = function(rounding.ceil)
-trunc = function(rounding.trunc)
 round = function(rounding.round)
 frac = function(rounding.frac)
-abs = absolute = function(rounding.absolute, "abs")
+abs = absolute = function(promoting(rounding.absolute), "abs")
 sign = sgn = function(rounding.sign)
-copysign = function(rounding.copysign)
-heaviside = function(rounding.heaviside)
-nextafter = function(rounding.nextafter)
-floor_divide = floor_div = floordiv = tensor_floordiv = function(rounding.floor_div, "floor_divide")
-truncate_div = function(rounding.truncate_div)
-remainder = floor_mod = floormod = tensor_mod = function(rounding.remainder)
-fmod = truncate_mod = function(rounding.fmod)
-gcd = function(rounding.gcd)
-lcm = function(rounding.lcm)
+copysign = function(adapters.copysign)
+floor_divide = floor_div = floordiv = tensor_floordiv = function(promoting(rounding.floor_div), "floor_divide")
+floor_mod = floormod = tensor_mod = remainder
+truncate_mod = fmod
 
 methods(floor, ceil, trunc, round, frac, abs, sign, copysign, heaviside, nextafter, floor_divide, remainder, fmod, gcd)
 methods(lcm)

@@ -9,39 +9,51 @@ from ...frontend.calls.eager import op
 from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 from ...library import shape as library
-from .._bind import Primitive, exported, function, grad_primitive, method, methods, primitive, python_primitive
+from .._adapters import shape as adapters
+from .._adapting import spelled
+from .._bind import (
+    Primitive,
+    both_forms,
+    exported,
+    function,
+    grad_primitive,
+    method,
+    methods,
+    primitive,
+    python_primitive,
+)
 
 Reshape = primitive("Reshape", library.reshape)
-ExpandDims = primitive("ExpandDims", library.expand_dims)
-Squeeze = primitive("Squeeze", library.squeeze, axis=())
-Flatten = primitive("Flatten", library.flatten_samples)
+ExpandDims, expand_dims = both_forms("ExpandDims", spelled(library.expand_dims, "expand_dims(input_x, axis)"))
+Squeeze = primitive("Squeeze", adapters.squeeze, axis=())
+Flatten = primitive("Flatten", adapters.flatten_samples)
 FlattenGrad = grad_primitive("FlattenGrad", library.reshape)
 Transpose = primitive("Transpose", library.transpose)
-Identity = primitive("Identity", library.identity)
-IdentityN = primitive("IdentityN", library.identity_n)
+Identity = primitive("Identity", adapters.identity)
+IdentityN = primitive("IdentityN", adapters.identity_n)
 
 reshape = function(library.reshape)
-view_as = function(library.reshape_as, "view_as")
-expand_dims = unsqueeze = function(library.expand_dims)
-squeeze = function(library.squeeze)
-flatten = function(library.flatten)
+view_as = function(adapters.reshape_as, "view_as")
+unsqueeze = expand_dims
+squeeze = function(adapters.squeeze)
+flatten = function(adapters.flatten)
 ravel = function(library.ravel)
 transpose = permute = function(library.transpose)
 swapaxes = swapdims = function(library.swapaxes)
 movedim = moveaxis = function(library.movedim)
-t = function(library.t)
-identity = deepcopy = function(library.identity)
+t = function(adapters.t)
+identity = deepcopy = function(adapters.identity)
 
 methods(view_as, expand_dims, squeeze, ravel, swapaxes, movedim, t, swapdims=swapaxes)
 methods(reshape_as=view_as, unsqueeze=expand_dims, moveaxis=movedim, T=property(lambda self: self.transpose()))
 methods(mT=property(lambda self: swapaxes(self, -2, -1)), contiguous=lambda self: self, is_contiguous=lambda self: True)
-method(library.reshape_method, "reshape")
-method(library.transpose_method, "transpose")
-method(library.permute_method, "permute")
+method(adapters.reshape_method, "reshape")
+method(adapters.transpose_method, "transpose")
+method(adapters.permute_method, "permute")
 method(library.unflatten, "unflatten")
 
-_flatten = op(library.flatten_method, "flatten")
-_view_shape, _view_dtype = op(library.reshape_method, "view"), op(library.reinterpreted, "view")
+_flatten = op(adapters.flatten_method, "flatten")
+_view_shape, _view_dtype = op(adapters.reshape_method, "view"), op(library.reinterpreted, "view")
 
 
 def _flatten_method(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:

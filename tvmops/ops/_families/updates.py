@@ -1,6 +1,6 @@
 """Optimisers' updates. `use_locking` is accepted and means nothing, since no two kernels write one tensor at once."""
 
-from ...library import adam, updates
+from .._adapters import adam, updates
 from .._bind import REQUIRED, primitive
 
 Adam = primitive("Adam", adam.adam, use_locking=False, use_nesterov=False)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import prims
-from ..ir.graph import Node
-from ..prims import absolute, maximum, select, sqrt
-from .checks import Value, require_float, require_shape
-from .promotion import converted, working_dtype
-from .state import assign
+from ... import prims
+from ...ir.graph import Node
+from ...library.checks import Value, require_float, require_shape
+from ...library.operands import converted, working_dtype
+from ...library.state import assign
+from ...prims import absolute, maximum, select, sqrt
 from .update_rule import Number, averaged, update_rule
 
 

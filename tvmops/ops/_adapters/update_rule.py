@@ -7,11 +7,11 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from .. import prims
-from ..ir.graph import Node
-from .checks import require_float, require_shape
-from .promotion import converted, working_dtype
-from .state import assign
+from ... import prims
+from ...ir.graph import Node
+from ...library.checks import require_float, require_shape
+from ...library.operands import converted, working_dtype
+from ...library.state import assign
 
 Rule = Callable[..., Any]
 Number = Node  # within a rule; its caller may also pass a Python number

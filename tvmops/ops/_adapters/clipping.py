@@ -7,11 +7,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .. import prims
-from ..ir import dtypes
-from ..ir.graph import Node, building
-from .checks import require_float
-from .promotion import working_dtype
+from ... import prims
+from ...ir import dtypes
+from ...ir.graph import Node, building
+from ...library.checks import require_float
+from ...library.operands import working_dtype
 
 Tensors = Node | Sequence[Node]
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from .. import prims
-from ..ir.graph import Node
-from ..prims import absolute, maximum, select, sqrt
-from .checks import require_shape
-from .promotion import converted
+from ... import prims
+from ...ir.graph import Node
+from ...library.checks import require_shape
+from ...library.operands import converted
+from ...prims import absolute, maximum, select, sqrt
 from .update_rule import Number, averaged, rule_returning_var, update_rule
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from .. import prims
-from ..ir.graph import Node
-from .activation import sigmoid
-from .elementary import cosh, sinh
-from .piecewise_activations import within
-from .promotion import promoted
-from .rounding import sign
-from .smooth_activations import SELU_ALPHA, SELU_SCALE, floats_only
+from ... import prims
+from ...ir.graph import Node
+from ...library.activation import sigmoid
+from ...library.elementary import cosh, sinh
+from ...library.piecewise_activations import within
+from ...library.promotion import promoted
+from ...library.rounding import sign
+from ...library.smooth_activations import SELU_ALPHA, SELU_SCALE, floats_only
 
 
 def abs_grad(x: Node, dy: Node) -> Node:

@@ -61,6 +61,46 @@ def test_lamb(mode):
     np.testing.assert_allclose(trained(nn.Lamb(weights(), 0.1, eps=1e-12, weight_decay=0.1)), expected, atol=1e-5)
 
 
+def test_adam_on_half_precision_weights(mode):
+    weight = Parameter(np.ones(3, np.float16), "w")
+    optimizer = nn.Adam([weight], 0.01)
+    for _ in range(5):
+        optimizer((Tensor(np.float16([0, 1e-3, 1])),))
+    np.testing.assert_allclose(weight.asnumpy(), [1, 0.95, 0.95], atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "dtype"),
+    [
+        ("SGD", {"momentum": 0.9, "loss_scale": 4096.0, "weight_decay": 1e-9}, tvmops.float16),
+        ("Momentum", {"learning_rate": 0.1, "momentum": 0.9, "loss_scale": 4096.0}, tvmops.float16),
+        ("Adam", {"use_amsgrad": True}, tvmops.bfloat16),
+        *((name, {}, tvmops.float16) for name in ("AdamWeightDecay", "AdaMax", "FTRL", "Adagrad", "Adadelta")),
+        ("RMSProp", {"centered": True}, tvmops.float16),
+        ("Lamb", {"learning_rate": 0.01}, tvmops.float16),
+    ],
+)
+def test_half_precision_weights_get_the_state_of_float32_ones(name, settings, dtype):
+    start, gradient = Tensor([1, -2], dtype), Tensor([3e-5, 300], dtype)  # neither square fits float16
+    half, full = (getattr(nn, name)([Parameter(x, "w")], **settings) for x in (start, start.float()))
+    half((gradient,))
+    full((gradient.float(),))
+    for ours, wanted in zip(half.get_parameters(), full.get_parameters(), strict=True):
+        wanted = wanted.astype(dtype) if ours.name == "w" else wanted
+        assert ours.dtype is wanted.dtype
+        np.testing.assert_allclose(ours.asnumpy().astype(float), wanted.asnumpy().astype(float), 1e-6)
+
+
+def test_half_precision_state_in_a_checkpoint_loads_strictly():
+    optimizer = nn.Adam([Parameter(np.ones(2, np.float16), "w")])
+    entries = {each.name: each.value() for each in optimizer.get_parameters()}
+    halves = Tensor(np.float16([0.25, 2]))
+    tvmops.load_param_into_net(optimizer, {**entries, "moment1.w": halves, "moment2.w": halves}, strict_load=True)
+    assert optimizer.moment2[0].dtype is tvmops.float32 and optimizer.moment2[0].asnumpy().tolist() == [0.25, 2]
+    with pytest.raises(ValueError, match="'beta1_power' is Float32 in the network and Float16"):
+        tvmops.load_param_into_net(optimizer, {**entries, "beta1_power": halves[0]}, strict_load=True)
+
+
 def test_state_has_mindspores_names():
     names = {parameter.name for parameter in nn.Adam(weights()[:1]).get_parameters()}
     assert names == {"global_step", "learning_rate", "w", "beta1_power", "beta2_power", "moment1.w", "moment2.w"}

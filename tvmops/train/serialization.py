@@ -218,6 +218,7 @@ def _fitted(name: str, tensor: Tensor, value: object, is_strict: bool) -> arrays
         shapes = f"{name!r} has shape {tensor.shape} in the network and {array.shape} in the checkpoint"
         raise CheckpointError(f"{shapes}. Build the network as it was saved, or leave that entry out.")
     dtype = arrays.dtype_of(array)
+    is_strict = is_strict and not (dtype.is_half and isinstance(tensor, Parameter) and tensor._loads_halves)
     if dtype is not tensor.dtype and (is_strict or dtype.kind != tensor.dtype.kind):
         types = f"{name!r} is {tensor.dtype} in the network and {dtype} in the checkpoint"
         raise CheckpointError(f"{types}. Cast one of them.")

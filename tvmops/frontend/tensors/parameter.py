@@ -20,6 +20,8 @@ assign = op(state.write, "Assign")
 class Parameter(Tensor):
     """A Tensor with a name, which optimisers train and checkpoints save. `default_input` is copied."""
 
+    _loads_halves = False  # float32 state for a half-precision weight; a checkpoint may hold it in halves
+
     def __init__(
         self, default_input: object, name: str | None = None, requires_grad: bool = True, *layout: Any, **parallel: Any
     ) -> None:

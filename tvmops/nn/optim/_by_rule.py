@@ -10,6 +10,7 @@ import numpy as np
 from ..._errors import explained
 from ...frontend.tensors.parameter import Parameter, ParameterTuple
 from ...frontend.tensors.tensor import Tensor
+from ...ir.dtypes import float32
 from .optimizer import Optimizer
 
 
@@ -23,13 +24,18 @@ class ByRule(Optimizer):
     _decays_in_rule = False
 
     def _state(self, prefix: str, value: float = 0) -> ParameterTuple:
-        state = self.parameters.clone(prefix, value)
-        for parameter in state:
-            parameter.requires_grad = False
+        """A tensor for each Parameter. In half precision, squares would underflow and long sums would stall."""
+        state = ParameterTuple(
+            Parameter(np.zeros(weight.shape, np.float32), weight.name) if weight.dtype.is_half else weight
+            for weight in self.parameters
+        ).clone(prefix, value)
+        for parameter, weight in zip(state, self.parameters):
+            parameter.requires_grad, parameter._loads_halves = False, weight.dtype.is_half
         return state
 
     def construct(self, gradients: Sequence[Tensor]) -> tuple[bool, ...]:
         self._check(gradients)
+        gradients = [each.astype(float32) if each.dtype.is_half else each for each in gradients]
         if not self._decays_in_rule:
             gradients = self.decay_weight(gradients)
         gradients = self.scale_grad(self.gradients_centralization(gradients))

@@ -26,6 +26,10 @@ def opt_init_args_register(fn: F) -> F:
     return fn
 
 
+def _no_narrower(weight: Tensor, gradient: Tensor) -> Tensor:
+    return weight.astype(gradient.dtype) if weight.dtype.itemsize < gradient.dtype.itemsize else weight
+
+
 class Optimizer(OnePlanCell):
     """Called with one gradient for each of `parameters`, it updates them.
 
@@ -114,7 +118,7 @@ class Optimizer(OnePlanCell):
         return tuple(
             gradient
             if isinstance(decay, float) and not decay
-            else gradient + (parameter * decay).astype(gradient.dtype)
+            else gradient + (_no_narrower(parameter, gradient) * decay).astype(gradient.dtype)
             for gradient, parameter, decay in parts
         )
 

@@ -12,7 +12,8 @@ from scipy import special
 import tvmops
 from tvmops import Tensor, nn, ops
 from tvmops.frontend.tensors import tree
-from tvmops.numpy_code import as_tensor_call, dispatch, ufuncs
+from tvmops.numpy_code import as_tensor_call, dispatch
+from tvmops.numpy_code.ufunc_table import UFUNCS
 
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.standard_normal((2, 6, 9))
@@ -70,14 +71,14 @@ def test_every_function_is_among_the_programs():
 
 
 @pytest.mark.parametrize("dtype", ["f8", *(pytest.param(t, marks=pytest.mark.slow) for t in ("f4", "i4", "u1", "?"))])
-@pytest.mark.parametrize("first", range(0, len(ufuncs.UFUNCS), 12))
+@pytest.mark.parametrize("first", range(0, len(UFUNCS), 12))
 def test_ufuncs(first, dtype):
     left = np.array([-2.5, -1, -0.0, 0.3, 0.9, 1, 2, 7.5, np.inf, np.nan][: 10 if dtype[0] == "f" else 8])
     operands, functions = (
         [left.astype(int if dtype[0] != "f" else dtype).astype(dtype), np.full(len(left), 3, dtype)],
         [],
     )
-    for name in list(ufuncs.UFUNCS)[first : first + 12]:
+    for name in list(UFUNCS)[first : first + 12]:
         ufunc = getattr(np, name, None) or getattr(special, name)
         for given in operands, [np.arange(-3, 5), np.arange(8)], [operands[0], np.arange(len(left), dtype="i4")]:
             try:

@@ -14,7 +14,8 @@ from ..frontend.calls.guards import Opaque
 from ..frontend.tensors import arrays, tree
 from ..frontend.tensors.foreign import is_array, unwrapped
 from ..frontend.tensors.tensor import Tensor, tensor_on
-from .array import READ_ONLY, TracedArray
+from .aliasing import READ_ONLY
+from .array import TracedArray
 from .dispatch import require_plain, trace
 from .effects import Containers, OuterState
 from .known import Known

@@ -10,7 +10,7 @@ from ..library import einsum as einsum_library
 from ..library import tensor_products
 from .array import TracedArray, asarray, compute
 from .dispatch import implements, lacking
-from .ufuncs import promoted
+from .pointwise import promoted
 
 
 @implements()

@@ -11,8 +11,8 @@ from ..library import selection, sorting
 from ..library.checks import require_choice
 from .array import TracedArray, asarray, compute
 from .dispatch import implements, lacking, stored
+from .pointwise import promoted
 from .reductions import along, axes_of
-from .ufuncs import promoted
 
 
 def _along_axis(a: Any, axis: int | None) -> tuple[TracedArray, int]:

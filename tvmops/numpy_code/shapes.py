@@ -15,22 +15,11 @@ from ..prims import Window
 from . import views
 from .array import TracedArray, asarray, compute
 from .dispatch import implements, lacking, stored
+from .pointwise import promoted
 from .reductions import along, axes_of
-from .ufuncs import promoted
 
 implements("shape")(lambda a: a.shape)
 implements("size")(lambda a, axis=None: a.size if axis is None else a.shape[axis])
-
-
-def _layout_without_copy(layout: np.ndarray[Any, Any], shape: tuple[int, ...]) -> np.ndarray[Any, Any] | None:
-    try:
-        if np.lib.NumpyVersion(np.__version__) >= "2.1.0":
-            return np.reshape(layout, shape, copy=False)
-        other = layout.view()
-        other.shape = shape
-    except (ValueError, AttributeError):
-        return None
-    return other
 
 
 @implements()
@@ -41,7 +30,7 @@ def reshape(a: Any, shape: Any = None, order: str = "C", *, newshape: Any = None
         return reshape(a.T, shape[::-1]).T
     if order != "C" and (a.ndim > 1 or not a.layout.flags.c_contiguous):  # NumPy may have laid it out otherwise
         raise lacking()
-    layout = _layout_without_copy(a.layout, shape)
+    layout = views.reshaped_layout(a.layout, shape)
     return reshape(a.copy(), shape) if layout is None else a.viewed(views.reshaped(shape), layout)
 
 

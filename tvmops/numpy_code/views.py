@@ -29,6 +29,18 @@ def blank(sizes: tuple[int, ...]) -> np.ndarray[Any, Any]:
     return np.ndarray(sizes, np.uint8, pages)
 
 
+def reshaped_layout(layout: np.ndarray[Any, Any], shape: tuple[int, ...]) -> np.ndarray[Any, Any] | None:
+    """None where NumPy would have to copy."""
+    try:
+        if np.lib.NumpyVersion(np.__version__) >= "2.1.0":
+            return np.reshape(layout, shape, copy=False)
+        other = layout.view()
+        other.shape = shape
+    except (ValueError, AttributeError):
+        return None
+    return other
+
+
 def indexed(key: Any, is_placed: bool = True) -> View:
     return View(lambda parent: parent[key], lambda parent, value: run(indexing.updated, parent, key, value), is_placed)
 

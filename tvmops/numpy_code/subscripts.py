@@ -1,0 +1,78 @@
+"""Indexing a traced array, assigning to an index, and iterating."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._errors import explained
+from . import dispatch, masks, views
+from .aliasing import Aliasing
+from .dispatch import as_op
+from .reading import Reading
+
+
+class Subscripts(Reading):
+    def _is_masked_by(self, key: Any) -> bool:
+        is_mask = isinstance(key, Aliasing) and key.dtype == bool and key.ndim > 0
+        return is_mask and key.shape == self.shape[: key.ndim] and not dispatch.trace().open_transforms
+
+    def __getitem__(self, key: Any) -> Any:
+        with as_op("indexing"):
+            if self._is_masked_by(key):
+                return self.picking(*map(np.copy, (self, key)))  # type: ignore[arg-type]
+            like, key = views.with_any_position(key), views.prepared(key)
+            if not views.is_basic(like):
+                return type(self)(self.tensor[key])
+            layout = self.layout[like]
+            if not isinstance(layout, np.ndarray):  # one element, which is a copy
+                return type(self)(self.tensor[key])
+            return self.viewed(views.indexed(key, is_placed=views.is_basic(key)), layout)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        with as_op("assignment"):
+            picked = masks.picked_by(value)
+            if picked and self._is_masked_by(key) and picked.has_mask(key) and picked.source.ndim == self.ndim:
+                key, value = ..., np.where(picked.spread_mask, picked.source.astype(self.dtype), self)
+            key = views.prepared(key)
+            is_own_view = isinstance(value, Aliasing) and value.base_tensor is self.base_tensor and views.is_basic(key)
+            if is_own_view and all(view.is_placed for view in (*self.chain, *value.chain)):
+                place = self.layout[key]
+                is_alike = isinstance(place, np.ndarray) and value._part is self._part
+                if is_alike and place.__array_interface__ == value.layout.__array_interface__:
+                    return  # the end of `a[key] += b`, whose write has already gone through the view
+            self.assign(views.indexed(key).write(self.tensor, dispatch.operand(value, self.dtype)))
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise explained(TypeError("a 0-d array has no length. Use it as a number."), "len")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(np.any(self == value))
+
+
+class Flat:
+    """`array.flat`."""
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+
+    def __len__(self) -> int:
+        return self._array.size
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._array.flatten()[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        elements = self._array.flatten()
+        elements[key] = np.resize(value, elements[key].shape) if np.ndim(value) else value
+        self._array[...] = elements.reshape(self._array.shape)

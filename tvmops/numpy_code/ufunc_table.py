@@ -1,0 +1,100 @@
+"""What each ufunc computes, from operands that are in the dtypes of its loop."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from .. import prims
+from ..ir import dtypes
+from ..ir.graph import Node
+from ..library import (
+    activation,
+    arithmetic,
+    classify,
+    combining,
+    complex_numbers,
+    elementary,
+    logic,
+    products,
+    rounding,
+    special,
+)
+from ..library.checks import Value
+
+
+def _power(base: Value, exponent: Value) -> Node:
+    if isinstance(base, Node) and not isinstance(exponent, Node):
+        if not base.dtype.is_inexact and exponent < 0:
+            raise ValueError("Integers to negative integer powers are not allowed. Cast the base to a float type.")
+        if exponent == 0.5:
+            return prims.sqrt(base)
+    return elementary.pow(base, exponent)
+
+
+def _reciprocal(x: Node) -> Node:
+    return elementary.reciprocal(x if x.dtype.is_inexact else prims.cast(x, dtypes.float32))
+
+
+def _ldexp(x: Node, exponent: Node) -> Node:
+    """The exponent is an integer."""
+    wide = dtypes.float32 if x.dtype.is_half else x.dtype
+    return elementary.ldexp(prims.cast(x, wide), prims.cast(exponent, wide))
+
+
+def _cube_root(x: Node) -> Node:
+    size = prims.absolute(x)
+    rough = prims.power(size, 1 / 3)  # a third is not exact, so one Newton step follows
+    better = rough + (size / (rough * rough) - rough) / 3
+    return prims.copysign(prims.select((size > 0) & (size < math.inf), better, size), x)
+
+
+def _normal_distribution(x: Node) -> Node:
+    return prims.erfc(x * -math.sqrt(0.5)) * 0.5
+
+
+def _divmod(left: Value, right: Value) -> tuple[Node, Node]:
+    return rounding.floor_div(left, right), rounding.remainder(left, right)
+
+
+def _modf(x: Node) -> tuple[Node, Node]:
+    whole = prims.trunc(x)
+    return prims.copysign(
+        prims.select(prims.absolute(x) < math.inf, x - whole, prims.select(x >= whole, 0, x)), x
+    ), whole
+
+
+def _matmul(left: Node, right: Node) -> Node:
+    """For bools it counts the pairs, and the cast that follows asks whether there are any."""
+    return products.matmul(*(prims.cast(x, dtypes.int64) if x.dtype is dtypes.bool_ else x for x in (left, right)))
+
+
+def _same(x: Node) -> Node:
+    return x
+
+
+def _named(module: Any, names: str) -> dict[str, Callable[..., Any]]:
+    """Each name is `ours`, or `theirs=ours`."""
+    return {name.partition("=")[0]: getattr(module, name.rpartition("=")[2]) for name in names.split()}
+
+
+# By name, which also finds SciPy's.
+UFUNCS: dict[str, Callable[..., Any]] = {
+    **_named(arithmetic, "add subtract=sub multiply=mul divide=div true_divide=div negative=neg square sqrt"),
+    **_named(arithmetic, "exp log erf maximum minimum equal not_equal less less_equal greater greater_equal"),
+    **_named(elementary, "float_power=pow hypot exp2 expm1 log2 log10 log1p logaddexp logaddexp2"),
+    **_named(elementary, "sin cos tan arcsin=asin arccos=acos arctan=atan arctan2=atan2 sinh cosh"),
+    **_named(elementary, "arcsinh=asinh arccosh=acosh arctanh=atanh deg2rad rad2deg radians=deg2rad degrees=rad2deg"),
+    **_named(rounding, "floor ceil trunc rint absolute fabs=absolute sign copysign heaviside nextafter gcd lcm"),
+    **_named(rounding, "floor_divide=floor_div remainder fmod"),
+    **_named(logic, "logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert"),
+    **_named(logic, "left_shift=bitwise_left_shift right_shift=bitwise_right_shift"),
+    **_named(classify, "isnan isinf isfinite signbit"),
+    **_named(combining, "fmax fmin xlogy"),
+    **_named(special, "erfc erfinv gammaln=lgamma psi=digamma logit"),
+    **_named(activation, "tanh expit=sigmoid"),
+    **{"power": _power, "cbrt": _cube_root, "ndtr": _normal_distribution, "divmod": _divmod, "modf": _modf},
+    **{"positive": _same, "conjugate": complex_numbers.conj, "matmul": _matmul},
+    **{"reciprocal": _reciprocal, "ldexp": _ldexp},
+}

@@ -86,6 +86,27 @@ def module_with(source):
 helpers = module_with(
     "from numpy import *\ndef shifted(v):\n    a = zeros(len(v))\n    a[1:] = r_[v[:-2], 1]\n    return a"
 )
+raw = module_with(
+    "from numpy import ndarray\ndef like(v):\n    assert isinstance(v, ndarray)\n    return ndarray(v.shape)"
+)
+
+
+def uninitialised(v):
+    table, row = np.ndarray((2, 9), dtype=v.dtype), raw.like(v)
+    row[:] = v
+    table[0], table[1] = row, -v
+    return table, isinstance(table, np.ndarray), np.ndarray(1, "u1", b"a")
+
+
+def reshaped_in_place(x, v):
+    doubled, flat = x * 2, x[...]
+    doubled.shape, flat.shape, v.shape = (3, -1), -1, (3, 3)
+    flat[10], v[1] = 7, 0
+    with pytest.raises(AttributeError):
+        x.T.shape = -1
+    return doubled, v
+
+
 PROGRAMS = {
     "nbody": (nbody, X[:, :3], Y[:, :3], V[:6] ** 2),
     "wave": (wave, X, Y),
@@ -97,6 +118,7 @@ PROGRAMS = {
     "equalize": (equalize, (INTS % 8).astype(np.uint8)),
     "helper module": (lambda v: helpers.shifted(v), V),
     "captured table": (lambda i, v: (TABLE[i], TABLE.dot(v), TABLE[v > 0].sum(), TABLE.max()), INTS, V),
+    **({"np.ndarray": (uninitialised, V)} if sys.version_info >= (3, 11) else {}),
     "big-endian": (lambda x: np.add(x, 1, out=x).sum(), X.astype(">f8")),
     "empty": (lambda x: (x[x > 0].sum(), np.cumsum(x, 0), x.T @ x), X[:0]),
 }
@@ -121,6 +143,10 @@ def test_lists_of_traced_values_and_casts_by_type():
         return means, casts, np.linalg.norm((v[0], v[1])), np.hanning(9)[v.argsort()], np.add.reduce(v)
 
     check(f, X, V, np.max)
+
+
+def test_assigning_a_shape():
+    check(reshaped_in_place, X, V)
 
 
 @dataclasses.dataclass

@@ -47,6 +47,13 @@ class _WithChanges(NamedTuple):
     changes: Any
 
 
+class _WithShapes(NamedTuple):
+    """The result of a function that assigned to `shape` of arguments, and their new shapes by number."""
+
+    result: Any
+    shapes: dict[int, tuple[int, ...]]
+
+
 def _converted(function: Callable[[Any], Any], kind: type, value: Any) -> Any:
     return tree.mapped(lambda leaf: function(leaf) if type(leaf) is kind else leaf, value, kind)
 
@@ -74,9 +81,12 @@ def _on_stand_ins(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
 
     args, kwargs = _converted(stand_in, _Passed, (args, kwargs))
     containers = Containers((args, tuple(kwargs.values())))
+    shapes = [array.shape for array in passed]
     result = substituted(function)(*args, **kwargs)
     if changes := containers.changes():
         result = _WithChanges(result, changes)
+    if reshaped := {at: array.shape for at, array in enumerate(passed) if array.shape != shapes[at]}:
+        result = _WithShapes(result, reshaped)
     return _converted(returned, TracedArray, tree.mapped(_own_copy, result))
 
 
@@ -156,6 +166,10 @@ class ArrayCall(Opaque):
         if type(result) is _Returned:
             return arguments.result(result)
         result = _converted(arguments.result, _Returned, result)
+        if type(result) is _WithShapes:
+            for number, shape in result.shapes.items():
+                arguments.given[number].shape = shape
+            result = result.result
         if type(result) is _WithChanges:
             Containers((args, tuple(kwargs.values()))).apply(result.changes)
             return result.result
@@ -174,7 +188,7 @@ def exportable(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any) -> Any:
         given = tree.leaves(args, Tensor)
         result = _on_tensors(function, *_converted(lambda tensor: _Passed(tensor, "", False), Tensor, args))
-        if trace().is_dynamic or type(result) is _WithChanges:
+        if trace().is_dynamic or type(result) in (_WithChanges, _WithShapes):
             raise ValueError(
                 "the function draws random numbers or changes Python objects, which a file cannot repeat. "
                 "Pass those values as arrays, and return the results."

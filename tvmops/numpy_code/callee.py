@@ -17,6 +17,7 @@ from ..frontend.tensors.active import this_thread
 from ..frontend.tensors.foreign import Foreign
 from ..ir import dtypes
 from .array import TracedArray, asarray
+from .creation import new_ndarray
 from .dispatch import FUNCTIONS, as_op
 from .known import known
 
@@ -52,7 +53,7 @@ class _Callee:
         return self._function[key]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        function = self._function
+        function = new_ndarray if self._function is np.ndarray else self._function
         is_dtype = isinstance(function, type) and function.__name__.rstrip("_") in dtypes.BY_NAME
         if is_dtype and len(args) == 1 and tree.leaves(args, Foreign):
             with as_op(f"np.{function.__name__}"):

@@ -75,6 +75,15 @@ def _filled(theirs: Callable[..., Any], value: int) -> Callable[..., Any]:
     return make
 
 
+def new_ndarray(
+    shape: Any, dtype: Any = float, buffer: Any = None, offset: int = 0, strides: Any = None, order: Any = None
+) -> Any:
+    """Stands for `np.ndarray` only where that is called. Elsewhere it has to stay the class."""
+    if buffer is not None or strides is not None:
+        return np.ndarray(shape, dtype, buffer, offset, strides, order)
+    return _filled(np.empty, 0)(shape, dtype, order or "C")
+
+
 def _traced_full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
     is_supported = isinstance(fill_value, Foreign) or _is_supported(dtype or np.asarray(fill_value).dtype)
     return (_full if this_thread.trace is not None and is_supported else np.full)(shape, fill_value, dtype, order)

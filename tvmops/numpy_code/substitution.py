@@ -97,7 +97,8 @@ class _Globals(dict[str, Any]):
         self._original, self._substitution = original, substitution
 
     def __missing__(self, name: str) -> Any:
-        return self._substitution.of(self._original[name])
+        value = self._original[name]
+        return as_callee(value, sys._getframe(1)) if value is np.ndarray else self._substitution.of(value)
 
 
 class _Substitution:

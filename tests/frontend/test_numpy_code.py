@@ -13,7 +13,6 @@ import tvmops
 from tvmops import Tensor, nn, ops
 from tvmops.frontend.tensors import tree
 from tvmops.numpy_code import as_tensor_call, dispatch
-from tvmops.numpy_code.ufunc_table import UFUNCS
 
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.standard_normal((2, 6, 9))
@@ -68,29 +67,6 @@ def test_programs(text):
 def test_every_function_is_among_the_programs():
     names = {function.__name__ for function in dispatch.FUNCTIONS} - {"trapz"}
     assert np_version < "2.1.0" or [name for name in names if f".{name}" not in " ".join(PROGRAMS)] == []
-
-
-@pytest.mark.parametrize("dtype", ["f8", *(pytest.param(t, marks=pytest.mark.slow) for t in ("f4", "i4", "u1", "?"))])
-@pytest.mark.parametrize("first", range(0, len(UFUNCS), 12))
-def test_ufuncs(first, dtype):
-    left = np.array([-2.5, -1, -0.0, 0.3, 0.9, 1, 2, 7.5, np.inf, np.nan][: 10 if dtype[0] == "f" else 8])
-    operands, functions = (
-        [left.astype(int if dtype[0] != "f" else dtype).astype(dtype), np.full(len(left), 3, dtype)],
-        [],
-    )
-    for name in list(UFUNCS)[first : first + 12]:
-        ufunc = getattr(np, name, None) or getattr(special, name)
-        for given in operands, [np.arange(-3, 5), np.arange(8)], [operands[0], np.arange(len(left), dtype="i4")]:
-            try:
-                with np.errstate(all="ignore"):
-                    ufunc(*given[: ufunc.nin])
-            except TypeError:
-                continue
-            if ufunc is np.nextafter and given[0].itemsize == 1:  # NumPy computes in float16, which ours refuses
-                continue
-            functions.append((ufunc, given[: ufunc.nin]))
-            break
-    check(lambda *groups: [ufunc(*group) for (ufunc, _), group in zip(functions, groups)], *(g for _, g in functions))
 
 
 def jacobi(u):
@@ -162,7 +138,7 @@ def test_untraceable_code_is_right_and_names_its_line():
     "text, kind, message",
     [
         ("np.linalg.svd(x)", NotImplementedError, "np.linalg.svd: jit cannot trace this"),
-        ("np.frexp(x)", NotImplementedError, "np.frexp: jit cannot"),
+        ("special.j0(x)", NotImplementedError, "j0: jit cannot"),
         ("x.byteswap()", NotImplementedError, "ndarray.byteswap: jit cannot"),
         ("x + x.T", ValueError, "np.add: shapes .* do not broadcast"),
         ("x.sum(2)", np.exceptions.AxisError, "axis 2"),

@@ -10,6 +10,7 @@ from ..frontend.tensors.foreign import Foreign
 from ..frontend.tensors.tensor import Tensor
 from . import masks
 from .array import TracedArray, asarray, compute
+from .complex_ufuncs import COMPLEX_UFUNCS
 from .dispatch import UFUNC_METHODS, lacking, operand, stored
 from .ufunc_table import UFUNCS
 
@@ -35,8 +36,6 @@ def _call(
     order: str = "K",
     subok: bool = True,
 ) -> Any:
-    if ufunc.__name__ == "vecdot" and out is None:
-        return np.sum(np.conj(inputs[0]) * inputs[1], -1, dtype or np.result_type(*map(asarray, inputs)))
     if ufunc.__name__ not in UFUNCS:
         raise lacking()
     targets = out or ()
@@ -51,16 +50,25 @@ def _call(
         {} if dtype is None else {"signature": (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout}
     )
     loop = ufunc.resolve_dtypes(kinds, casting=casting, **signature)
-    if ufunc in _COMPARISONS and (by_value := _compared_by_value(ufunc, inputs, loop)) is not None:
-        results = by_value
-    else:
-        has_tensor = any(isinstance(value, Foreign) for value in inputs)
-        operands = [operand(value, kind, has_tensor) for value, kind in zip(inputs, loop)]
-        results = compute(UFUNCS[ufunc.__name__], *operands)
+    results = _compared_by_value(ufunc, inputs, loop) if ufunc in _COMPARISONS else None
+    if results is None:
+        results = _in_loop(ufunc, inputs, loop)
     results = results if isinstance(results, tuple) else (results,)
     results = [result.astype(kind, copy=False) for result, kind in zip(results, loop[ufunc.nin :])]
     results = [result if target is None else stored(result, target, where) for result, target in zip(results, outs)]
     return results[0] if ufunc.nout == 1 else tuple(results)
+
+
+def _in_loop(ufunc: np.ufunc, inputs: Any, loop: Any) -> Any:
+    name = ufunc.__name__
+    if ufunc.__name__.startswith("logical_"):  # NumPy converts a Python int before it asks for its truth
+        inputs = [np.int64(value) if type(value) is int else value for value in inputs]
+    # An exponent stays a number, for which there may be a cheaper way than `pow`.
+    operands = [
+        operand(value, dtype, keep_numbers=at == 1 and name == "power")
+        for at, (value, dtype) in enumerate(zip(inputs, loop))
+    ]
+    return compute((COMPLEX_UFUNCS.get(name) if loop[0].kind == "c" else None) or UFUNCS[name], *operands)
 
 
 def _compared_by_value(ufunc: np.ufunc, inputs: Any, loop: Any) -> Any:

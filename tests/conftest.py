@@ -6,9 +6,11 @@ import pytest
 import tvmops
 from tests.cuda.graphs import ON_CARD
 from tests.modes import MODES
-from tvmops.compiler import targets
+from tvmops.compiler import passes, targets
+from tvmops.compiler.passes.verifier import verify
 
 os.environ["TVMOPS_TUNING_DIR"] = os.devnull  # the developer's own records must not change what is tested
+passes.after_each.append(verify)
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,6 @@ from tvmops import ops
 from tvmops.compiler import targets
 from tvmops.compiler.cpu import CpuBackend
 from tvmops.compiler.pipeline import program_of
-from tvmops.compiler.simplify import simplified
 from tvmops.frontend.calls.compiled import call_argument, traced
 from tvmops.frontend.tracing.trace import Trace
 from tvmops.ir.machine import ISAS
@@ -63,7 +62,7 @@ def test_every_schedule_compiles(use_isa, isa):
     use_isa(isa)
     trace = Trace()
     with traced(trace, every_kind_of_kernel, [x], {}, call_argument) as (finished, _):
-        units = program_of(simplified(finished.graph, False), trace.backend, False).units
+        units = program_of(finished.graph, trace.backend, False).units
     kernels = {unit.scheduled.schedule: unit.scheduled for unit in units}
     assert {schedule.name for schedule in kernels} == {schedule.name for schedule in trace.backend.schedules}
     for scheduled in kernels.values():

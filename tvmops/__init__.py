@@ -1,6 +1,6 @@
 """A tensor compiler on Apache TVM with MindSpore's interface."""
 
-from . import cache, common, context, nn, ops, te, train
+from . import _old_names, cache, common, context, nn, ops, te, train
 from ._exports import export as _export
 from .common import Parameter, ParameterTuple, Tensor, dtype, get_seed, jit, ms_function, set_seed
 from .common._hints import JitConfig, jit_class, lazy_inline, mutable
@@ -71,3 +71,4 @@ __all__ = [
 ]
 __all__ += dtype.__all__
 __getattr__ = _export(globals())
+_old_names.install()

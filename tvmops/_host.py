@@ -51,18 +51,28 @@ class _OptionalImportsRefused:
 
 
 @contextmanager
-def _host_state_kept() -> Iterator[None]:
-    """TVM takes over SIGSEGV, and installs an excepthook that kills multiprocessing children."""
-    libc, handler = ctypes.CDLL(None), ctypes.create_string_buffer(_SIGACTION_BYTES)
-    libc.sigaction(signal.SIGSEGV, None, handler)
-    excepthook, collecting, refusal = sys.excepthook, gc.isenabled(), _OptionalImportsRefused()
-    sys.meta_path.insert(0, refusal)
-    gc.disable()  # the import makes only long-lived objects
+def collection_paused() -> Iterator[None]:
+    """For work that makes many objects and no garbage: the collector would only walk them again and again."""
+    collecting = gc.isenabled()
+    gc.disable()
     try:
         yield
     finally:
         if collecting:
             gc.enable()
+
+
+@contextmanager
+def _host_state_kept() -> Iterator[None]:
+    """TVM takes over SIGSEGV, and installs an excepthook that kills multiprocessing children."""
+    libc, handler = ctypes.CDLL(None), ctypes.create_string_buffer(_SIGACTION_BYTES)
+    libc.sigaction(signal.SIGSEGV, None, handler)
+    excepthook, refusal = sys.excepthook, _OptionalImportsRefused()
+    sys.meta_path.insert(0, refusal)
+    try:
+        with collection_paused():
+            yield
+    finally:
         sys.meta_path.remove(refusal)
         sys.excepthook = excepthook
         libc.sigaction(signal.SIGSEGV, handler, None)

@@ -3,8 +3,7 @@ import pytest
 
 from tests.modes import Wrapped
 from tvmops import Parameter, Tensor, grad, nn, ops, prims, vmap
-from tvmops.autodiff.batching import rule_for
-from tvmops.ir.graph import PRIMS
+from tvmops.ir.graph import PRIMS, Prim
 
 
 def normal(*shape):
@@ -17,8 +16,9 @@ def close(result, expected):
 
 
 def test_every_primitive_has_a_rule():
-    sources = [getattr(prims, name) for name in prims.sources.__all__]
-    assert all(rule_for(prim) for prim in PRIMS.values() if prim not in sources)
+    without_operands = [getattr(prims, name) for name in prims.sources.__all__]
+    for prim in set(PRIMS.values()) - {*without_operands, prims.pack}:
+        assert type(prim).batched is not Prim.batched, prim
 
 
 def test_axes(mode):

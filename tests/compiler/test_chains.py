@@ -7,7 +7,6 @@ from scipy.special import softmax
 from tvmops import prims as p
 from tvmops.compiler import pipeline
 from tvmops.compiler.cpu import CpuBackend
-from tvmops.compiler.simplify import simplified
 from tvmops.ir import dtypes
 from tvmops.ir.graph import Graph
 from tvmops.library import activation
@@ -22,7 +21,7 @@ def planned(function, *shapes):
     rng = np.random.default_rng(0)
     arrays = [rng.standard_normal(shape, np.float32) for shape in shapes]
     inputs = tuple(p.placeholder(shape, dtypes.float32) for shape in shapes)
-    graph = simplified(Graph(inputs, tuple(function(*inputs))), True)
+    graph = Graph(inputs, tuple(function(*inputs)))
     plan = pipeline.link(pipeline.program_of(graph, BACKEND, True), BACKEND)
     results = plan.run([storage.borrowed(array.ctypes.data, array) for array in arrays])
     outputs = [storage.as_array(s, t.shape, np.dtype("float32"), t.nbytes) for s, t in zip(results, plan.outputs)]

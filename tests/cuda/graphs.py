@@ -6,7 +6,6 @@ import pytest
 from tvmops import _settings
 from tvmops import prims as p
 from tvmops.compiler import pipeline, targets
-from tvmops.compiler.simplify import simplified
 from tvmops.frontend.tensors import arrays as host
 from tvmops.frontend.tensors.spec import spec_of
 from tvmops.ir import dtypes
@@ -23,7 +22,7 @@ def program_for(function, arrays, params=None, backend=None, assign=False):
     results = function(*inputs)
     results = results if isinstance(results, tuple) else (results,)
     graph = Graph(inputs, results[1:], ((inputs[0], results[0]),)) if assign else Graph(inputs, results)
-    program = pipeline.program_of(simplified(graph, True), backend, True)
+    program = pipeline.program_of(graph, backend, True)
     *others, last = program.units
     return program._replace(units=[*others, last._replace(scheduled=backend.schedule(last.lowered.kernel, params))])
 

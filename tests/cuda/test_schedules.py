@@ -23,7 +23,7 @@ from tests.cuda.graphs import (
 from tvmops import prims as p
 from tvmops.compiler import pipeline, targets
 from tvmops.ir import dtypes
-from tvmops.runtime.plan import TensorType
+from tvmops.ir.graph import TensorType
 from tvmops.runtime.storage import borrowed
 from tvmops.schedules.cuda import common
 

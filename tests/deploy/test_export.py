@@ -13,8 +13,8 @@ from tests.op_table import ROWS
 from tests.op_table.run import as_cell, drawn, with_arrays
 from tests.processes import run
 from tvmops import Parameter, Tensor, nn, ops
-from tvmops.compiler.pipeline import _structure
-from tvmops.compiler.simplify import simplified
+from tvmops.compiler.passes import simplified
+from tvmops.compiler.passes.rewriting import Options
 from tvmops.deploy import container, writing
 from tvmops.deploy.model import Model
 from tvmops.frontend.calls.compiled import call_argument, traced
@@ -117,8 +117,8 @@ def test_every_op_comes_back_as_the_same_graph(row, axes):
     structures = []
     for function in net, model.construct:
         with traced(Trace(), function, args, {}, call_argument) as (finished, _):
-            nodes = _structure(simplified(finished.graph, True), True)[1]
-            structures.append(sorted(repr((node[0], *node[-5:-2])) for node in nodes if node[0].name != "copy"))
+            nodes = simplified(finished.graph, Options(fuse=True)).nodes
+            structures.append(sorted(repr((x.prim, x.attrs, x.type)) for x in nodes if x.prim.name != "copy"))
     assert structures[0] == structures[1]
 
 

@@ -13,7 +13,8 @@ import pytest
 
 import tvmops
 from tests.deploy.test_export import check
-from tvmops import Tensor, ops
+from tvmops import Tensor, nn, ops
+from tvmops._old_names import PRIMITIVES
 from tvmops.frontend.tracing.op import OPS
 from tvmops.ir.graph import PRIMS, Kind
 
@@ -62,10 +63,30 @@ def test_stored_primitives_keep_their_meaning():
     )
 
 
+def every_composite(x):
+    image, attention = x.reshape(1, 2, 3, 8), nn.MultiheadAttention(8, 2, has_bias=False)
+    for weight in attention.get_parameters():
+        weight.set_data(ops.sin(ops.arange(weight.size).float()).reshape(weight.shape))
+    convolved = lambda weight: ops.conv2d(image, weight, stride=2, pad_mode="same")  # noqa: E731
+    return (
+        *tvmops.value_and_grad(convolved)(x.reshape(4, 2, 2, 3)),
+        *(ops.max_pool2d(image, 2, ceil_mode=True), ops.avg_pool2d(image, 3, 2, 1), ops.softmax(x), ops.log_softmax(x)),
+        *(ops.layer_norm(x, 8), *ops.rms_norm(x, x[0]), ops.batch_norm(x, x[0], x[1], None, None), ops.concat([x, x])),
+        *attention(x, x, x, x[0, :6] > 0.87),
+    )
+
+
+def test_stored_composites_keep_their_meaning():
+    stored = tvmops.load(HERE / "format2_composites.tvmops")(X)
+    for result, expected in zip(stored, every_composite(Tensor(X)), strict=True):
+        np.testing.assert_allclose(result.asnumpy(), expected.asnumpy(), 1e-5, 1e-6)
+
+
 def test_every_primitive_is_in_some_fixture():
     manifests = (json.loads(zipfile.ZipFile(path).read("manifest.json")) for path in HERE.glob("*.tvmops"))
-    stored = {node[0] for manifest in manifests for step in manifest["steps"] for node in step.get("nodes", ())}
-    assert {name for name, prim in PRIMS.items() if prim.kind not in (Kind.INPUT, Kind.MARKER)} - stored == set()
+    names = {node[0] for manifest in manifests for step in manifest["steps"] for node in step.get("nodes", ())}
+    storable = {name for name, prim in PRIMS.items() if prim.kind not in (Kind.INPUT, Kind.MARKER, Kind.TUPLE)}
+    assert storable - {PRIMITIVES.get(name, name) for name in names} == {"piecewise"}  # only a pass makes that
 
 
 def test_ops_keep_their_keys_and_parameters():

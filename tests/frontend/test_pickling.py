@@ -1,6 +1,8 @@
+import gzip
 import inspect
 import pickle
 import sys
+from pathlib import Path
 
 import cloudpickle
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 import tvmops
 from tests import processes
 from tvmops import Tensor, nn, ops
+from tvmops.frontend.tensors import tree
 from tvmops.runtime import cpu
 
 A = np.arange(8, dtype=np.float32).reshape(2, 4) / 8
@@ -115,3 +118,13 @@ def test_dask_workers_share_the_cache_and_the_cores(tmp_path, monkeypatch):
             print([state for _, state in sorted(client.run(state).items())])
     """
     assert processes.run(program, TVMOPS_CACHE_DIR=tmp_path) == "[(True, False, 1), (False, True, 1)]"
+
+
+def test_pickles_of_release_0_1_open_and_run_alike():
+    """The fixture stands for users' files, and is never written again."""
+    stored = pickle.loads(gzip.decompress((Path(__file__).parent / "release_0_1.pickle.gz").read_bytes()))
+    for call, expected in stored["calls"]:
+        function, args = pickle.loads(call)
+        for result, wanted in zip(tree.leaves(function(*args), Tensor), expected, strict=True):
+            np.testing.assert_allclose(result.asnumpy(), wanted, 1e-5, 1e-6, err_msg=repr(function))
+    assert sum(isinstance(each, nn.Cell) for each in stored["others"]) > 80

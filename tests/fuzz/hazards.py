@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tvmops import Tensor
-from tvmops.compiler import pipeline
+from tvmops.compiler import link, pipeline
 from tvmops.compiler.backend import Backend
 from tvmops.runtime import cache, device
 from tvmops.runtime.storage import leased
@@ -24,8 +24,8 @@ class GuardBytes:
     def __init__(self, patch):
         self._blocks, self._gaps, self.separates_temporaries = [], {}, False
         patch.setattr(device, "host_allocator", lambda nbytes: lambda: self._allocate(nbytes))
-        pack = pipeline.pack
-        patch.setattr(pipeline, "pack", lambda lives: self._apart(lives) if self.separates_temporaries else pack(lives))
+        pack = link.pack
+        patch.setattr(link, "pack", lambda lives: self._apart(lives) if self.separates_temporaries else pack(lives))
         cache.forget_plans()
 
     def _allocate(self, nbytes):

@@ -1,8 +1,11 @@
+import shutil
+
 import numpy as np
 import pytest
 
 import tvmops
 from tvmops import Tensor, ops
+from tvmops.compiler.passes import PASSES
 
 X = Tensor(np.ones((4, 8), np.float32))
 
@@ -31,7 +34,20 @@ def test_each_phase_is_written_once_even_after_a_first_run(tmp_path):
     files = {path.name: path.read_text() for path in (tmp_path / "a" / "b" / "0000_twice").iterdir()}
     assert [files[name].count("= exp(") for name in sorted(files)[:4]] == [2, 1, 1, 1]
     assert "return ops.exp(x) + ops.exp(x)" in files["0_traced.ir"] and "kernel 1:" in files["2_fused.ir"]
-    assert sorted(files)[4:] == ["4_scheduled.txt", "graph.svg", "kernel_1.s", "kernel_1.tir"]
+    assert sorted(files)[4:8] == ["4_scheduled.txt", "graph.svg", "kernel_1.s", "kernel_1.tir"]
+    assert sorted(files)[8:] == [f"pass_{number:02}_{each.__name__}.ir" for number, each in enumerate(PASSES, 1)]
+    assert [files[name].count("= exp(") for name in sorted(files)[8:10]] == [2, 1]
+
+
+def test_a_folder_is_written_again_when_its_graph_is_compiled_again(tmp_path):
+    tvmops.set_context(save_graphs=True, save_graphs_path="graphs")
+    listing = tmp_path / "graphs" / "0000_twice" / "0_traced.ir"
+    tvmops.jit(twice)(X)
+    text = listing.read_text()
+    for spoil in (lambda: listing.write_text("edited"), lambda: shutil.rmtree(tmp_path / "graphs")):
+        spoil()
+        tvmops.jit(twice)(X)
+        assert names_in(tmp_path / "graphs") == ["0000_twice"] and listing.read_text() == text
 
 
 def test_the_flag_and_a_name_that_is_a_path(tmp_path):

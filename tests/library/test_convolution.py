@@ -8,7 +8,7 @@ import pytest
 from tests.op_table.contractions import conv, conv_input_gradient, conv_weight_gradient
 from tvmops import Tensor
 from tvmops.frontend.calls.eager import op
-from tvmops.library import correlation
+from tvmops.library.composites import convolution as correlation
 from tvmops.library.sliding import Sliding
 
 # (N, C, lengths...), outputs, groups, kernel, stride, padding, dilation

@@ -5,7 +5,6 @@ import pytest
 
 from tvmops import prims as p
 from tvmops.compiler import pipeline, targets
-from tvmops.compiler.simplify import simplified
 from tvmops.ir import dtypes
 from tvmops.ir.graph import Graph
 from tvmops.runtime import storage
@@ -29,7 +28,7 @@ def run(function, *arrays, assign=False):
 
 
 def kernel_count(function, *arrays, assign=False):
-    graph = simplified(graph_of(function, arrays, assign), True)
+    graph = graph_of(function, arrays, assign)
     return len(pipeline.program_of(graph, targets.current_backend(), True).units)
 
 

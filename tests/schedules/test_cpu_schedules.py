@@ -11,7 +11,6 @@ from tvmops import ops
 from tvmops import prims as p
 from tvmops.compiler import pipeline
 from tvmops.compiler.cpu import CpuBackend
-from tvmops.compiler.simplify import simplified
 from tvmops.ir import dtypes
 from tvmops.ir.graph import Graph
 from tvmops.ir.machine import ISAS
@@ -34,7 +33,7 @@ BACKEND = backend_for()
 
 def program_for(function, arrays, backend=BACKEND):
     inputs = tuple(p.placeholder(array.shape, dtypes.as_dtype(array.dtype)) for array in arrays)
-    return pipeline.program_of(simplified(Graph(inputs, tuple(function(*inputs))), True), backend, True)
+    return pipeline.program_of(Graph(inputs, tuple(function(*inputs))), backend, True)
 
 
 def run(program, arrays, params=None, backend=BACKEND, misalign=0):

@@ -7,8 +7,8 @@ from test_cpu_schedules import BACKEND, backend_for, program_for, run
 from test_matmul import check, whole_numbers
 
 from tvmops import prims as p
-from tvmops.compiler.pipeline import chains_of
-from tvmops.library.correlation import Geometry, convolve
+from tvmops.compiler.program import chains_of
+from tvmops.library.composites.convolution import Geometry, convolve
 from tvmops.runtime.cpu import runnable_isas
 
 
@@ -68,7 +68,7 @@ def test_large_images_are_padded_one_plane_at_a_time():
     channels = max(BACKEND.device.machine.l2_bytes // 4096, 4 * BACKEND.device.machine.threads)
     arrays = whole_numbers((2, channels, 45, 70), (channels, 1, 3, 3))
     program = program_for(lambda x, weight: [depthwise(x, weight, padding=1)], arrays)
-    assert [chain.members for chain in chains_of(program.units)] == [range(2)]
+    assert [chain.members for chain in chains_of(program)] == [range(2)]
     np.testing.assert_array_equal(run(program, arrays)[0], reference(*arrays, padding=1))
 
 

@@ -9,7 +9,7 @@ from tvmops.compiler import records
 from tvmops.compiler.cuda import CudaBackend, SimulatedCudaBackend
 from tvmops.compiler.targets import current_backend
 from tvmops.inspection.programs import programs_of
-from tvmops.runtime.plan import TensorType
+from tvmops.ir.graph import TensorType
 from tvmops.tuning import command, search, trials, tuner
 from tvmops.tuning.worker import Worker
 

@@ -20,7 +20,8 @@ def _seconds(device: Any, write: Callable[[Any, Any], None], buffers: list[Any])
     from tvmops.codegen.simd import cpu_kernel
     from tvmops.ir.dtypes import float32
     from tvmops.ir.kernel import Kernel
-    from tvmops.runtime.plan import FIRST_BUFFER, WORKSPACE, Plan, Step
+    from tvmops.runtime.device import Step
+    from tvmops.runtime.plan import FIRST_BUFFER, WORKSPACE, Plan
 
     b, threads = LlvmBuilder(device.machine.isa), device.machine.threads
     with cpu_kernel(b, Kernel((), (float32, float32), (), ()), 0, ()) as code, code.parallel() as task:

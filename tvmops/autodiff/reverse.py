@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from .. import prims
 from .._errors import explained
-from ..ir.graph import Node, Origin, building
-from .walk import as_origin, between
+from .._host import collection_paused
+from ..ir.graph import Graph, Node, Origin, TupleNode, as_origin, building
+from .walk import between
 
 _SMALL_SHARE = 5  # fewer slices than this are better added in one fused pass
 _REAL_SLOPES = (prims.add, prims.sub, prims.neg, prims.select, prims.cast, prims.copy, prims.make_complex)
@@ -15,30 +17,64 @@ _REAL_SLOPES = (prims.add, prims.sub, prims.neg, prims.select, prims.cast, prims
 
 def cotangents(results: Sequence[Node], seeds: Sequence[Node], sources: Sequence[Node]) -> list[Node]:
     """The gradient of the sum of each result times its seed, for each source."""
-    nodes = between(sources, results)
-    active = set(sources)
-    for node in nodes:
-        if any(_differentiable(node, active)):
-            active.add(node)
-    totals: dict[Node, Node] = {}
-    for result, seed in zip(results, seeds, strict=True):
-        if result in active:
-            _accumulate(totals, result, seed)
-    backward: dict[Origin, Origin] = {}
-    for node in reversed(nodes):
-        if node not in totals or not any(wanted := _differentiable(node, active)):
-            continue
-        if node.origin not in backward:
-            backward[node.origin] = Origin(f"{node.origin.op}Grad", node.origin.line)
-        with as_origin(backward[node.origin]):
-            try:
-                found = _gradients(node, totals[node], wanted)
-            except (TypeError, ValueError) as error:
-                raise explained(error, building.origin.op, node.origin.line) from None
-            for operand, is_wanted, part in zip(node.inputs, wanted, found):
-                if is_wanted and part is not None:
-                    _accumulate(totals, operand, fitted(part, operand))
+    sweep, nodes = _Sweep(sources), between(sources, results)
+    with collection_paused():
+        sweep.activate(nodes)
+        sweep.run(nodes, zip(results, seeds, strict=True))
+    totals = sweep.totals
     return [totals[source] if source in totals else prims.constant(0, source.dtype, source.shape) for source in sources]
+
+
+class _Sweep:
+    def __init__(self, sources: Sequence[Node]) -> None:
+        self.totals: dict[Node, Node] = {}
+        self._totals_by_result: defaultdict[Node, dict[int, Node]] = defaultdict(dict)  # for nodes that have several
+        self._active = set(sources)  # the nodes through which a gradient reaches a source
+        self._backward: dict[Origin, Origin] = {}
+
+    def activate(self, nodes: Sequence[Node]) -> None:
+        for node in nodes:
+            if any(_differentiable(node, self._active)):
+                self._active.add(node)
+
+    def run(self, nodes: Sequence[Node], seeded: Iterable[tuple[Node, Node | None]]) -> None:
+        for result, seed in seeded:
+            if seed is not None and result in self._active:
+                _accumulate(self.totals, result, seed)
+        for node in reversed(nodes):
+            if node not in self.totals and node not in self._totals_by_result:
+                continue
+            if any(wanted := _differentiable(node, self._active)):
+                if node.origin not in self._backward:
+                    self._backward[node.origin] = Origin(f"{node.origin.op}Grad", node.origin.line)
+                with as_origin(self._backward[node.origin]):
+                    self._pass_on(node, wanted)
+
+    def _pass_on(self, node: Node, wanted: Sequence[bool]) -> None:
+        if node.prim is prims.result:
+            totals, (number,) = self._totals_by_result[node.inputs[0]], node.attrs
+            totals[number] = totals[number] + self.totals[node] if number in totals else self.totals[node]
+            return
+        if isinstance(node, TupleNode):
+            given = [*map(self._totals_by_result[node].get, range(len(node.types)))]
+        else:
+            given = [self.totals[node]]
+        if isinstance(node.prim, prims.Composite):
+            # These nodes are made again when the compiler expands the composite, and the two copies are merged.
+            body = Graph(node.inputs, tuple(prims.results(node.prim.decomposed(node))))
+            self.activate(body.nodes)
+            self.run(body.nodes, zip(body.outputs, given))
+            return
+        try:
+            if isinstance(node, TupleNode):
+                found = node.prim.gradients_of_several(node, given, wanted)
+            else:
+                found = _gradients(node, self.totals[node], wanted)
+        except (TypeError, ValueError) as error:
+            raise explained(error, building.origin.op, node.origin.line) from None
+        for operand, is_wanted, part in zip(node.inputs, wanted, found):
+            if is_wanted and part is not None:
+                _accumulate(self.totals, operand, fitted(part, operand))
 
 
 def _gradients(node: Node, cotangent: Node, wanted: Sequence[bool]) -> Sequence[Node | None]:
@@ -57,6 +93,8 @@ def _has_complex_slope(node: Node) -> bool:
 
 def _differentiable(node: Node, active: set[Node]) -> list[bool]:
     """For each operand, whether a gradient passes from `node` to it. Integers carry one only from integer sources."""
+    if isinstance(node, TupleNode):
+        return [x in active for x in node.inputs]
     if node.prim is prims.stop_gradient or node.dtype.kind == "b":
         return [False] * len(node.inputs)
     passes = [x in active and (x.dtype.is_integer or not node.dtype.is_integer) for x in node.inputs]

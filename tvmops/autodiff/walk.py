@@ -2,21 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Container, Iterable, Sequence
 from typing import Any
 
-from ..ir.graph import Kind, Node, Origin, ancestors, building
-
-
-@contextmanager
-def as_origin(origin: Origin) -> Iterator[None]:
-    """Nodes made within belong to `origin`."""
-    outer, building.origin = building.origin, origin
-    try:
-        yield
-    finally:
-        building.origin = outer
+from ..ir.graph import Graph, Kind, Node, ancestors
 
 
 class _Boundary:
@@ -35,22 +24,12 @@ def between(sources: Collection[Node], results: Iterable[Node], done: Container[
     return [node for node in ancestors(results, boundary) if node not in boundary]
 
 
-class Stretch:
-    """The nodes made after `sources` that lead to `results`, as a function of `sources` and of the `outer` nodes."""
-
-    def __init__(self, sources: Sequence[Node], results: Sequence[Node]) -> None:
-        self.sources, self._results = sources, results
-        self._nodes = [node for node in between(sources, results) if node.prim.kind is not Kind.INPUT]
-        read = dict.fromkeys([*results, *(operand for node in self._nodes for operand in node.inputs)])
-        own = {*sources, *self._nodes}
-        self.outer = [node for node in read if node not in own]
-
-    def repeated(self, sources: Sequence[Node], outer: Sequence[Node]) -> list[Node]:
-        """The results for other operands."""
-        new = dict(zip((*self.sources, *self.outer), (*sources, *outer), strict=True))
-        for node in self._nodes:
-            with as_origin(node.origin):
-                new[node] = Node(
-                    node.prim, tuple(map(new.__getitem__, node.inputs)), node.attrs, node.shape, node.dtype
-                )
-        return [new[result] for result in self._results]
+def closed_over(sources: Sequence[Node], results: Sequence[Node]) -> Graph:
+    """The nodes made after `sources` that lead to `results`. Its inputs are those, then the older nodes it reads."""
+    own = set(sources)
+    read = list(results)
+    for node in between(sources, results):
+        if node.prim.kind is not Kind.INPUT and (node.prim.kind is not Kind.RESULT or node.inputs[0] in own):
+            own.add(node)
+            read += node.inputs
+    return Graph((*sources, *(node for node in dict.fromkeys(read) if node not in own)), tuple(results))

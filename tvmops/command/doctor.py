@@ -20,9 +20,10 @@ from ..compiler import records
 from ..compiler.lower import copy_kernel
 from ..compiler.targets import backend_for
 from ..ir import dtypes
+from ..ir.graph import TensorType
 from ..prims import placeholder
 from ..runtime import cache, cpu, store
-from ..runtime.plan import FIRST_BUFFER, WORKSPACE, Plan, TensorType
+from ..runtime.plan import FIRST_BUFFER, WORKSPACE, Plan
 from ..runtime.storage import borrowed
 
 OK, ABSENT, FAILED = "ok", "absent", "failed"

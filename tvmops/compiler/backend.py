@@ -10,8 +10,7 @@ from typing import Any
 
 from ..ir.kernel import Kernel
 from ..runtime import cache
-from ..runtime.device import Device
-from ..runtime.plan import Step
+from ..runtime.device import Device, Step
 from ..schedules.base import Launch, Params, Schedule
 from . import records
 

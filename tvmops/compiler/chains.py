@@ -29,14 +29,14 @@ class Chain(NamedTuple):
     shared: frozenset[Node]  # written by one member and used by another
 
 
-def chains_in(kernels: Sequence[Member]) -> list[Chain]:
+def chains_in(kernels: Sequence[Member], within: range) -> list[Chain]:
     """Each starts at a batch of contractions, or at the padding before one, and is as long as it can be."""
-    found, start = [], 0
-    while start < len(kernels):
+    found, start = [], within.start
+    while start < within.stop:
         longest = None
         first, *following = (each.kernel for each, _ in kernels[start : start + 2])
         if first.find("dot") or (first.find("within") and any(kernel.find("dot") for kernel in following)):
-            for stop in range(start + 2, min(start + _MAX_MEMBERS, len(kernels)) + 1):
+            for stop in range(start + 2, min(start + _MAX_MEMBERS, within.stop) + 1):
                 if (chain := _chain(kernels, range(start, stop))) is None:
                     break
                 longest = chain

@@ -5,16 +5,18 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Hashable, Iterator
 from typing import NamedTuple
 
+from .. import prims
 from ..ir import dtypes
 from ..ir.expr import Expr, Guards
 from ..ir.graph import ORDERED_KINDS, Kind, Node
 from ..ir.index import Axis, Digit, Index
 from ..ir.kernel import Body, Kernel, Loop, Store
 from .partition import Group
-from .stages import Stage, flat_axis, flat_index
+from .positions import flat_axis, flat_index
+from .stages import Stage
 
 
 class Check(NamedTuple):
@@ -30,9 +32,38 @@ class Lowered(NamedTuple):
     checks: tuple[Check, ...] = ()
 
 
-def lower(group: Group, stored: Container[Node], in_place: dict[Node, Node]) -> Lowered:
-    """The kernel that writes the group's `stored` nodes. One in `in_place` goes to its target's buffer."""
-    return _Lowering(group, in_place).run(stored)
+class Lowerer:
+    """Lowers the groups of one program, and those of equal structure only once: they share a Kernel object.
+
+    A kernel writes its group's `stored` nodes. One in `in_place` goes to its target's buffer.
+    """
+
+    def __init__(self, stored: Container[Node], in_place: dict[Node, Node]) -> None:
+        self._stored, self._in_place = stored, in_place
+        self._known: dict[Hashable, tuple[Lowered, list[int]]] = {}  # with its buffers' numbers in the structure
+
+    def lower(self, group: Group) -> Lowered:
+        structure, nodes = self._structure(group)
+        if structure not in self._known:
+            lowered = _Lowering(group, self._in_place).run(self._stored)
+            self._known[structure] = lowered, [nodes.index(node) for node in lowered.buffers]
+        lowered, buffers = self._known[structure]
+        return lowered._replace(buffers=tuple([nodes[number] for number in buffers]))
+
+    def _structure(self, group: Group) -> tuple[Hashable, list[Node]]:
+        """All that the kernel depends on, and the nodes in the order in which that numbers them."""
+        numbers: dict[Node, int] = {}
+        parts: list[Hashable] = []
+        for stage in group.stages:
+            parts += None, stage.node in self._stored, stage.base is not None and stage.node.origin.op
+            for node in dict.fromkeys(stage.nodes):
+                # A gather also goes by what computes its indices, which may lie outside the group.
+                parts += node if node.prim is prims.gather else node.prim, node.attrs
+                parts += [numbers.setdefault(each, len(numbers)) for each in (node, *node.inputs)]
+        for node in list(numbers):
+            home = self._in_place.get(node, node)
+            parts += node.shape, node.dtype, numbers.setdefault(home, len(numbers)), home.prim.kind is Kind.INPUT
+        return tuple(parts), list(numbers)
 
 
 def _indices(value: Expr) -> Iterator[Index]:
@@ -56,7 +87,8 @@ def _indices(value: Expr) -> Iterator[Index]:
 
 def may_fault(group: Group) -> bool:
     """Whether its kernel checks indices that come from a tensor."""
-    indices = (index for stage in group.stages for index in _indices(stage.value))
+    indexing = (stage for stage in group.stages if any(x.prim in (prims.gather, prims.scatter) for x in stage.nodes))
+    indices = (index for stage in indexing for index in _indices(stage.expression()))
     return any(isinstance(digit.base, Expr) for index in indices for digit in index.digits())
 
 
@@ -67,6 +99,7 @@ class _Lowering:
         self.buffers: dict[Node, int] = {}
         self.checks: list[Check] = []
         self.values: dict[Expr | Node, int] = {}
+        self.expressions = {stage: stage.expression() for stage in group.stages}
         self.stage = group.stages[0]
         self.digits = self._loop_digits()
         self.counters = {
@@ -75,12 +108,12 @@ class _Lowering:
 
     def run(self, stored: Container[Node]) -> Lowered:
         stores = []
-        for stage in self.group.stages:
+        for stage, value in self.expressions.items():
             self.stage, node = stage, stage.node
-            self.values[node] = self._value(self.stage.value)
+            self.values[node] = self._value(value)
             if node in stored:
                 buffer = self._buffer(node)
-                at = self._value(stage.value.args[0]) if stage.kind in ORDERED_KINDS else self._index(stage.at)
+                at = self._value(value.args[0]) if stage.kind in ORDERED_KINDS else self._index(stage.at)
                 stores.append(Store(buffer, at, (self.values[node],)))
         loops = tuple(Loop(digit.size, self._is_reduced(digit)) for digit in self.digits)
         types = tuple(node.dtype for node in self.buffers)
@@ -98,7 +131,7 @@ class _Lowering:
         indices = [self.group.row or Index(), flat_index(self.group.size)]
         # A contraction cuts first: it is fast only if its rows and columns are loops.
         for stage in sorted(self.group.stages, key=lambda stage: stage.kind is not Kind.CONTRACT):
-            indices += (self._in_group_terms(index, stage) for index in _indices(stage.value))
+            indices += (self._in_group_terms(index, stage) for index in _indices(self.expressions[stage]))
         cuts: defaultdict[Axis, set[int]] = defaultdict(set)
         for index in dict.fromkeys(indices):
             for digit in index.digits():

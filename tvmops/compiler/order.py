@@ -29,14 +29,20 @@ def run_order(graph: Graph, fused: Partition) -> tuple[list[Group], dict[Node, N
     takeovers = _takeovers(graph, fused)
     for value, target in (*candidates.items(), *takeovers.items()):
         earlier[fused.group_of[value]] |= readers[target] - {fused.group_of[value]}
+    # A host step may raise, and the user's tensors must then be as they were.
+    host_steps = [group for group in fused.groups if group.kind is Kind.HOST]
+    for value, target in (*candidates.items(), *takeovers.items()):
+        earlier[fused.group_of[value]].update(host_steps[-1:] if target.prim.kind is Kind.INPUT else ())
     order = _sorted(fused.groups, earlier)
     place = {group: position for position, group in enumerate(order)}
+    last_host_step = max(map(place.__getitem__, host_steps), default=-1)
 
     def as_last_reader(pairs: dict[Node, Node]) -> dict[Node, Node]:
         return {
             value: target
             for value, target in pairs.items()
             if all(place[reader] <= place[fused.group_of[value]] for reader in readers[target])
+            and (target.prim.kind is not Kind.INPUT or place[fused.group_of[value]] > last_host_step)
         }
 
     return order, as_last_reader(candidates) | _homes(graph, as_last_reader(takeovers))
@@ -50,6 +56,7 @@ def _takeovers(graph: Graph, fused: Partition) -> dict[Node, Node]:
         for stage in (group.stages[0] for group in fused.groups)
         if (base := stage.base) is not None
         and base not in results
+        and base.prim.kind is not Kind.RESULT
         and (base.prim.kind is not Kind.INPUT or base in assigned)
         and sum(node is base for node, _ in stage.reads) == 1
     }

@@ -13,7 +13,8 @@ from typing import NamedTuple
 from ..ir.expr import Position
 from ..ir.graph import ORDERED_KINDS, Kind, Node
 from ..ir.index import Index
-from .stages import Stage, flat_axis, flat_index
+from .positions import flat_axis, flat_index
+from .stages import Stage
 
 _MAX_NODES = 256
 _MAX_COST = 600
@@ -81,8 +82,9 @@ class _Partitioner:
         return Partition(list(dict.fromkeys(self.group_of.values())), self.group_of, apart)
 
     def _add(self, stage: Stage) -> list[Node]:
-        group = self.group_of[stage.node] = Group(stage)
-        self.stage_of[stage.node] = stage
+        group = Group(stage)
+        for node in (stage.node, *stage.made):
+            self.group_of[node], self.stage_of[node] = group, stage
         producers = [node for node in dict.fromkeys(node for node, _ in stage.reads) if node in self.group_of]
         for producer in map(self.group_of.__getitem__, producers):
             group.producers[producer], producer.consumers[group] = None, None
@@ -102,6 +104,8 @@ class _Partitioner:
         return reason
 
     def _illegal(self, leader: Group, other: Group) -> str:
+        if Kind.HOST in (leader.kind, other.kind):
+            return "a host step runs outside the kernels"
         if not self.fuse and leader.stages[0].node.origin is not other.stages[0].node.origin:
             return "graph kernel is off"
         if leader.kind in ORDERED_KINDS or other.kind in ORDERED_KINDS:

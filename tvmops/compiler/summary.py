@@ -6,14 +6,20 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from ..ir.graph import Node
+from .. import prims
+from ..ir.graph import Node, TupleNode
 from ..ir.kernel import MEMORY_READS
+from ..runtime.device import HOST
 from ..runtime.plan import KernelSummary
+from .backend import Backend
 from .lower import Lowered
 from .partition import Group
+from .stages import Stage
 
 
 def type_of(node: Node) -> str:
+    if isinstance(node, TupleNode):
+        return f"({', '.join(map(type_of, prims.results(node)))})"
     return f"{node.dtype}{list(node.shape)}"
 
 
@@ -44,6 +50,15 @@ def summary_of(group: Group | None, lowered: Lowered, schedule: str) -> KernelSu
     origins = dict.fromkeys(node.origin for node in nodes_of(group))
     ops = tuple(origin.op for origin in origins) or ("Assign",)
     return KernelSummary(ops, schedule, tuple(type_of(buffers[at]) for at in written), nbytes(read), nbytes(written))
+
+
+def host_summary(stage: Stage, backend: Backend) -> KernelSummary:
+    where = "host step" if backend.device.memory is HOST else "host step, data crosses to the host and back"
+    dtypes = stage.node.attrs[2]
+    made = sorted((node.attrs[0], node) for node in stage.made)
+    results = tuple(f"{dtypes[at]}{list(node.shape[: node.ndim - dtypes[at].is_complex])}" for at, node in made)
+    read, written = sum(node.nbytes for node, _ in stage.reads), sum(node.nbytes for node in stage.made)
+    return KernelSummary((stage.node.origin.op,), where, results, read, written)
 
 
 def joined(members: Sequence[KernelSummary]) -> KernelSummary:

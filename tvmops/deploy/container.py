@@ -12,7 +12,7 @@ from typing import Any
 
 from .._files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "manifest.json"
 _SEAL = b"tvmops model sha256:"
 _DIGEST_LENGTH = 64
@@ -43,8 +43,8 @@ def read(path: Path) -> tuple[dict[str, Any], zipfile.ZipFile]:
         raise ValueError(f"{path} is damaged: its checksum does not match. Copy or export it again.")
     archive = zipfile.ZipFile(io.BytesIO(contents))
     manifest = json.loads(archive.read(_MANIFEST))
-    if manifest["format"] != FORMAT_VERSION:
+    if manifest["format"] not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
-            f"{path} has format {manifest['format']}, and this release reads format {FORMAT_VERSION}. Upgrade tvmops."
+            f"{path} has format {manifest['format']}, and this release reads up to {FORMAT_VERSION}. Upgrade tvmops."
         )
     return manifest, archive

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from .._errors import explained, user_line
-from ..compiler.simplify import simplified
+from ..compiler.passes import CLEANING, simplified
+from ..compiler.passes.rewriting import Options
 from ..frontend.tensors import arrays, tree
 from ..frontend.tensors.spec import Shape, spec_of
 from ..frontend.tensors.tensor import Tensor, tensor_on
@@ -51,7 +52,7 @@ class Recorder(Trace):
     def encoded_result(self, recording: Recording) -> Any:
         """Complete the steps, and say how to make the result from their values."""
         args = ["tuple", *(list(self._stored(node)) for node in recording.graph.inputs)]
-        self.steps.append(graph_step(simplified(recording.graph, fuse=True), args))
+        self.steps.append(graph_step(simplified(recording.graph, Options(fuse=True), CLEANING), args))
         numbers = iter(range(len(recording.graph.outputs)))
         return encoded(
             recording.result, lambda leaf: Reference("value", next(numbers)) if isinstance(leaf, Node) else None

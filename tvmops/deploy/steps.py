@@ -17,12 +17,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._errors import user_line
+from .._old_names import PRIMITIVES
 from ..frontend.tensors import tree
 from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.op import OPS, apply
 from ..frontend.tracing.trace import Trace
 from ..ir import dtypes
-from ..ir.graph import PRIMS, Graph, Node, Origin, ancestors
+from ..ir.graph import PRIMS, Graph, Node, Origin, TensorType, TupleNode
 from .values import decoded, encoded
 
 Instruction = dict[str, Any]
@@ -40,20 +41,12 @@ class FixedSize(ValueError):
 
 
 def graph_step(graph: Graph, args: Any) -> Instruction:
-    """`graph` is simplified, and `args` refers to the tensors for its inputs."""
-    computed = [node for node in ancestors(graph.results) if node.prim.name != "input"]
-    number = {node: position for position, node in enumerate((*graph.inputs, *computed))}.__getitem__
-    origins = {origin: position for position, origin in enumerate(dict.fromkeys(node.origin for node in computed))}
+    """`graph` has no markers, and `args` refers to the tensors for its inputs."""
+    number = {node: position for position, node in enumerate((*graph.inputs, *graph.nodes))}.__getitem__
+    origins = {origin: position for position, origin in enumerate(dict.fromkeys(node.origin for node in graph.nodes))}
     nodes = [
-        [
-            node.prim.name,
-            [*map(number, node.inputs)],
-            encoded(node.attrs),
-            node.shape,
-            node.dtype.name,
-            origins[node.origin],
-        ]
-        for node in computed
+        [node.prim.name, [*map(number, node.inputs)], encoded(node.attrs), *_stored_type(node), origins[node.origin]]
+        for node in graph.nodes
     ]
     return {
         "kind": "graph",
@@ -65,13 +58,22 @@ def graph_step(graph: Graph, args: Any) -> Instruction:
     }
 
 
+def _stored_type(node: Node) -> tuple[Any, Any]:
+    """The shape and the dtype, or for several results a list of each."""
+    if isinstance(node, TupleNode):
+        return [each.shape for each in node.types], [each.dtype.name for each in node.types]
+    return node.shape, node.dtype.name
+
+
 def _graph(trace: Trace, step: Instruction, *tensors: Tensor) -> list[Any]:
     nodes, line = [trace.node_of(tensor) for tensor in tensors], user_line()
     origins = [Origin(name, line) for name in step["ops"]]
     for prim, inputs, attrs, shape, dtype, origin in step["nodes"]:
-        nodes.append(
-            Node(PRIMS[prim], tuple(nodes[at] for at in inputs), decoded(attrs), tuple(shape), dtypes.named(dtype))
-        )
+        head = PRIMS[PRIMITIVES.get(prim, prim)], tuple(nodes[at] for at in inputs), decoded(attrs)
+        if isinstance(dtype, list):
+            nodes.append(TupleNode(*head, map(TensorType, map(tuple, shape), map(dtypes.named, dtype))))
+        else:
+            nodes.append(Node(*head, tuple(shape), dtypes.named(dtype)))
         nodes[-1].origin = origins[origin]
     for target, value in step["writes"]:
         trace.variable_of(tensors[target]).node = nodes[value]

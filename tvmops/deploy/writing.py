@@ -14,7 +14,6 @@ from .._errors import explained
 from .._host import toolchain_lock
 from ..compiler.backend import Scheduled
 from ..compiler.pipeline import program_of
-from ..compiler.simplify import simplified
 from ..compiler.targets import backend_for, current_backend
 from ..frontend.calls.compiled import call_argument, traced
 from ..frontend.cells.cell import Cell
@@ -123,7 +122,7 @@ def _graphs(model: Model, arguments: Any, example: Sizes) -> list[Graph]:
 
     def graph_at(sizes: Sizes) -> Graph:
         with traced(Trace(), model.construct, _stand_ins(arguments, sizes), {}, call_argument) as (finished, _):
-            return simplified(finished.graph, fuse=True)
+            return finished.graph
 
     graphs, fixed, refusal = [graph_at(example)], set(example), None
     for sizes in _other_sizes(arguments, example) if example else ():

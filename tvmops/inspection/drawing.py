@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import html
 import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .._text import counted, in_bytes, listed, printable, shortened
 from ..compiler.summary import nodes_of, type_of
 from ..ir.graph import Kind, Node
-from .kernels import KernelReport
+from .kernels import HostStepReport, KernelReport
 from .layout import Edge, Point, laid_out
 
 _MAX_KERNELS = 400
@@ -133,18 +133,38 @@ def _box(kernel: KernelReport, makers: dict[Node, int]) -> _Shape:
     return _Shape(size, f'<g class="kernel">{"".join(parts)}</g>')
 
 
-def drawn(kernels: Sequence[KernelReport], caption: str) -> str:
+def _host_box(step: HostStepReport) -> _Shape:
+    pill = _pill(f"host step: {step.op}", str(step.line), _FAINT)
+    return _Shape(pill.size, f'<g class="host-step">{pill.markup}</g>')
+
+
+def _host_edges(order: Sequence[KernelReport | HostStepReport]) -> Iterator[Edge]:
+    """Those into and out of host steps, by position in `order`."""
+    makers: dict[Node, int] = {}
+    for position, each in enumerate(order):
+        group = each._unit.group if isinstance(each, KernelReport) else None
+        for stage in [each._stage] if isinstance(each, HostStepReport) else group.stages if group else ():
+            for maker in (makers[node] for node, _ in stage.reads if node in makers):
+                if HostStepReport in (type(each), type(order[maker])):
+                    yield maker, position
+            makers.update(dict.fromkeys(stage.made, position))
+
+
+def drawn(order: Sequence[KernelReport | HostStepReport], caption: str) -> str:
     """The picture has no ids, styles or scripts, so any number of them can share a page."""
-    if len(kernels) > _MAX_KERNELS:
-        kernels, caption = kernels[:_MAX_KERNELS], f"{caption}; the first {_MAX_KERNELS} are drawn"
+    if len(order) > _MAX_KERNELS:
+        order, caption = order[:_MAX_KERNELS], f"{caption}; the first {_MAX_KERNELS} are drawn"
+    kernels = [each for each in order if isinstance(each, KernelReport)]
+    places = {each.number: position for position, each in enumerate(order) if isinstance(each, KernelReport)}
     makers = {stage.node: each.number for each in kernels if each._unit.group for stage in each._unit.group.stages}
     edges = {
-        (neighbour.number - 1, kernel.number - 1): _tip([f"not merged: {neighbour.reason}"])
+        (places[neighbour.number], places[kernel.number]): _tip([f"not merged: {neighbour.reason}"])
         for kernel in kernels
         for neighbour in kernel.neighbours
         if neighbour.relation == "producer"
     }
-    graph = _graph([_box(kernel, makers) for kernel in kernels], edges, (24, 44), 8)
+    boxes = [_box(each, makers) if isinstance(each, KernelReport) else _host_box(each) for each in order]
+    graph = _graph(boxes, {**dict.fromkeys(_host_edges(order), ""), **edges}, (24, 44), 8)
     width = round(max(graph.size[0], _width(caption)) + 2 * _MARGIN)
     height = round(graph.size[1] + _LINE_HEIGHT + 2.5 * _MARGIN)
     return (

@@ -10,10 +10,12 @@ from pathlib import Path
 
 from .._errors import warn
 from .._text import printable
-from ..compiler.pipeline import Program
+from ..compiler.passes import after_each_pass
+from ..compiler.passes.rewriting import Options
+from ..compiler.program import Program
 from ..compiler.summary import nodes_of, type_of
 from ..frontend.tracing.trace import Trace, observers
-from ..ir.graph import Graph, Node, ancestors
+from ..ir.graph import Graph, Node
 from ..runtime import cache
 from ..runtime.plan import Plan
 from .programs import segment_of
@@ -30,20 +32,24 @@ def dump_into(roots: Sequence[Path]) -> None:
 
 
 class _Dumper:
-    """Gives each distinct graph a new folder within each of `roots`."""
+    """Gives each distinct graph of each function a folder within each of `roots`."""
 
     def __init__(self, roots: Sequence[Path]) -> None:
         self._roots = roots
-        self._done: weakref.WeakSet[Plan] = weakref.WeakSet()
+        self._folders: weakref.WeakKeyDictionary[Plan, dict[tuple[Path, str], Path]] = weakref.WeakKeyDictionary()
 
     def __call__(self, trace: Trace, graph: Graph, plan: Plan) -> None:
-        if plan in self._done or not plan.steps:
+        if not plan.steps:
             return
-        self._done.add(plan)
-        files = dict(_phases(trace, graph))
+        folders, files = self._folders.setdefault(plan, {}), dict[str, str]()
         for root in self._roots:
+            folder = folders.get((root, trace.name))
+            if trace.is_repeated and folder is not None and folder.exists():
+                continue  # Python runs on each such call, but nothing is compiled
+            files = files or dict(_phases(trace, graph))
             try:
-                folder = _new_folder(root, trace.name)
+                folder = folders[root, trace.name] = folder or _new_folder(root, trace.name)
+                folder.mkdir(parents=True, exist_ok=True)
                 for name, text in files.items():
                     (folder / name).write_text(text + "\n", "utf-8")
             except OSError as error:
@@ -66,9 +72,11 @@ def _new_folder(root: Path, name: str) -> Path:
 
 
 def _phases(trace: Trace, traced: Graph) -> Iterator[tuple[str, str]]:
-    program, names = segment = segment_of(trace, traced)
+    program, names, _ = segment = segment_of(trace, traced)
     report, listing = Report([segment]), _Listing(program.graph, names)
     yield "0_traced.ir", _Listing(traced, dict(zip(traced.inputs, names.values()))).whole()
+    for number, (name, graph) in enumerate(after_each_pass(traced, Options(trace.fuse)), 1):
+        yield f"pass_{number:02}_{name}.ir", _Listing(graph, dict(zip(graph.inputs, names.values()))).whole()
     yield "1_simplified.ir", listing.whole()
     yield "2_fused.ir", listing.grouped(program)
     yield "3_lowered.ir", "\n".join(_lowered(program, listing))
@@ -87,14 +95,13 @@ class _Listing:
 
     def __init__(self, graph: Graph, input_names: Mapping[Node, str]) -> None:
         self._graph, self._input_names = graph, input_names
-        nodes = [*graph.inputs, *ancestors(graph.results, input_names)]
-        self.names = {node: f"%{number}" for number, node in enumerate(dict.fromkeys(nodes))}
+        self.names = {node: f"%{number}" for number, node in enumerate((*graph.inputs, *graph.nodes))}
 
     def _line(self, node: Node) -> str:
         start = f"{self.names[node]}: {type_of(node)} ="
         if node in self._input_names:
             return printable(f"{start} input  # {self._input_names[node]}")
-        operands = ", ".join([*map(self.names.__getitem__, node.inputs), *map(repr, node.attrs)])
+        operands = ", ".join([*map(self.names.__getitem__, node.inputs), *map(_attribute, node.attrs)])
         return printable(f"{start} {node.prim.name}({operands})  # {node.origin.op} at {node.origin.line}")
 
     def _ending(self) -> list[str]:
@@ -107,11 +114,19 @@ class _Listing:
     def grouped(self, program: Program) -> str:
         lines = [self._line(node) for node in self._graph.inputs]
         for number, (group, lowered, _) in enumerate(program.units, 1):
+            for call in (call for call in program.host_calls if call.before == number - 1):
+                lines += "host step:", *(f"  {self._line(node)}" for node in (call.stage.node, *call.stage.made))
             lines.append(f"kernel {number}:")
             lines += [f"  {self._line(node)}" for node in nodes_of(group)]
             if group is None:
                 lines.append("  copy {} to {}".format(*map(self.names.__getitem__, lowered.buffers)))
         return "\n".join([*lines, *self._ending()])
+
+
+def _attribute(value: object) -> str:
+    if isinstance(value, Graph):
+        return f"{{{', '.join(node.prim.name for node in value.nodes)}}}"
+    return "rule" if callable(value) else repr(value)
 
 
 def _lowered(program: Program, listing: _Listing) -> Iterator[str]:

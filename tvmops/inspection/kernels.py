@@ -12,9 +12,10 @@ from .._host import toolchain_lock
 from .._text import counted, in_bytes, listed, printable
 from ..compiler import records
 from ..compiler.backend import Scheduled
-from ..compiler.pipeline import Unit, chains_of
-from ..compiler.summary import nodes_of, summary_of
+from ..compiler.program import HostCall, Unit, chains_of
+from ..compiler.summary import host_summary, nodes_of, summary_of
 from ..ir.graph import Kind, Node
+from ..runtime.device import HOST
 from .programs import Segment
 
 _LINES_SHOWN = 8
@@ -83,8 +84,7 @@ class KernelReport:
 
     def _details(self) -> Iterator[str]:
         scheduled = self._unit.scheduled
-        for line in self.lines[:_LINES_SHOWN]:
-            yield f"{os.path.basename(line.file)}:{line.number}  {line.text}".rstrip()
+        yield from map(_shown, self.lines[:_LINES_SHOWN])
         if len(self.lines) > _LINES_SHOWN:
             yield f"and {counted(len(self.lines) - _LINES_SHOWN, 'more line')}"
         loops = " x ".join(f"{loop.extent}{' (reduced)' * loop.reduced}" for loop in scheduled.kernel.loops)
@@ -104,6 +104,38 @@ class KernelReport:
         return "\n    ".join([self._heading(), *map(printable, self._details())])
 
 
+class HostStepReport:
+    """NumPy's work between two kernels. docs/inspection.md lists its attributes."""
+
+    def __init__(self, call: HostCall, first_number: int, segment: Segment) -> None:
+        self._stage, summary = call.stage, host_summary(call.stage, segment.backend)
+        self._label = summary.schedule
+        self.op: str = summary.ops[0]
+        self.line: SourceLine = call.stage.node.origin.line
+        self.results: list[str] = list(summary.results)
+        self.before: int = first_number + call.before
+        self.bytes_moved: int = summary.bytes_read + summary.bytes_written
+        self.crosses: bool = segment.backend.device.memory is not HOST
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {name: value for name, value in vars(self).items() if name[0] != "_"}
+        return {**fields, "line": {**self.line._asdict(), "text": self.line.text}}
+
+    def _heading(self) -> str:
+        return printable(f"{self._label}: {self.op} -> {listed(self.results)}")
+
+    def _details(self) -> Iterator[str]:
+        yield _shown(self.line)
+        yield f"NumPy computes it, and reads and writes {in_bytes(self.bytes_moved)}"
+
+    def __repr__(self) -> str:
+        return "\n    ".join([self._heading(), *map(printable, self._details())])
+
+
+def _shown(line: SourceLine) -> str:
+    return f"{os.path.basename(line.file)}:{line.number}  {line.text}".rstrip()
+
+
 CODE_FORMS = ("source", "tir", "assembly")
 
 
@@ -111,7 +143,7 @@ def reports_of(segment: Segment, first_number: int) -> list[KernelReport]:
     """A report for each kernel of a program, with its neighbours."""
     program = segment.program
     reports = [KernelReport(number, unit, segment) for number, unit in enumerate(program.units, first_number)]
-    for chain in chains_of(program.units):
+    for chain in chains_of(program):
         for member in chain.members:
             reports[member].chain = [first_number + each for each in chain.members]
     stages = {

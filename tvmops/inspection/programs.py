@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._errors import explained
-from ..compiler.pipeline import Program, program_of
-from ..compiler.simplify import simplified
+from ..compiler.backend import Backend
+from ..compiler.pipeline import program_of
+from ..compiler.program import Program
 from ..frontend.calls.compiled import call_argument, traced
 from ..frontend.tensors.foreign import holds_arrays, numpy_code
 from ..frontend.tensors.parameter import Parameter
@@ -20,6 +21,7 @@ class Segment(NamedTuple):
 
     program: Program
     input_names: Mapping[Node, str]
+    backend: Backend
 
 
 def segment_of(trace: Trace, graph: Graph) -> Segment:
@@ -30,9 +32,9 @@ def segment_of(trace: Trace, graph: Graph) -> Segment:
             names[outer.placeholder] = outer.tensor.name
         else:
             names[outer.placeholder] = "captured" if outer.argument is None else f"argument {outer.argument}"
-    program = program_of(simplified(graph, trace.fuse), trace.backend, trace.fuse)
+    program = program_of(graph, trace.backend, trace.fuse)
     found = (names.get(node) or ("constant" if trace.is_constant(node) else "earlier value") for node in graph.inputs)
-    return Segment(program, dict(zip(program.graph.inputs, found)))
+    return Segment(program, dict(zip(program.graph.inputs, found)), trace.backend)
 
 
 def segments_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Segment]:

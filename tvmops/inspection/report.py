@@ -13,7 +13,7 @@ from .._errors import explained
 from .._files import replacing
 from .._text import counted, in_bytes, printable
 from .drawing import drawn
-from .kernels import KernelReport, reports_of
+from .kernels import HostStepReport, KernelReport, reports_of
 from .programs import Segment
 
 FORMAT_VERSION = 1
@@ -25,15 +25,24 @@ class Report:
 
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.kernels: list[KernelReport] = []
+        self.host_steps: list[HostStepReport] = []
         for segment in segments:
-            self.kernels += reports_of(segment, len(self.kernels) + 1)
-        self.bytes_moved: int = sum(kernel.bytes_moved for kernel in self.kernels)
+            first = len(self.kernels) + 1
+            self.host_steps += (HostStepReport(call, first, segment) for call in segment.program.host_calls)
+            self.kernels += reports_of(segment, first)
+        self.bytes_moved: int = sum(each.bytes_moved for _, each in self._in_order())
         self._reads = len(segments) - 1
 
     def to_dict(self) -> dict[str, Any]:
         """All but the code, in JSON's types."""
-        kernels = [kernel.to_dict() for kernel in self.kernels]
-        return {"version": FORMAT_VERSION, "bytes_moved": self.bytes_moved, "kernels": kernels}
+        kernels, steps = [each.to_dict() for each in self.kernels], [each.to_dict() for each in self.host_steps]
+        return {"version": FORMAT_VERSION, "bytes_moved": self.bytes_moved, "kernels": kernels, "host_steps": steps}
+
+    def _in_order(self) -> list[tuple[str, KernelReport | HostStepReport]]:
+        """All that runs, with its label."""
+        entries: list[tuple[int, str, Any]] = [(step.before, "-", step) for step in self.host_steps]
+        entries += ((kernel.number, f"{kernel.number}.", kernel) for kernel in self.kernels)
+        return [(label, each) for _, label, each in sorted(entries, key=lambda entry: entry[0])]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the picture (.svg), a page (.html), the data (.json) or the text (.txt)."""
@@ -47,7 +56,9 @@ class Report:
 
     def _heading(self) -> str:
         reads = f"; Python reads a value {counted(self._reads, 'time')}, and nothing fuses across that"
-        return f"{counted(len(self.kernels), 'kernel')}, {in_bytes(self.bytes_moved)} moved" + reads * bool(self._reads)
+        steps = f" and {counted(len(self.host_steps), 'host step')}" * bool(self.host_steps)
+        parts = counted(len(self.kernels), "kernel") + steps
+        return f"{parts}, {in_bytes(self.bytes_moved)} moved" + reads * bool(self._reads)
 
     def _json(self) -> str:
         return json.dumps(self.to_dict(), indent=1)
@@ -56,16 +67,16 @@ class Report:
         return f'<!DOCTYPE html>\n<meta charset="utf-8">\n<title>{self._heading()}</title>\n{self._repr_html_()}'
 
     def __repr__(self) -> str:
-        return "\n".join([self._heading(), *(f"{kernel.number:>2}. {kernel}" for kernel in self.kernels)])
+        return "\n".join([self._heading(), *(f"{label:>3} {each}" for label, each in self._in_order())])
 
     def _repr_svg_(self) -> str:
-        return drawn(self.kernels, self._heading())
+        return drawn([each for _, each in self._in_order()], self._heading())
 
     def _repr_html_(self) -> str:
         parts = [f'<div style="overflow:auto;max-height:80vh">{self._repr_svg_()}</div>']
-        for kernel in self.kernels:
-            details = "\n".join(html.escape(printable(line)) for line in kernel._details())
-            heading = html.escape(f"{kernel.number}. {kernel._heading()}")
+        for label, each in self._in_order():
+            details = "\n".join(html.escape(printable(line)) for line in each._details())
+            heading = html.escape(f"{label} {each._heading()}")
             parts.append(f"<details><summary><code>{heading}</code></summary><pre>{details}</pre></details>")
         # The classes keep a notebook from typesetting what lies between two dollar signs.
         return '<div class="tex2jax_ignore mathjax_ignore">' + "\n".join(parts) + "</div>"

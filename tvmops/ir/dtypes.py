@@ -129,3 +129,9 @@ def to_word(value: Scalar, dtype: DType) -> int:
         return int(represent(value, int64))
     packed = struct.pack("d" if dtype is float64 else "f", value)
     return int.from_bytes(packed, sys.byteorder, signed=True)
+
+
+def float_from_word(word: int, dtype: DType) -> float:
+    """The inverse of `to_word`, for a float type."""
+    code = "d" if dtype is float64 else "f"
+    return float(struct.unpack(code, word.to_bytes(struct.calcsize(code), sys.byteorder, signed=True))[0])

@@ -32,12 +32,13 @@ Guards = tuple[Within, ...]
 class Position:
     """An element of a tensor, by flat index and by coordinates. `guards` say when it is wanted at all."""
 
-    __slots__ = ("flat", "shape", "guards", "_coordinates")
+    __slots__ = ("flat", "shape", "guards", "given_coordinates", "_coordinates")
 
     def __init__(
         self, flat: Index, shape: tuple[int, ...], guards: Guards = (), coordinates: tuple[Index, ...] | None = None
     ) -> None:
-        self.flat, self.shape, self.guards, self._coordinates = flat, shape, guards, coordinates
+        self.flat, self.shape, self.guards = flat, shape, guards
+        self.given_coordinates = self._coordinates = coordinates  # they may say more than dividing `flat` would
 
     @property
     def coordinates(self) -> tuple[Index, ...]:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import enum
+import functools
 import itertools
 import math
+import operator
 import threading
-from collections.abc import Callable, Container, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 from .._errors import SourceLine
-from .dtypes import DType, Scalar
+from .dtypes import DType, Scalar, bool_
 from .expr import Expr, Operand, Position
 
 Shape = tuple[int, ...]
@@ -30,9 +34,22 @@ class Kind(enum.Enum):
     SCAN = enum.auto()
     SORT = enum.auto()
     MARKER = enum.auto()  # stands for its first operand
+    COMPOSITE = enum.auto()  # stands for its decomposition
+    HOST = enum.auto()  # NumPy computes it, between two kernels
+    TUPLE = enum.auto()  # has its operands as its results
+    RESULT = enum.auto()  # is one of the results of its operand
 
 
 ORDERED_KINDS = (Kind.SCATTER, Kind.SCAN, Kind.SORT)  # each has a kernel to itself, with its producers inlined
+
+
+class TensorType(NamedTuple):
+    shape: Shape
+    dtype: DType
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
 
 
 class Origin:
@@ -57,8 +74,36 @@ building = _Building()
 PRIMS: dict[str, Prim] = {}
 
 
+@contextmanager
+def as_origin(origin: Origin) -> Iterator[None]:
+    """Nodes made within belong to `origin`."""
+    outer, building.origin = building.origin, origin
+    try:
+        yield
+    finally:
+        building.origin = outer
+
+
+class Batch(Protocol):
+    """What a batching rule may ask about nodes for one example. The `size` examples lie along a new first axis."""
+
+    size: int
+
+    def varies(self, node: Node) -> bool:
+        """Whether the examples have values of their own."""
+
+    def stacked(self, node: Node) -> Node:
+        """The values for all examples."""
+
+    def aligned(self, node: Node, rank: int) -> Node:
+        """The values for all examples, or their shared one, in a shape that broadcasts to `1 + rank` axes."""
+
+    def pulled_back(self, node: Node, cotangent: Node) -> Sequence[Node | None]:
+        """For a `custom_gradient` node, what its rule gives for each example's cotangent."""
+
+
 class Prim:
-    """A primitive: a type rule, a tensor expression and a gradient."""
+    """A primitive: a type rule, a tensor expression, a gradient and a batching rule."""
 
     kind = Kind.MAP
 
@@ -72,6 +117,10 @@ class Prim:
     def __call__(self, *args: Any, **kwargs: Any) -> Node:
         """Check the operands and make the node."""
         raise NotImplementedError
+
+    def rebuilt(self, node: Node) -> Node:
+        """What the type rule makes of the operands and attributes of `node`. The verifier compares the two."""
+        return self(*node.inputs, *node.attrs)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         """The element of `node` at `at`."""
@@ -88,6 +137,16 @@ class Prim:
     def gradients(self, node: Node, cotangent: Node, wanted: Sequence[bool]) -> Sequence[Node | None]:
         """The cotangent of each operand that is `wanted`."""
         return [self.gradient(node, cotangent, i) if is_wanted else None for i, is_wanted in enumerate(wanted)]
+
+    def gradients_of_several(
+        self, node: TupleNode, cotangents: Sequence[Node | None], wanted: Sequence[bool]
+    ) -> Sequence[Node | None]:
+        """As `gradients`, for a node with several results. None stands for a zero cotangent."""
+        raise NotImplementedError
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        """`node` for all examples, of which at least one operand varies."""
+        raise NotImplementedError
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[[Node, Node | Scalar], Node]:
@@ -114,6 +173,21 @@ class Node:
     def __bool__(self) -> bool:
         raise TypeError(f"got {self!r} where a Python value is needed. Pass a number or a tuple instead.")
 
+    def with_inputs(self, inputs: tuple[Node, ...]) -> Node:
+        """The same op on other operands of the same types."""
+        twin = object.__new__(type(self))  # passes copy whole graphs, so this skips the checks
+        twin.prim, twin.inputs, twin.attrs, twin.origin = self.prim, inputs, self.attrs, self.origin
+        twin.shape, twin.dtype, twin.size, twin.serial = self.shape, self.dtype, self.size, next(self._serials)
+        return twin
+
+    def for_batch(self, size: int, inputs: Iterable[Node], attrs: tuple[Any, ...]) -> Node:
+        """The same primitive with a result that has one more axis, in front."""
+        return Node(self.prim, tuple(inputs), attrs, (size, *self.shape), self.dtype)
+
+    @property
+    def type(self) -> TensorType:
+        return TensorType(self.shape, self.dtype)
+
     @property
     def ndim(self) -> int:
         return len(self.shape)
@@ -138,6 +212,24 @@ class Node:
         return PRIMS["not"](self)
 
 
+class TupleNode(Node):
+    """A node with several results, of `types`. It is no tensor itself: only `prims.result` reads it."""
+
+    __slots__ = ("types",)
+
+    def __init__(self, prim: Prim, inputs: tuple[Node, ...], attrs: tuple[Any, ...], types: Iterable[TensorType]):
+        super().__init__(prim, inputs, attrs, (), bool_)
+        self.types = tuple(types)
+
+    def __repr__(self) -> str:
+        return f"a tuple of {len(self.types)} tensors"
+
+    def with_inputs(self, inputs: tuple[Node, ...]) -> Node:
+        twin: Any = super().with_inputs(inputs)
+        twin.types = self.types
+        return twin
+
+
 def checked_size(shape: Shape) -> int:
     """The number of elements, for a shape within the limits."""
     if len(shape) > MAX_RANK:
@@ -148,8 +240,12 @@ def checked_size(shape: Shape) -> int:
     return size
 
 
-class Graph(NamedTuple):
-    """What one plan computes. Each of `writes` is (input, value): when the plan ends, the input holds the value."""
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A function of its `inputs`, whatever computed those: what one plan computes, or an attribute of a node.
+
+    Each of `writes` is (input, value): when the plan ends, the input holds the value.
+    """
 
     inputs: tuple[Node, ...]
     outputs: tuple[Node, ...]
@@ -158,6 +254,23 @@ class Graph(NamedTuple):
     @property
     def results(self) -> tuple[Node, ...]:
         return (*self.outputs, *(value for _, value in self.writes))
+
+    @functools.cached_property
+    def nodes(self) -> list[Node]:
+        """The computed nodes that the results need, in the program's order."""
+        inputs = set(self.inputs)
+        return [node for node in ancestors(self.results, inputs) if node not in inputs]
+
+    @functools.cached_property
+    def prims(self) -> set[Prim]:
+        return {node.prim for node in self.nodes}
+
+    def applied(self, operands: Sequence[Node]) -> list[Node]:
+        """The outputs for other inputs, as new nodes."""
+        new = dict(zip(self.inputs, operands, strict=True))
+        for node in self.nodes:
+            new[node] = node.with_inputs(tuple([new[operand] for operand in node.inputs]))
+        return [new[output] for output in self.outputs]
 
 
 def ancestors(roots: Iterable[Node], leaves: Container[Node] = ()) -> list[Node]:
@@ -171,4 +284,4 @@ def ancestors(roots: Iterable[Node], leaves: Container[Node] = ()) -> list[Node]
                 if operand not in seen:
                     seen.add(operand)
                     pending.append(operand)
-    return sorted(seen, key=lambda node: node.serial)
+    return sorted(seen, key=operator.attrgetter("serial"))

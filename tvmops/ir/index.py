@@ -31,10 +31,12 @@ Term = tuple[Digit, int]
 class Index:
     """`offset + sum(weight * digit)`, in a normal form so that equal indices nearly always compare equal."""
 
-    __slots__ = ("terms", "offset", "_hash")
+    __slots__ = ("terms", "offset", "depth", "_hash")
 
     def __init__(self, terms: Iterable[Term] = (), offset: int = 0) -> None:
         self.terms, self.offset = _normalised(list(terms), offset)
+        # How deeply divisions that did not cancel are nested.
+        self.depth: int = max([digit.base.depth + 1 for digit, _ in self.terms if type(digit.base) is Index], default=0)
         self._hash = hash((self.terms, self.offset))
 
     @staticmethod
@@ -106,11 +108,6 @@ class Index:
     def bounds(self) -> tuple[int, int]:
         """The least and the greatest value."""
         return _bounds(self.terms, self.offset)
-
-    @property
-    def depth(self) -> int:
-        """How deeply divisions that did not cancel are nested."""
-        return max((digit.base.depth + 1 for digit, _ in self.terms if isinstance(digit.base, Index)), default=0)
 
     def substitute(self, axis: Axis, value: Index) -> Index:
         """This index with `value` in the place of `axis`."""

@@ -8,6 +8,7 @@ from .. import prims
 from ..ir.dtypes import DType
 from ..ir.graph import Node
 from .checks import Ints, axes_in, require_choice, require_float
+from .composites import softmax as composite
 from .operands import converted
 from .promotion import floats, in_float
 
@@ -59,12 +60,4 @@ def softmax(input: Node, axis: Ints = -1, *, dtype: DType | None = None) -> Node
     """`exp(input)` scaled to sum to 1 along `axis`. With `dtype`, the input is first cast to that."""
     input = input if dtype is None else converted(input, dtype)
     require_float(input)
-    axes = axes_in(axis, input.ndim) or tuple(range(input.ndim))
-    return _softmax(input, axes) if input.size else input
-
-
-@in_float
-def _softmax(x: Node, axes: tuple[int, ...]) -> Node:
-    weights = prims.exp_nonpositive(x - prims.reduce_max(x, axes))
-    result = weights * (1 / prims.reduce_sum(weights, axes))
-    return prims.custom_gradient(result, [x], lambda dy, y: [y * (dy - prims.reduce_sum(dy * y, axes))])
+    return composite.softmax(input, axes_in(axis, input.ndim) or range(input.ndim))

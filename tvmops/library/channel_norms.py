@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from .. import prims
 from ..ir.graph import Node
 from .checks import require_choice, require_float, require_least_rank, require_shape
-from .normalization import standardized
+from .composites.norms import standardized, standardized_by
 from .operands import working_dtype
 from .promotion import promoted
 from .state import write
@@ -91,7 +91,7 @@ def batch_norm_with_statistics(
         raise TypeError("the mean or the variance is None. Pass both, or normalise by the batch in training mode.")
     else:
         used = [channels.spread("mean", mean), channels.spread("variance", variance)]
-        values = (wide - used[0]) * (1 / prims.sqrt(used[1] + epsilon))
+        values = standardized_by(wide, used[0], used[1], epsilon)
     statistics = [prims.reshape(prims.cast(each, channels.dtype), (channels.count,)) for each in used]
     return prims.cast(channels.affine(values, scale, bias), x.dtype), *statistics, *statistics
 

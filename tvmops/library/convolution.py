@@ -9,9 +9,9 @@ from typing import Any
 from .. import prims
 from ..ir.graph import Node, Shape
 from .checks import Ints, as_tuple, require_choice, require_rank, require_shape
-from .correlation import Geometry, convolve, convolve_transposed, weight_gradient
+from .composites.convolution import Geometry, convolve, convolve_transposed, weight_gradient
 from .products import for_summing
-from .sliding import DataFormat, Sliding, padded, per_axis, positive
+from .sliding import DataFormat, Sliding, padded, per_axis, positive, window_counts
 
 
 def _geometry(x_shape: Shape, weight_shape: Shape, sliding: Sliding, groups: int) -> tuple[Geometry, Shape]:
@@ -30,7 +30,7 @@ def _geometry(x_shape: Shape, weight_shape: Shape, sliding: Sliding, groups: int
     if weight_shape[2:] != sizes:
         raise ValueError(f"kernel_size is {sizes}, but the weight has shape {weight_shape}. Make them agree.")
     padding = sliding.padding_for(x_shape[2:])
-    shape = (x_shape[0], weight_shape[0], *sliding.counts(x_shape[2:], padding))
+    shape = (x_shape[0], weight_shape[0], *window_counts(sliding.windows, x_shape[2:], padding))
     return Geometry(sliding.windows, padding, groups), shape
 
 

@@ -10,7 +10,7 @@ from ..ir import dtypes
 from ..ir.graph import Node
 from .checks import axis_in, require_choice, require_float, require_least_rank
 from .complex_numbers import complex_abs
-from .normalization import moments
+from .composites.norms import moments
 from .operands import rounded_once
 from .shape import expand_dims
 

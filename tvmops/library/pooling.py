@@ -10,8 +10,12 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
 from .checks import Ints, require_rank, require_shape
-from .pool import Pool
+from .composites.pooling import Pool
 from .sliding import DataFormat, Sliding
+
+
+def _pool(x: Node, sliding: Sliding, ceil_mode: bool = False) -> Pool:
+    return Pool(x.shape, sliding.windows, sliding.padding_for(x.shape[-len(sliding.windows) :]), ceil_mode)
 
 
 def max_pooling(
@@ -29,7 +33,7 @@ def max_pooling(
     layout = DataFormat(data_format, rank)
     sliding = Sliding.of(rank, kernel_size, kernel_size if stride is None else stride, pad_mode, padding, dilation)
     x = layout.channels_first(x)
-    pool = Pool(x.shape, sliding, ceil_mode)
+    pool = _pool(x, sliding, ceil_mode)
     largest = layout.restored(pool.max(x))
     return (largest, layout.restored(prims.cast(pool.argmax(x), dtypes.int64))) if return_indices else largest
 
@@ -50,7 +54,7 @@ def average_pooling(
         raise ValueError(f"divisor_override is {divisor_override}. Pass a positive divisor, or 0 for none.")
     layout = DataFormat(data_format, rank)
     x = layout.channels_first(x)
-    pool = Pool(x.shape, Sliding.of(rank, kernel_size, stride, pad_mode, padding), ceil_mode)
+    pool = _pool(x, Sliding.of(rank, kernel_size, stride, pad_mode, padding), ceil_mode)
     return layout.restored(pool.average(x, count_include_pad, divisor_override or 0))
 
 
@@ -114,7 +118,7 @@ def _planar(
     require_rank("x", x, 4)
     layout = DataFormat(data_format, 2)
     x = layout.channels_first(x)
-    return x, Pool(x.shape, Sliding.of(2, kernel_size, strides, pad_mode)), layout
+    return x, _pool(x, Sliding.of(2, kernel_size, strides, pad_mode)), layout
 
 
 def max_pool(x: Node, kernel_size: Ints, strides: Ints, pad_mode: str, data_format: str) -> Node:

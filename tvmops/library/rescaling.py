@@ -3,27 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 from .. import prims
-from ..ir import dtypes
 from ..ir.graph import Node
 from .checks import Ints, as_tuple, axes_in, require_choice, require_float, require_rank, require_shape
-from .normalization import standardized
+from .composites.norms import inverse_root, over_root_mean_square, standardized
 from .operands import working_dtype
 from .promotion import in_float
-
-
-def _inverse_root(x: Node, axes: Sequence[int], count: int, offset: float = 0, least: float = 0) -> Node:
-    """`1 / sqrt(maximum(sum(x * x) / count + offset, least))`, without overflow on the way."""
-    wide = prims.cast(x, dtypes.float64)
-    unit = prims.constant(1, wide.dtype)
-    if x.dtype is dtypes.float64 and x.size:
-        largest = prims.stop_gradient(prims.reduce_max(prims.absolute(x), axes))
-        unit = prims.select(largest > 2.0**400, prims.constant(2.0**-600, x.dtype), 1)
-        wide = wide * unit
-    squares = prims.reduce_sum(wide * wide, axes) / count + unit * unit * offset
-    return prims.cast(unit / prims.sqrt(prims.maximum(squares, unit * unit * least)), x.dtype)
 
 
 def _trailing_axes(name: str, x: Node, shape: tuple[int, ...]) -> range:
@@ -52,14 +38,14 @@ def rms_norm(x: Node, gamma: Node, epsilon: float = 1e-6) -> tuple[Node, Node]:
     """`gamma` times `x` over its root mean square along the axes of `gamma`. Also returns one over that root."""
     require_float(x)
     wide = prims.cast(x, working_dtype(x.dtype))
-    scale = _inverse_root(wide, _trailing_axes("gamma", x, gamma.shape), gamma.size, epsilon)
-    return prims.cast(wide * scale * prims.cast(gamma, wide.dtype), x.dtype), scale
+    values, scale = over_root_mean_square(wide, _trailing_axes("gamma", x, gamma.shape), epsilon)
+    return prims.cast(values * prims.cast(gamma, wide.dtype), x.dtype), scale
 
 
 @in_float
 def l2_normalize(x: Node, axis: Ints = 0, epsilon: float = 1e-4) -> Node:
     """`x / sqrt(maximum(sum(x * x), epsilon))` along `axis`."""
-    return x * _inverse_root(x, (axes_in(axis, x.ndim) or tuple(range(x.ndim))), 1, least=epsilon)
+    return x * inverse_root(x, axes_in(axis, x.ndim) or range(x.ndim), 1, least=epsilon)
 
 
 @in_float
@@ -69,7 +55,7 @@ def l2_normalize_grad(x: Node, y: Node, dout: Node, axis: Ints = 0, epsilon: flo
     require_shape("dout", dout, x.shape)
     axes = axes_in(axis, x.ndim) or tuple(range(x.ndim))
     along = prims.select(prims.reduce_sum(x * x, axes) < epsilon, 0, prims.reduce_sum(y * dout, axes))
-    return (dout - y * along) * _inverse_root(x, axes, 1, least=epsilon)
+    return (dout - y * along) * inverse_root(x, axes, 1, least=epsilon)
 
 
 def _neighbour_sums(x: Node, radius: int) -> Node:

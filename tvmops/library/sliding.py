@@ -73,16 +73,17 @@ class Sliding(NamedTuple):
         totals = (max(w.reach - (length - 1) % w.stride - 1, 0) for w, length in zip(self.windows, lengths))
         return [(total // 2, total - total // 2) for total in totals]
 
-    def counts(self, lengths: Shape, padding: Padding) -> Shape:
-        """The number of windows along each axis; there has to be one."""
-        spans = tuple(length + sum(widths) for length, widths in zip(lengths, padding))
-        counts = tuple(window.count(span) for window, span in zip(self.windows, spans))
-        if not all(counts):
-            raise ValueError(
-                f"a window spans {tuple(window.reach for window in self.windows)}, but the padded input only {spans}. "
-                "Use a smaller kernel or more padding."
-            )
-        return counts
+
+def window_counts(windows: Sequence[Window], lengths: Shape, padding: Padding) -> Shape:
+    """The number of windows along each axis; there has to be one."""
+    spans = tuple(length + sum(widths) for length, widths in zip(lengths, padding))
+    counts = tuple(window.count(span) for window, span in zip(windows, spans))
+    if not all(counts):
+        raise ValueError(
+            f"a window spans {tuple(window.reach for window in windows)}, but the padded input only {spans}. "
+            "Use a smaller kernel or more padding."
+        )
+    return counts
 
 
 def padded(x: Node, padding: Padding, value: Scalar = 0) -> Node:

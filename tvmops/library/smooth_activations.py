@@ -11,6 +11,7 @@ from ..ir.dtypes import DType
 from ..ir.graph import Node
 from .activation import gelu_tanh_slope, sigmoid, softmax
 from .checks import Ints, axes_in, axis_in, require_float, require_rank
+from .composites import softmax as composite
 from .operands import F
 from .promotion import in_float
 
@@ -137,12 +138,7 @@ def tanhshrink(input: Node) -> Node:
 @floats_only
 def log_softmax(logits: Node, axis: int = -1) -> Node:
     """The logarithm of `softmax`, without underflow."""
-    axes = axes_in(axis, logits.ndim) or tuple(range(logits.ndim))
-    if not logits.size:
-        return logits
-    shifted = logits - prims.reduce_max(logits, axes)
-    result = shifted - prims.log(prims.reduce_sum(prims.exp_nonpositive(shifted), axes))
-    return prims.custom_gradient(result, [logits], lambda dy, y: [log_softmax_grad(y, dy, axis)])
+    return composite.log_softmax(logits, axes_in(axis, logits.ndim) or range(logits.ndim))
 
 
 @floats_only

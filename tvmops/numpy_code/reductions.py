@@ -10,8 +10,9 @@ import numpy as np
 
 from .. import prims
 from ..ir.graph import Node
-from ..library import extremes, indexing, normalization, reduction
+from ..library import extremes, indexing, reduction
 from ..library.checks import axis_in
+from ..library.composites.norms import moments
 from . import views
 from .array import TracedArray, asarray, compute
 from .dispatch import UFUNC_METHODS, implements, lacking, operand, run, stored
@@ -101,7 +102,7 @@ def mean(a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False, *,
 def _biased_variance(x: Node, axes: Any) -> Node:
     if x.dtype.is_complex:
         return _biased_variance(prims.real(x), axes) + _biased_variance(prims.imag(x), axes)
-    return normalization.moments(x, axes)[1]
+    return moments(x, axes)[1]
 
 
 def _wide_variance(a: TracedArray, axis: Any, ddof: float, keepdims: bool) -> Any:

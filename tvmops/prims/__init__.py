@@ -1,8 +1,10 @@
-"""The primitives: each has a type rule, a tensor expression and a gradient. Every op is a function over them."""
+"""The primitives: each has a type rule, a tensor expression, a gradient and a batching rule. Ops are made of them."""
 
 from .complex_parts import *  # noqa: F403
+from .composite import *  # noqa: F403
 from .contract import *  # noqa: F403
 from .elementwise import *  # noqa: F403
+from .host import *  # noqa: F403
 from .indexed import *  # noqa: F403
 from .markers import alias as alias
 from .markers import custom_gradient as custom_gradient
@@ -10,5 +12,6 @@ from .markers import stop_gradient as stop_gradient
 from .ordered import *  # noqa: F403
 from .reduce import *  # noqa: F403
 from .sources import *  # noqa: F403
+from .tuples import *  # noqa: F403
 from .views import *  # noqa: F403
 from .windows import *  # noqa: F403

@@ -7,10 +7,9 @@ from collections.abc import Iterable
 
 from ..ir import dtypes
 from ..ir.expr import Expr, Operand, Position
-from ..ir.graph import Kind, Node, Prim
+from ..ir.graph import Batch, Kind, Node, Prim
 from ..ir.index import Axis, Index, unflatten
-from .elementwise import broadcast_shapes, cast
-from .reduce import reduce_sum
+from .elementwise import broadcast_shapes
 from .sources import constant
 from .views import broadcast, reshape, transpose, with_units
 
@@ -31,11 +30,10 @@ class _Contract(Prim):
         shape = with_units(points, axes)
         if not (a.size and b.size):
             return constant(0, a.dtype, shape)
-        if axes and any(any(mine < extent for mine, extent in zip(x.shape, shape)) for x in (a, b)):
-            return Node(self, (a, b), axes, shape, a.dtype)
-        # No element is used for several sums, so there is nothing to tile for, and a reduction fuses with more.
-        wide = dtypes.float32 if a.dtype.is_half else a.dtype
-        return cast(reduce_sum(cast(a, wide) * cast(b, wide), axes), a.dtype)
+        return Node(self, (a, b), axes, shape, a.dtype)
+
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.inputs[0], node.inputs[1], node.attrs)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         extents = [max(x.shape[axis] for x in operands) for axis in node.attrs]
@@ -53,6 +51,10 @@ class _Contract(Prim):
         return broadcast(
             self(cotangent, other, (axis for axis, extent in enumerate(mine.shape) if extent == 1)), mine.shape
         )
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        a, b = (batch.stacked(x) if batch.varies(x) else reshape(x, (1, *x.shape)) for x in node.inputs)
+        return self(a, b, [axis + 1 for axis in node.attrs])
 
 
 contract = _Contract("contract")

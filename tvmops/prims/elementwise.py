@@ -9,7 +9,7 @@ from collections.abc import Callable
 from ..ir import dtypes
 from ..ir.dtypes import DType, Scalar
 from ..ir.expr import Expr, Operand, Position
-from ..ir.graph import PRIMS, Node, Prim, Shape
+from ..ir.graph import PRIMS, Batch, Node, Prim, Shape
 from .sources import constant
 
 Value = Node | Scalar
@@ -73,6 +73,9 @@ class Elementwise(Prim):
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         return self._rules[operand](cotangent, node, *node.inputs) if operand < len(self._rules) else None
 
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return node.for_batch(batch.size, (batch.aligned(operand, node.ndim) for operand in node.inputs), ())
+
 
 class _Select(Elementwise):
     def __call__(self, condition: Node, if_true: Value, if_false: Value) -> Node:  # type: ignore[override]
@@ -97,6 +100,9 @@ class _Cast(Elementwise):
         if not dtype.is_complex:
             require_real(x)
         return Node(self, (x,), (), x.shape, dtype)
+
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.inputs[0], node.dtype)
 
 
 def _other_is_picked(x: Node, y: Node, larger: bool) -> Node:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from ..ir import dtypes, expr
 from ..ir.expr import Expr, Operand, Position
-from ..ir.graph import Kind, Node, Prim, Shape
+from ..ir.graph import Batch, Kind, Node, Prim, Shape
 from ..ir.index import Axis, Index, flatten
-from .elementwise import cast, equal, require_real, select
+from .elementwise import broadcast_shapes, cast, equal, require_real, select
 from .sources import constant, iota
 from .static_index import static_index
 from .views import broadcast, reshape, strided_slice, transpose
@@ -35,6 +35,11 @@ def _split(coordinates: Coordinates) -> tuple[Axes, tuple[Node, ...]]:
 def _joined(axes: Axes, indices: Sequence[Node]) -> list[Node | int]:
     remaining = iter(indices)
     return [next(remaining) if axis is None else axis for axis in axes]
+
+
+def _shifted(axes: Axes) -> Axes:
+    """For points that have a new first axis."""
+    return tuple(None if axis is None else axis + 1 for axis in axes)
 
 
 def _checked(node: Node, at: Position, axes: Axes, indices: Iterator[Operand], shape: Shape) -> list[Index]:
@@ -88,6 +93,10 @@ class _Gather(Prim):
             raise _nothing_to_index(x.shape)
         return node
 
+    def rebuilt(self, node: Node) -> Node:
+        x, *indices = node.inputs
+        return self(x, _joined(node.attrs, indices), broadcast_shapes(node.shape, *(index.shape for index in indices)))
+
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         x, places = operands[0], []
         indices = zip(node.inputs[1:], operands[1:])
@@ -107,6 +116,11 @@ class _Gather(Prim):
             return None
         x, *indices = node.inputs
         return scattered_sum(x.shape, _joined(node.attrs, indices), cotangent)
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        x, *indices = node.inputs
+        operands = batch.aligned(x, x.ndim), *(batch.aligned(index, node.ndim) for index in indices)
+        return node.for_batch(batch.size, operands, (0,) * batch.varies(x) + _shifted(node.attrs))
 
 
 def scattered_sum(shape: Shape, coordinates: Coordinates, updates: Node) -> Node:
@@ -148,6 +162,10 @@ class _Scatter(Prim):
             indices = (*(select(where, index, 0) for index in indices), where)
         return Node(self, (x, updates, *indices), (axes, combiner, window), x.shape, x.dtype)
 
+    def rebuilt(self, node: Node) -> Node:
+        (x, updates, *indices), (axes, combiner, window) = node.inputs, node.attrs
+        return self(x, _joined(axes, indices), updates, combiner, window=window)
+
     def ordered_axes(self, node: Node) -> tuple[int, ...]:
         return tuple(axis for axis in range(node.inputs[1].ndim) if axis not in node.attrs[0])
 
@@ -162,6 +180,11 @@ class _Scatter(Prim):
         rules = _ScatterGradient(node, cotangent)
         found = rules.of_operand() if wanted[0] else None, rules.of_updates() if wanted[1] else None
         return [*found, *(None for _ in node.inputs[2:])]
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        (x, updates, *indices), (axes, combiner, window) = node.inputs, node.attrs
+        operands = batch.stacked(x), batch.stacked(updates), *(batch.aligned(each, updates.ndim) for each in indices)
+        return node.for_batch(batch.size, operands, ((0, *_shifted(axes)), combiner, (range(batch.size), *window)))
 
 
 class _ScatterGradient:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ..ir.graph import Kind, Node, Prim
+from ..ir.graph import Batch, Kind, Node, Prim
 
 
 class _StopGradient(Prim):
@@ -12,6 +12,9 @@ class _StopGradient(Prim):
 
     def __call__(self, x: Node) -> Node:
         return Node(self, (x,), (), x.shape, x.dtype)
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return self(batch.stacked(node.inputs[0]))
 
 
 class _Alias(_StopGradient):
@@ -32,6 +35,13 @@ class _CustomGradient(Prim):
 
     def gradients(self, node: Node, cotangent: Node, wanted: Sequence[bool]) -> Sequence[Node | None]:
         return [None, *node.attrs[0](cotangent, node)]
+
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.inputs[0], node.inputs[1:], *node.attrs)
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        operands = [batch.aligned(operand, operand.ndim) for operand in node.inputs[1:]]
+        return self(batch.stacked(node.inputs[0]), operands, lambda cotangent, _: batch.pulled_back(node, cotangent))
 
 
 stop_gradient, alias, custom_gradient = (

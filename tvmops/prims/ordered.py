@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..ir import dtypes
 from ..ir.expr import Expr, Operand, Position, index_value
-from ..ir.graph import Kind, Node, Prim
+from ..ir.graph import Batch, Kind, Node, Prim
 from ..ir.index import flatten
 from .elementwise import cast, equal, require_real, select
 from .indexed import along_axis, scattered_sum
@@ -18,6 +18,9 @@ class _AlongAxis(Prim):
 
     def ordered_axes(self, node: Node) -> tuple[int, ...]:
         return node.attrs[:1]
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return node.for_batch(batch.size, map(batch.stacked, node.inputs), (node.attrs[0] + 1, *node.attrs[1:]))
 
 
 class _Scan(_AlongAxis):
@@ -70,6 +73,10 @@ class _Argsort(_AlongAxis):
         if x.shape[axis] == 1 or 0 in shape:
             return constant(0, dtypes.int64, shape)
         return Node(self, (x,), (axis, descending), shape, dtypes.int64)
+
+    def rebuilt(self, node: Node) -> Node:
+        axis, descending = node.attrs
+        return self(node.inputs[0], axis, descending, node.shape[axis])
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         axis, descending = node.attrs

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from ..ir import dtypes
 from ..ir.expr import Expr, Operand, Position
-from ..ir.graph import Kind, Node, Prim, Shape
+from ..ir.graph import Batch, Kind, Node, Prim, Shape
 from .elementwise import cast, equal, require_real, select
 from .sources import constant
 from .views import broadcast, reshape, with_units
@@ -41,6 +41,12 @@ class _Reduce(Prim):
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         return Expr("reduce", node.dtype, (operands[0].broadcast(at),), self._combiner)
+
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.inputs[0], node.attrs)
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return self(batch.stacked(node.inputs[0]), [axis + 1 for axis in node.attrs])
 
 
 class _Sum(_Reduce):

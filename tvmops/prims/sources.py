@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+
 from ..ir import dtypes, expr
-from ..ir.dtypes import DType
+from ..ir.dtypes import DType, Scalar
 from ..ir.expr import Expr, Operand, Position
 from ..ir.graph import PRIMS, Kind, Node, Prim, Shape
 
@@ -16,6 +18,16 @@ class _Placeholder(Prim):
     def __call__(self, shape: Shape, dtype: DType) -> Node:
         """A tensor that the plan receives."""
         return Node(self, (), (), shape, dtype)
+
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.shape, node.dtype)
+
+
+def _word(number: Scalar, dtype: DType) -> int:
+    return dtypes.to_word(dtypes.represent(number, dtype), dtype)
+
+
+_remembered_word = functools.lru_cache(maxsize=4096, typed=True)(_word)  # as keys, 0.0 and -0.0 would be one
 
 
 class _Constant(Prim):
@@ -30,7 +42,10 @@ class _Constant(Prim):
         if isinstance(value, complex) and dtype is not dtypes.bool_:
             raise TypeError(f"{dtype} cannot hold {value}. Pass a real number, or use a complex dtype.")
         number = bool(value) if isinstance(value, complex) else value
-        return Node(self, (), (dtypes.to_word(dtypes.represent(number, dtype), dtype),), shape, dtype)
+        return Node(self, (), ((_remembered_word if number else _word)(number, dtype),), shape, dtype)
+
+    def rebuilt(self, node: Node) -> Node:
+        return self(0, node.dtype, node.shape)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         return expr.constant_word(node.attrs[0], node.dtype)
@@ -42,6 +57,9 @@ class _Iota(Prim):
     def __call__(self, shape: Shape, axis: int) -> Node:
         """Each element's coordinate along `axis`, as int64."""
         return Node(self, (), (axis,), shape, dtypes.int64)
+
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.shape, *node.attrs)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         return expr.index_value(at.coordinates[node.attrs[0]])

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from ..ir import expr
 from ..ir.dtypes import Scalar
 from ..ir.expr import Expr, Operand, Position, Within
-from ..ir.graph import Kind, Node, Prim, Shape
+from ..ir.graph import Batch, Kind, Node, Prim, Shape
+from .composite import Composite
+from .elementwise import broadcast_shapes
 from .sources import constant
 
-__all__ = ["broadcast", "concat", "pad", "reshape", "slice_axis", "strided_slice", "transpose", "unslice"]
+__all__ = ["broadcast", "concat", "pad", "piecewise", "reshape", "slice_axis", "strided_slice", "transpose", "unslice"]
 
 
 class _Reshape(Prim):
@@ -26,6 +28,13 @@ class _Reshape(Prim):
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         return self(cotangent, node.inputs[0].shape)
 
+    def rebuilt(self, node: Node) -> Node:
+        (x,) = node.inputs
+        return self(x, node.shape) if x.size == node.size else x
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return self(batch.stacked(node.inputs[0]), (batch.size, *node.shape))
+
 
 class _Broadcast(Prim):
     kind = Kind.VIEW
@@ -38,6 +47,12 @@ class _Broadcast(Prim):
 
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         return cotangent
+
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.inputs[0], broadcast_shapes(node.inputs[0].shape, node.shape))
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return self(batch.aligned(node.inputs[0], node.ndim), (batch.size, *node.shape))
 
 
 class _Transpose(Prim):
@@ -55,6 +70,12 @@ class _Transpose(Prim):
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         return self(cotangent, [node.attrs.index(axis) for axis in range(node.ndim)])
 
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.inputs[0], node.attrs)
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return self(batch.stacked(node.inputs[0]), (0, *(axis + 1 for axis in node.attrs)))
+
 
 class _Slice(Prim):
     kind = Kind.VIEW
@@ -69,9 +90,19 @@ class _Slice(Prim):
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         return operands[0][[index * step + start for index, (start, step) in zip(at.coordinates, node.attrs)]]
 
+    def ranges(self, node: Node) -> list[range]:
+        return [range(start, start + step * count, step) for (start, step), count in zip(node.attrs, node.shape)]
+
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
-        ranges = [range(start, start + step * count, step) for (start, step), count in zip(node.attrs, node.shape)]
-        return unslice(cotangent, ranges, node.inputs[0].shape) if node.size else None
+        return unslice(cotangent, self.ranges(node), node.inputs[0].shape) if node.size else None
+
+    def rebuilt(self, node: Node) -> Node:
+        (x,), ranges = node.inputs, self.ranges(node)
+        ends = ((picked[end], extent) for picked, extent in zip(ranges, x.shape) if picked for end in (0, -1))
+        return self(x, ranges) if all(0 <= place < extent for place, extent in ends) else x
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return self(batch.stacked(node.inputs[0]), [range(batch.size), *self.ranges(node)])
 
 
 class _Pad(Prim):
@@ -101,13 +132,41 @@ class _Pad(Prim):
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         return strided_slice(cotangent, self.window(node)) if operand == 0 else None
 
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.inputs[0], node.attrs)
 
-class _Concat(Prim):
+    def batched(self, node: Node, batch: Batch) -> Node:
+        x, value = node.inputs
+        return node.for_batch(batch.size, (batch.stacked(x), value), ((0, 0, 0), *node.attrs))
+
+
+def _joined(prim: Prim, pieces: Sequence[Node], axis: int) -> Node:
+    pieces = [piece for piece in pieces if piece.shape[axis]] or pieces[:1]
+    first = pieces[0]
+    shape = (*first.shape[:axis], sum(piece.shape[axis] for piece in pieces), *first.shape[axis + 1 :])
+    return first if len(pieces) == 1 else Node(prim, tuple(pieces), (axis,), shape, first.dtype)
+
+
+class _Concat(Composite):
+    def __call__(self, pieces: Sequence[Node], axis: int) -> Node:  # type: ignore[override]
+        """The pieces end to end along `axis`. A pass chooses between `piecewise` and copying each to its place."""
+        return _joined(self, pieces, axis)
+
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.inputs, *node.attrs)
+
+
+class _Piecewise(Prim):
+    """A concatenation as one expression, in which each element tests which piece it is from."""
+
     def __call__(self, pieces: Sequence[Node], axis: int) -> Node:
-        pieces = [piece for piece in pieces if piece.shape[axis]] or pieces[:1]
-        first = pieces[0]
-        shape = (*first.shape[:axis], sum(piece.shape[axis] for piece in pieces), *first.shape[axis + 1 :])
-        return first if len(pieces) == 1 else Node(self, tuple(pieces), (axis,), shape, first.dtype)
+        return _joined(self, pieces, axis)
+
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.inputs, *node.attrs)
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return concat([batch.stacked(piece) for piece in node.inputs], node.attrs[0] + 1)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         (axis,), result, start = node.attrs, expr.constant(0, node.dtype), 0
@@ -123,7 +182,8 @@ class _Concat(Prim):
 
 
 reshape, broadcast, transpose = _Reshape("reshape"), _Broadcast("broadcast"), _Transpose("transpose")
-strided_slice, pad, concat = _Slice("slice"), _Pad("pad"), _Concat("concat")
+strided_slice, pad, piecewise = _Slice("slice"), _Pad("pad"), _Piecewise("piecewise")
+concat: _Concat = _Concat("concatenate", piecewise)
 
 
 def slice_axis(x: Node, axis: int, picked: range) -> Node:

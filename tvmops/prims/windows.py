@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..ir import expr
 from ..ir.expr import Expr, Operand, Position, Within
-from ..ir.graph import Kind, Node, Prim, Shape
+from ..ir.graph import Batch, Kind, Node, Prim, Shape
 from .markers import custom_gradient
 from .reduce import reduce_sum
 from .views import reshape, strided_slice
@@ -50,6 +50,12 @@ class _Windows(Prim):
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         return overlap_add(cotangent, node.attrs, node.inputs[0].shape)
 
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.inputs[0], node.attrs)
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return self(batch.stacked(node.inputs[0]), node.attrs)
+
 
 class _Layers(Prim):
     """Puts windows back where they came from, in as many layers along each axis as can overlap there."""
@@ -72,6 +78,13 @@ class _Layers(Prim):
                 number, rest = divmod(place, window.stride)
                 source += layer * window.stride + rest, number - layer
         return operands[0].read_or(source, expr.constant(0, node.dtype), tuple(on_a_tap))
+
+    def rebuilt(self, node: Node) -> Node:
+        lead = node.ndim - 2 * len(node.attrs)
+        return self(node.inputs[0], node.attrs, (*node.inputs[0].shape[:lead], *node.shape[lead + 1 :: 2]))
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return node.for_batch(batch.size, map(batch.stacked, node.inputs), node.attrs)
 
 
 windows, _layers = _Windows("windows"), _Layers("window_layers")

@@ -17,9 +17,8 @@ from .. import _settings
 from ..ir import abi
 from ..ir.machine import ISAS, Cpu, Isa
 from . import cache
-from .device import Device, Executable
+from .device import Device, Executable, Step
 from .loader import load_object
-from .plan import Step
 from .system import read
 
 _CLAIMS_PER_THREAD = 8  # a thread takes its tasks in this many goes, which leaves others something to take over

@@ -6,12 +6,9 @@ import ctypes
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .storage import Storage, host_allocator
-
-if TYPE_CHECKING:
-    from .plan import Step
 
 
 class Memory:
@@ -42,6 +39,19 @@ class Memory:
 
 
 HOST = Memory()
+
+
+class Step(NamedTuple):
+    """One launch."""
+
+    function: Any
+    tasks: int
+    threads: int
+    pointers: Sequence[tuple[int, int]]  # (argument of the launch, byte offset) of each buffer, then of scratch space
+    sizes: Sequence[int]  # the bytes behind each pointer
+    words: Sequence[int]
+    checks: Sequence[tuple[str, int]]  # (op, size) of each range check
+    kernel: int  # which of the program's kernels it belongs to
 
 
 class Executable(NamedTuple):

@@ -2,41 +2,19 @@
 
 from __future__ import annotations
 
-import math
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from .._errors import explained
 from ..ir import abi
-from ..ir.dtypes import DType
-from .device import Device, Executable
+from ..ir.graph import TensorType
+from .device import Device, Executable, Step
+from .host_steps import HostStep, interleaved
 from .storage import Storage
 
 # Positions among a launch's arguments; the executable's handle is first.
 WORKSPACE, FIRST_BUFFER = 1, 2
-
-
-class TensorType(NamedTuple):
-    shape: tuple[int, ...]
-    dtype: DType
-
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
-
-
-class Step(NamedTuple):
-    """One launch."""
-
-    function: Any
-    tasks: int
-    threads: int
-    pointers: Sequence[tuple[int, int]]  # (argument of the launch, byte offset) of each buffer, then of scratch space
-    sizes: Sequence[int]  # the bytes behind each pointer
-    words: Sequence[int]
-    checks: Sequence[tuple[str, int]]  # (op, size) of each range check
-    kernel: int  # which of the program's kernels it belongs to
 
 
 class KernelSummary(NamedTuple):
@@ -59,14 +37,14 @@ class Plan:
         outputs: Sequence[TensorType],
         written: Sequence[int],
         workspace_bytes: int,
-        steps: Sequence[Step],
+        steps: Sequence[Step | HostStep],
         kernels: Mapping[int, KernelSummary] = {},
     ) -> None:
         self.device, self.inputs, self.outputs, self.written, self.steps = device, inputs, outputs, written, steps
         self.workspace_bytes = workspace_bytes
         self.allocate_workspace = device.memory.allocator(workspace_bytes)
         self.allocators = [device.memory.allocator(output.nbytes) for output in outputs]
-        self.executable = device.prepare(steps)
+        self.executable = interleaved(device, steps)
         self.launch, self.kernels = self.executable.launch, kernels
         living.add(self)
         for callback in on_new:
@@ -101,7 +79,9 @@ class Plan:
     def fail(self, code: int, executable: Executable | None = None) -> NoReturn:
         """Raise the error for a launch's fault code."""
         step, check = divmod(code - 1, abi.CHECKS_PER_STEP)
-        op, size = self.steps[step].checks[check]
+        failed = self.steps[step]
+        assert isinstance(failed, Step)
+        op, size = failed.checks[check]
         index = (executable or self.executable).fault_value()
         least = 0 if -size <= index < 0 else -size  # such an index fails only where none counts from the end
         message = f"index {index} is out of range for an axis of size {size}."

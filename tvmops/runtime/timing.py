@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import threading
 import time
 import weakref
@@ -15,6 +14,7 @@ from .._host import toolchain_lock
 from ..ir import abi
 from . import plan as plans
 from .device import Executable
+from .host_steps import Arguments, HostStep, parts_of
 from .plan import KernelSummary, Plan
 
 
@@ -41,26 +41,25 @@ class _TimedLaunch:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = weakref.proxy(plan)  # the plan holds this object
-        self._parts: list[tuple[KernelSummary, int, Executable]] | None = None
-
-    def _split(self) -> Iterator[tuple[KernelSummary, int, Executable]]:
-        plan, first_step = self._plan, 0
-        for number, group in itertools.groupby(plan.steps, lambda step: step.kernel):
-            steps = list(group)
-            yield plan.kernels[number], first_step, plan.device.prepare(steps)
-            first_step += len(steps)
+        self._parts: list[tuple[int, Executable | HostStep]] | None = None
 
     def __call__(self, handle: Any, *addresses: int) -> int:
+        plan = self._plan
         if self._parts is None:
             with toolchain_lock:
-                self._parts = list(self._split())
-        call, timed = TimedCall(user_line(), threading.get_native_id(), timings := []), self._plan.device.timed
-        for kernel, first_step, executable in self._parts:
+                self._parts = list(parts_of(plan.device, plan.steps, lambda step: step.kernel))
+        call = TimedCall(user_line(), threading.get_native_id(), timings := [])
+        arguments = Arguments(plan.device.memory, addresses)
+        for first_step, part in self._parts:
             start = time.perf_counter()
-            code, seconds = timed(executable, addresses)
-            if code:
-                self._plan.fail(code + first_step * abi.CHECKS_PER_STEP, executable)
-            timings.append(Timing(kernel, start, seconds))
+            if isinstance(part, HostStep):
+                arguments.run(part)
+                seconds = time.perf_counter() - start
+            else:
+                code, seconds = plan.device.timed(part, arguments.addresses)
+                if code:
+                    plan.fail(code + first_step * abi.CHECKS_PER_STEP, part)
+            timings.append(Timing(plan.kernels[plan.steps[first_step].kernel], start, seconds))
         for listener in list(_listeners) if timings else ():
             listener(call)
         return 0

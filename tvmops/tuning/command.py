@@ -22,7 +22,7 @@ from .._text import printable
 from ..context import GRAPH_MODE, set_context
 from ..frontend.tensors.tensor import Tensor
 from ..ir import dtypes
-from ..runtime.plan import TensorType
+from ..ir.graph import TensorType
 from . import tune
 
 _INTERRUPTED = 130

@@ -14,8 +14,9 @@ from .._host import toolchain_lock
 from ..compiler.backend import Backend
 from ..compiler.targets import backend_for
 from ..ir import dtypes
+from ..ir.graph import TensorType
 from ..ir.kernel import Kernel
-from ..runtime.plan import FIRST_BUFFER, WORKSPACE, Plan, TensorType
+from ..runtime.plan import FIRST_BUFFER, WORKSPACE, Plan
 from ..runtime.storage import Storage, as_array, host_allocator
 from ..schedules.base import Params
 

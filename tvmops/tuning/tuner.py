@@ -15,12 +15,12 @@ from .. import _settings
 from .._errors import explained
 from .._text import printable, shortened
 from ..compiler import records
-from ..compiler.pipeline import Unit
+from ..compiler.program import Unit
 from ..compiler.summary import summary_of
 from ..compiler.targets import current_backend
 from ..inspection.programs import programs_of
+from ..ir.graph import TensorType
 from ..runtime import cache
-from ..runtime.plan import TensorType
 from ..schedules.base import Params
 from . import trials
 from .report import TunedKernel, TuningReport

@@ -109,6 +109,7 @@ class Compiled(Opaque):
             result = variant.entry(*tensors)
             if result is _TRACE_AGAIN:
                 trace = self._new_trace()
+                trace.is_repeated = True
                 with traced(trace, self.function, args, kwargs, call_argument) as (finished, _):
                     return trace.run(finished)[1]
             if result is not STALE:

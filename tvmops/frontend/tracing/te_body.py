@@ -17,7 +17,7 @@ from ..tensors import tree
 from ..tensors.tensor import Tensor
 from .trace import Trace
 
-_ACROSS_ELEMENTS = (Kind.REDUCE, Kind.CONTRACT, Kind.SCATTER, Kind.SCAN, Kind.SORT)
+_ACROSS_ELEMENTS = (Kind.REDUCE, Kind.CONTRACT, Kind.SCATTER, Kind.SCAN, Kind.SORT, Kind.COMPOSITE, Kind.HOST)
 
 
 class Body:

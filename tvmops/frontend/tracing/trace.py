@@ -85,6 +85,7 @@ class Trace:
         self.fuse = _settings.current.fuse if fuse is None else fuse
         self.outer_tensors: dict[int, OuterTensor] = {}  # by the tensor's id
         self.is_dynamic = False  # whether the graph may depend on values, and so holds for this call only
+        self.is_repeated = False  # whether the same call was traced before, and found to need its Python each time
         self.open_transforms = 0  # while `grad` or `vmap` will still walk the graph, reading a value must not cut it
         self.open_maps = 0  # those of them that are `vmap`, under which some variables have no value of their own
         self.segments: list[Graph] | None = None  # when a list, it collects the graphs that value reads run

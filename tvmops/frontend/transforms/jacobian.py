@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ... import prims
-from ...autodiff.batching import Batch
+from ...autodiff.batching import Batching
 from ...autodiff.reverse import cotangents, tangents
-from ...autodiff.walk import Stretch
-from ...ir.graph import Node
+from ...autodiff.walk import closed_over
+from ...ir.graph import Graph, Node
 from ..calls.one_graph import Transformed, Whole
 from ..tensors import tree
 from ..tensors.tensor import Tensor
@@ -46,19 +46,21 @@ def vjp(fn: Callable[..., Any], *inputs: Any, weights: Weights = None, has_aux: 
             value, aux = _call(tape, fn, args, has_aux)
             with tape.own_op():
                 seeds = [prims.placeholder(result.shape, result.dtype) for result in tape.nodes(value)]
-                backward = Stretch(seeds, cotangents(tape.nodes(value), seeds, tree.leaves(sources, Node)))
+                backward = closed_over(seeds, cotangents(tape.nodes(value), seeds, tree.leaves(sources, Node)))
         # What the backward pass reads is kept as tensors, so that the forward pass runs only once.
-        kept = tape.tensors(backward.outer, backward.outer)
+        read = backward.inputs[len(seeds) :]
+        kept = tape.tensors(read, read)
         return value, kept, functools.partial(_pull_back, backward, sources), aux
 
     value, kept, pull_back, aux = Whole(forward, "vjp")(*inputs)
     return value, functools.partial(Whole(pull_back, "vjp"), kept), *aux
 
 
-def _pull_back(backward: Stretch, sources: Any, kept: Sequence[Tensor], *sens: Any) -> Any:
+def _pull_back(backward: Graph, sources: Any, kept: Sequence[Tensor], *sens: Any) -> Any:
     tape = Tape("vjp")
     with tape.own_op():
-        return tape.tensors(sources, backward.repeated(tape.matched(sens, backward.sources, "sens"), tape.nodes(kept)))
+        seeds = tape.matched(sens, backward.inputs[: len(backward.inputs) - len(kept)], "sens")
+        return tape.tensors(sources, backward.applied([*seeds, *tape.nodes(kept)]))
 
 
 def jvp(fn: Callable[..., Any], inputs: Any, v: Any, has_aux: bool = False) -> tuple[Any, ...]:
@@ -82,7 +84,7 @@ def _along_each_element(like: Node, derivatives: Callable[[Node], Sequence[Node]
     """The `derivatives` for each unit tensor of the shape of `like`, stacked along a first axis."""
     unit, square = prims.placeholder(like.shape, like.dtype), (like.size, like.size)
     units = prims.cast(prims.equal(prims.iota(square, 0), prims.iota(square, 1)), like.dtype)
-    batch = Batch(like.size, {unit: prims.reshape(units, (like.size, *like.shape))})
+    batch = Batching(like.size, {unit: prims.reshape(units, (like.size, *like.shape))})
     return list(map(batch.stacked, derivatives(unit)))
 
 

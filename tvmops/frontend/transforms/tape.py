@@ -9,8 +9,7 @@ from typing import Any
 from ... import prims
 from ..._errors import explained, user_line
 from ...autodiff.reverse import cotangents
-from ...autodiff.walk import as_origin
-from ...ir.graph import Node, Origin
+from ...ir.graph import Node, Origin, as_origin
 from ..tensors import tree
 from ..tensors.active import this_thread
 from ..tensors.parameter import Parameter

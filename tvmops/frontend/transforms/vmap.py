@@ -8,10 +8,9 @@ from typing import Any
 
 from ... import prims
 from ..._errors import user_line
-from ...autodiff.batching import Batch
-from ...autodiff.walk import as_origin
+from ...autodiff.batching import Batching
 from ...ir import dtypes
-from ...ir.graph import Node, Origin
+from ...ir.graph import Node, Origin, as_origin
 from ..calls.one_graph import Transformed
 from ..cells.cell import Cell
 from ..tensors import tree
@@ -129,15 +128,15 @@ class _Mapping:
             self._weights.append((variables, own, variables[0].node))
         return cells[0]
 
-    def batch(self) -> Batch:
+    def batch(self) -> Batching:
         sizes = sorted({stacked.shape[0] for stacked in self._sources.values()})
         if not sizes:
             raise _AxesError("`in_axes` maps no Tensor. Give at least one an axis.")
         if len(sizes) > 1:
             raise _AxesError(f"the mapped axes have the sizes {sizes}. Make them equal, or pass None for some.")
-        return Batch(sizes[0], self._sources)
+        return Batching(sizes[0], self._sources)
 
-    def result(self, batch: Batch, leaf: Any, axis: int | None) -> Any:
+    def result(self, batch: Batching, leaf: Any, axis: int | None) -> Any:
         if isinstance(leaf, int | float) and axis is not None:
             node = prims.constant(leaf, dtypes.of_scalar(leaf))
         elif isinstance(leaf, Tensor):
@@ -151,7 +150,7 @@ class _Mapping:
             raise _AxesError("`out_axes` has None for a result that differs between examples. Give it an axis.")
         return self.trace.tensor_for(node)
 
-    def write_back(self, batch: Batch) -> None:
+    def write_back(self, batch: Batching) -> None:
         """Passes on what the function assigned."""
         for whole, axis, stand_in, example in self._arguments:
             if stand_in.node is not example:

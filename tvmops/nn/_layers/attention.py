@@ -3,18 +3,39 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
-from ... import ops
+from ... import ops, prims
 from ..._errors import explaining
+from ...frontend.calls.eager import op
 from ...frontend.cells.cell import Cell
 from ...frontend.tensors.tensor import Tensor
 from ...ir.dtypes import bool_, float32
+from ...ir.graph import Node
 from ...library.checks import require_probability
+from ...library.composites import attention as composite
 from ._settings import require_counts, weight
 from .linear import Dense
 
 __all__ = ["MultiheadAttention"]
+
+
+def _scale_and_masks(query: Node, masks: Sequence[Node]) -> tuple[float, composite.Masks]:
+    roles = [(composite.HIDE, x) if x.dtype is bool_ else (composite.ADD, prims.cast(x, query.dtype)) for x in masks]
+    return 1 / math.sqrt(query.shape[-1]), roles
+
+
+def attend(query: Node, key: Node, value: Node, masks: Sequence[Node], need_weights: bool) -> tuple[Node, Node | None]:
+    mixed, weights = composite.attention(query, key, value, *_scale_and_masks(query, masks))
+    return mixed, weights if need_weights else None
+
+
+def weigh(query: Node, key: Node, masks: Sequence[Node]) -> Node:
+    return composite.attention_weights(query, key, *_scale_and_masks(query, masks))
+
+
+_attention, _attention_weights = op(attend, "Attention"), op(weigh, "Attention")
 
 
 class MultiheadAttention(Cell):
@@ -68,7 +89,10 @@ class MultiheadAttention(Cell):
         attn_mask: Tensor | None = None,
         average_attn_weights: bool = True,
     ) -> tuple[Tensor, ...]:
-        """The result, and with `need_weights` the attention. A Bool mask hides keys; a float one adds to the scores."""
+        """The result, and with `need_weights` the attention. A Bool mask hides keys; a float one adds to the scores.
+
+        A query from which every key is hidden attends to nothing.
+        """
         with explaining(self.cls_name):
             if not query.ndim == key.ndim == value.ndim in (2, 3) or key.shape[:-1] != value.shape[:-1]:
                 raise ValueError(
@@ -76,11 +100,14 @@ class MultiheadAttention(Cell):
                     "Pass 2 or 3 axes each, and one value for each key."
                 )
             queries, keys, values = (self._heads(x, part) for part, x in enumerate((query, key, value)))
-            scores = ops.BatchMatMul(transpose_b=True)(queries, keys) * (1 / math.sqrt(self.head_dim))
-            scores = self._masked(scores, attn_mask, key_padding_mask)
-        attention = ops.dropout(ops.softmax(scores), self.dropout, bool(self.training and self.dropout))
+            masks = self._masks(queries, keys, attn_mask, key_padding_mask)
+            if self.training and self.dropout:
+                attention = ops.dropout(_attention_weights(queries, keys, masks), self.dropout, True)
+                mixed = ops.matmul(attention, values)
+            else:
+                mixed, attention = _attention(queries, keys, values, masks, need_weights)
         order = (0, 2, 1, 3) if self.batch_first or query.ndim == 2 else (2, 0, 1, 3)
-        result = self.out_proj(ops.matmul(attention, values).transpose(order).reshape(query.shape))
+        result = self.out_proj(mixed.transpose(order).reshape(query.shape))
         if not need_weights:
             return (result,)
         attention = attention.mean(1) if average_attn_weights else attention
@@ -99,10 +126,13 @@ class MultiheadAttention(Cell):
             x = ops.concat([x, ops.zeros((len(x), 1, self.embed_dim), x.dtype)], 1)
         return x.reshape(*x.shape[:2], self.num_heads, self.head_dim).transpose(0, 2, 1, 3)
 
-    def _masked(self, scores: Tensor, attn_mask: Tensor | None, key_padding_mask: Tensor | None) -> Tensor:
-        batch, heads, targets, keys = scores.shape
+    def _masks(
+        self, queries: Tensor, keys: Tensor, attn_mask: Tensor | None, key_padding_mask: Tensor | None
+    ) -> list[Tensor]:
+        """Those that are given, shaped to broadcast to the scores."""
+        (batch, heads, targets, _), masks = queries.shape, []
         added = (self.bias_k is not None) + bool(self.add_zero_attn)
-        given = keys - added
+        given = keys.shape[2] - added
         for name, mask, shapes in (
             (
                 "attn_mask",
@@ -122,5 +152,5 @@ class MultiheadAttention(Cell):
             mask = mask.reshape(*lead, given)
             if added:
                 mask = ops.concat([mask, ops.zeros((*lead, added), mask.dtype)], -1)
-            scores = ops.select(mask, -math.inf, scores) if mask.dtype is bool_ else scores + mask.astype(scores.dtype)
-        return scores
+            masks.append(mask)
+        return masks

@@ -20,9 +20,8 @@ from ...ir.abi import GpuProgram, GpuState
 from ...ir.machine import Gpu
 from .. import cache
 from ..cpu import runnable_isas
-from ..device import Device, Executable, Memory
+from ..device import Device, Executable, Memory, Step
 from ..loader import load_object
-from ..plan import Step
 from ..storage import Block, BlockPool, Storage, borrowed, size_class
 from . import driver as cu
 

@@ -1,26 +1,27 @@
 """Rewrites complex nodes as real ones, so that no later phase knows of complex numbers.
 
 A complex tensor lies in memory as a real one with a last axis of 2, its *packed* form. Arithmetic works on its two
-*parts*, which fuse like any real tensors. Each node gets both forms, and `simplified` drops the one that nothing reads.
+*parts*, which fuse like any real tensors. Each node gets both forms, and the one that nothing reads falls away.
 """
 
 from __future__ import annotations
 
-from .. import prims
-from ..autodiff.walk import as_origin
-from ..ir import dtypes
-from ..ir.graph import PRIMS, Graph, Kind, Node, ancestors
-from ..library.complex_numbers import interleaved
+from ... import prims
+from ...ir import dtypes
+from ...ir.graph import PRIMS, Graph, Kind, Node, TensorType, TupleNode, as_origin
+from ...library.complex_numbers import interleaved
 from .complex_formulas import FORMULAS, Parts, chosen, multiply
-from .simplify import simplified
+from .merge_duplicates import merge_duplicates
+from .plan_joins import plan_joins
+from .rewriting import Options
 
 _ONLY_BY_PARTS = (prims.make_complex, prims.contract, prims.pad, prims.windows, PRIMS["window_layers"])
 
 
-def in_real_terms(graph: Graph, fuse: bool) -> Graph:
-    """For a simplified graph, one that is simplified too, and whose complex inputs and results are packed."""
-    nodes = ancestors((*graph.inputs, *graph.results))
-    if not any(node.dtype.is_complex for node in nodes):
+def expand_complex(graph: Graph, options: Options) -> Graph:
+    """The complex inputs and results of the new graph are packed."""
+    nodes = [*graph.inputs, *graph.nodes]
+    if not any(node.dtype.is_complex or _has_complex_results(node) for node in nodes):
         return graph
     expansion = _Expansion()
     for node in nodes:
@@ -28,7 +29,16 @@ def in_real_terms(graph: Graph, fuse: bool) -> Graph:
             expansion.add(node)
     stored = expansion.stored.__getitem__
     writes = tuple((stored(target), stored(value)) for target, value in graph.writes)
-    return simplified(Graph(tuple(map(stored, graph.inputs)), tuple(map(stored, graph.outputs)), writes), fuse)
+    expanded = Graph(tuple(map(stored, graph.inputs)), tuple(map(stored, graph.outputs)), writes)
+    return plan_joins(merge_duplicates(expanded, options), options)
+
+
+def _has_complex_results(node: Node) -> bool:
+    return isinstance(node, TupleNode) and any(each.dtype.is_complex for each in node.types)
+
+
+def _packed_type(of: TensorType) -> TensorType:
+    return TensorType((*of.shape, 2), dtypes.part_of(of.dtype)) if of.dtype.is_complex else of
 
 
 class _Expansion:
@@ -38,6 +48,10 @@ class _Expansion:
         self._born_packed: set[Node] = set()  # those whose packed form is not put together from their parts
 
     def add(self, node: Node) -> None:
+        if isinstance(node, TupleNode):  # a host step, to which packed memory is the same as complex
+            inputs = tuple(self.stored[x] for x in node.inputs)
+            self.stored[node] = TupleNode(node.prim, inputs, node.attrs, map(_packed_type, node.types))
+            return
         if not node.dtype.is_complex:
             self.stored[node] = self._real(node)
             return
@@ -53,7 +67,7 @@ class _Expansion:
     def _operands(self, node: Node) -> list[Parts]:
         """A part that only views memory is taken anew by each op, or it would be stored when graph kernel is off."""
         return [
-            _unpacked(self.stored[x]) if x.prim.kind is Kind.INPUT else self._parts[x]
+            _unpacked(self.stored[x]) if x.prim.kind in (Kind.INPUT, Kind.RESULT) else self._parts[x]
             for x in node.inputs
             if x.dtype.is_complex
         ]
@@ -69,6 +83,8 @@ class _Expansion:
     def _packed(self, node: Node) -> Node | None:
         """The node with one more axis, if it treats both parts alike and its operands are at hand in that form."""
         prim, attrs = node.prim, node.attrs
+        if prim is prims.result:
+            return prims.result(self.stored[node.inputs[0]], *attrs)
         if prim.name in FORMULAS or prim in _ONLY_BY_PARTS or _multiplies(node):
             return None
         if prim is not prims.scatter and any(x.dtype.is_complex and x not in self._born_packed for x in node.inputs):
@@ -82,7 +98,7 @@ class _Expansion:
         inputs = (
             self.stored[x] if x.dtype.is_complex else prims.reshape(self.stored[x], (*x.shape, 1)) for x in node.inputs
         )
-        return Node(prim, tuple(inputs), attrs, (*node.shape, 2), dtypes.part_of(node.dtype))
+        return Node(prim, tuple(inputs), attrs, *_packed_type(node.type))
 
     def _by_parts(self, node: Node) -> Parts:
         prim, operands = node.prim, self._operands(node)

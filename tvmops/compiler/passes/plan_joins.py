@@ -1,5 +1,7 @@
 """Chooses between the two ways to join tensors.
 
+concatenate(a, b)  ->  piecewise(a, b), or scatter(scatter(unset, a), b)
+
 As one pointwise expression a join fuses with its readers, but every element tests every piece. Written piece by piece
 into the result, it costs one copy however many pieces there are, and pieces that differ only in size share a kernel.
 """
@@ -8,9 +10,9 @@ from __future__ import annotations
 
 import math
 
-from .. import prims
-from ..autodiff.walk import as_origin
-from ..ir.graph import Node
+from ... import prims
+from ...ir.graph import Graph, Node, as_origin
+from .rewriting import Options, rewritten
 
 _MAX_TESTED_PIECES = 8
 _FEW_PIECES = 3  # testing these costs less than the pass over memory that fusion saves
@@ -22,15 +24,23 @@ _SHORT_RUN, _LONG_RUN = 16, 2048
 Placed = tuple[Node, tuple[int, ...]]  # a piece, and where its first element goes
 
 
-class Joins:
+def plan_joins(graph: Graph, options: Options) -> Graph:
+    if prims.concat not in graph.prims:
+        return graph
+    joins, results = _Joins(), set(graph.results)
+    may_fuse = iter([options.fuse and node not in results for node in graph.nodes if node.prim is prims.concat])
+    return rewritten(graph, lambda node: joins.planned(node, next(may_fuse)) if node.prim is prims.concat else None)
+
+
+class _Joins:
     """Plans the joins of one graph, producers first."""
 
     def __init__(self) -> None:
         self._pieces: dict[Node, list[Placed]] = {}
 
     def planned(self, join: Node, may_fuse: bool) -> Node:
-        """The concat node itself, or a chain of scatters that gives the same tensor. Its readers `may_fuse` with it."""
-        pieces, result = self._pieces_of(join), join
+        """One expression, or a chain of scatters. Its readers `may_fuse` with it."""
+        pieces, result = self._pieces_of(join), prims.concat.decomposed(join)
         if _is_better_placed(join, len(pieces), may_fuse):
             with as_origin(join.origin):
                 result = prims.unset(0, join.dtype, join.shape)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import prims
-from ..ir import dtypes
-from ..ir.graph import Node
-from ..library.elementary import cosh, hypot, sinh
-from ..prims import absolute, equal, select
+from ... import prims
+from ...ir import dtypes
+from ...ir.graph import Node
+from ...library.elementary import cosh, hypot, sinh
+from ...prims import absolute, equal, select
 
 
 class Parts(NamedTuple):

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
-from .. import prims
-from ..ir import dtypes
-from ..ir.dtypes import Scalar
-from ..ir.graph import Node, Shape
-from .checks import counting_dtype, require_float
-from .operands import working_dtype
-from .sliding import Padding, Sliding, padded
+from ... import prims
+from ...ir import dtypes
+from ...ir.dtypes import Scalar
+from ...ir.graph import Node, Shape
+from ...prims import Window
+from ..checks import counting_dtype, require_float
+from ..operands import working_dtype
+from ..sliding import Padding, padded, window_counts
 
 
 class Pool:
     """The windows over one input. With `ceil_mode` the last one may hang over the end, if it starts before it."""
 
-    def __init__(self, shape: Shape, sliding: Sliding, ceil_mode: bool = False) -> None:
-        rank = len(sliding.windows)
+    def __init__(self, shape: Shape, windows: Sequence[Window], padding: Padding, ceil_mode: bool = False) -> None:
+        rank = len(windows)
         if len(shape) not in (rank + 1, rank + 2):
             raise ValueError(f"the input has shape {shape}. Pass a batch axis, a channel axis and {rank} more.")
-        self._shape, self._lengths, self._windows = shape, shape[-rank:], sliding.windows
-        self._declared = self._padding = sliding.padding_for(self._lengths)
+        self._shape, self._lengths, self._windows = shape, shape[-rank:], windows
+        self._attrs = tuple(windows), tuple(map(tuple, padding)), ceil_mode
+        self._declared = self._padding = padding
         if any(width >= window.reach for window, widths in zip(self._windows, self._padding) for width in widths):
             raise ValueError(f"padding {tuple(self._padding)} leaves windows without any element. Use less of it.")
         if ceil_mode:
@@ -29,7 +32,7 @@ class Pool:
                 (before, max(after, min(after + window.stride - 1, window.reach - 1)))
                 for window, (before, after) in zip(self._windows, self._padding)
             ]
-        self.result_shape = (*shape[:-rank], *sliding.counts(self._lengths, self._padding))
+        self.result_shape = (*shape[:-rank], *window_counts(windows, self._lengths, self._padding))
         # Padding that no window reaches would only cost a test of each position.
         self._padding = [
             (before, max((count - 1) * window.stride + window.reach - before - length, 0))
@@ -70,6 +73,9 @@ class Pool:
 
     def max(self, x: Node) -> Node:
         """Its gradient goes to the first of equal elements."""
+        return MAX_POOL([x], *self._attrs)
+
+    def _max(self, x: Node) -> Node:
         taps = self._values(x)
         largest = prims.reshape(prims.reduce_max(taps, self._tap_axes(taps)), self.result_shape)
         return prims.custom_gradient(
@@ -91,6 +97,9 @@ class Pool:
 
     def average(self, x: Node, count_padding: bool = False, divisor: int = 0) -> Node:
         """What hangs over the declared padding never counts."""
+        return AVERAGE_POOL([x], *self._attrs, count_padding, divisor)
+
+    def _average(self, x: Node, count_padding: bool, divisor: int) -> Node:
         taps = self._taps(_widened(x), 0)
         sums = prims.reduce_sum(taps, self._tap_axes(taps))
         return prims.cast(
@@ -112,6 +121,25 @@ class Pool:
             return math.prod(window.size for window in self._windows)
         ones = self._taps(prims.constant(1, like.dtype, lengths), 0, uncounted)
         return prims.reduce_sum(ones, self._tap_axes(ones))
+
+
+@prims.composite("max_pool")
+def MAX_POOL(operands: Sequence[Node], windows: Sequence[Window], padding: Padding, ceil_mode: bool) -> Node:
+    (x,) = operands
+    return Pool(x.shape, windows, padding, ceil_mode)._max(x)
+
+
+@prims.composite("average_pool")
+def AVERAGE_POOL(
+    operands: Sequence[Node],
+    windows: Sequence[Window],
+    padding: Padding,
+    ceil_mode: bool,
+    count_padding: bool,
+    divisor: int,
+) -> Node:
+    (x,) = operands
+    return Pool(x.shape, windows, padding, ceil_mode)._average(x, count_padding, divisor)
 
 
 def _widened(x: Node) -> Node:

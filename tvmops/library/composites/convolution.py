@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from .. import prims
-from ..ir.graph import Node, Shape
-from ..prims import Window
-from .products import for_summing
-from .sliding import Padding, padded
+from ... import prims
+from ...ir.graph import Node, Shape
+from ...prims import Window
+from ..products import for_summing
+from ..sliding import Padding, padded
 
 _FEW_OUTPUTS = 4
 _SHORT_ROW = 8
@@ -22,11 +22,20 @@ class Geometry(NamedTuple):
     padding: Padding
     groups: int = 1
 
+    @property
+    def attrs(self) -> tuple[Hashable, ...]:
+        return tuple(self.windows), tuple(map(tuple, self.padding)), self.groups
+
 
 def convolve(x: Node, weight: Node, geometry: Geometry) -> Node:
     """Cross-correlate (N, C, ...) with (O, C / groups, ...), giving (N, O, ...)."""
-    image, factor = for_summing(x, weight)
-    groups, is_depthwise = geometry.groups, weight.shape[1] == 1
+    return CONVOLUTION([x, weight], *geometry.attrs)
+
+
+@prims.composite("convolution")
+def CONVOLUTION(operands: Sequence[Node], windows: Sequence[Window], padding: Padding, groups: int) -> Node:
+    (x, weight), geometry = operands, Geometry(windows, padding, groups)
+    (image, factor), is_depthwise = for_summing(x, weight), weight.shape[1] == 1
     taps = _Taps(image, geometry, weight.shape[0], by_rows=is_depthwise)
     factor = prims.reshape(factor, (1, groups, weight.shape[0] // groups, *weight.shape[1:], *taps.units))
     sums = prims.contract(taps.view, factor, range(3, 2 + weight.ndim))
@@ -45,8 +54,13 @@ def convolve(x: Node, weight: Node, geometry: Geometry) -> Node:
 
 def weight_gradient(cotangent: Node, x: Node, geometry: Geometry) -> Node:
     """The gradient of `convolve(x, weight)` with respect to the weight."""
-    cotangent, image = for_summing(cotangent, x)
-    taps = _Taps(image, geometry, cotangent.shape[1])
+    return WEIGHT_GRADIENT([cotangent, x], *geometry.attrs)
+
+
+@prims.composite("convolution_weight_gradient")
+def WEIGHT_GRADIENT(operands: Sequence[Node], windows: Sequence[Window], padding: Padding, groups: int) -> Node:
+    (cotangent, image), x = for_summing(*operands), operands[1]
+    taps = _Taps(image, Geometry(windows, padding, groups), cotangent.shape[1])
     sums = prims.contract(taps.view, taps.per_window(cotangent), [0, *range(2 + x.ndim, taps.view.ndim)])
     return prims.cast(prims.reshape(sums, (cotangent.shape[1], *sums.shape[3 : 2 + x.ndim])), x.dtype)
 

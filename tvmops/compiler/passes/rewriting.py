@@ -1,0 +1,59 @@
+"""What passes are written with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from ... import prims
+from ...ir.graph import Graph, Node, as_origin
+from .patterns import Op
+
+Replace = Callable[[Node], Node | None]
+
+
+class Options(NamedTuple):
+    """What a pass may go by besides the graph."""
+
+    fuse: bool  # if not, nodes of different ops must stay apart
+
+
+class Rule(NamedTuple):
+    """`replacement` gets the matched node, and as keywords those that the pattern names. None leaves the node."""
+
+    pattern: Op
+    replacement: Callable[..., Node | None]
+
+
+def rewritten(graph: Graph, replace: Replace, inputs: Mapping[Node, Node] = {}) -> Graph:
+    """Offers each node to `replace`, producers first, with its operands already replaced."""
+    new = dict(inputs)
+    latest = new.get
+    for node in graph.nodes:
+        # From the first change on every node is made anew, since the order of creation is the program's order.
+        made = node.with_inputs(tuple([latest(operand, operand) for operand in node.inputs])) if new else node
+        if made.prim is prims.result and made.inputs[0].prim is prims.pack:
+            made = prims.result(made.inputs[0], *made.attrs)
+        elif (replacement := replace(made)) is not None:
+            made = replacement
+        if made is not node:
+            new[node] = made
+    if not new:
+        return graph
+    given, outputs = (tuple([latest(node, node) for node in nodes]) for nodes in (graph.inputs, graph.outputs))
+    return Graph(given, outputs, tuple((latest(at, at), latest(value, value)) for at, value in graph.writes))
+
+
+def with_rules(graph: Graph, *rules: Rule) -> Graph:
+    """Each node is replaced by the first rule that takes it. New nodes belong to the op of the one they replace."""
+    possible = [rule for rule in rules if rule.pattern.may_occur(graph.prims)]
+
+    def replace(node: Node) -> Node | None:
+        for pattern, replacement in possible:
+            for named in pattern.matches(node, {}) if node.prim is pattern.prim else ():
+                with as_origin(node.origin):
+                    if (made := replacement(node, **named)) is not None:
+                        return made
+        return None
+
+    return rewritten(graph, replace) if possible else graph

@@ -1,0 +1,95 @@
+"""Runs NumPy between the kernels of a plan. On the CPU it reads the kernels' memory, and they read its results'."""
+
+from __future__ import annotations
+
+import itertools
+import types
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._errors import SourceLine, explained
+from ..ir import abi, dtypes
+from ..ir.graph import TensorType
+from .device import HOST, Device, Executable, Memory, Step
+from .storage import borrowed
+
+Array = np.ndarray[Any, Any]
+
+
+class HostStep(NamedTuple):
+    compute: Callable[[Sequence[Array]], Sequence[Any]]
+    operands: Sequence[tuple[tuple[int, int], TensorType]]  # each with its argument of the launch and byte offset
+    results: Sequence[tuple[int | None, TensorType]]  # each with the argument that it becomes, unless it is unused
+    op: str
+    line: SourceLine
+    kernel: int  # its number among the plan's summaries
+
+
+class Arguments:
+    """The addresses for the launches of one run, to which host steps add those of their results."""
+
+    def __init__(self, memory: Memory, addresses: Sequence[int]) -> None:
+        self._memory, self.addresses = memory, list(addresses)
+        self._owners: dict[int, object] = {}
+
+    def run(self, step: HostStep) -> None:
+        # A launch's first argument is its handle, which is not among the addresses.
+        operands = [self._array(self.addresses[slot - 1] + offset, kind) for (slot, offset), kind in step.operands]
+        try:
+            results = step.compute(operands)
+        except (ValueError, np.linalg.LinAlgError) as error:
+            raise explained(error, step.op, step.line) from None
+        for result, (slot, kind) in zip(results, step.results, strict=True):
+            if slot is not None:
+                self._keep(slot, np.require(result, dtypes.to_numpy(kind.dtype), ("C", "A")).reshape(kind.shape))
+
+    def _array(self, address: int, kind: TensorType) -> Array:
+        dtype = dtypes.to_numpy(kind.dtype)
+        if self._memory is HOST and kind.nbytes:
+            interface = {"data": (address, True), "shape": kind.shape, "typestr": dtype.str, "version": 3}
+            return np.asarray(types.SimpleNamespace(__array_interface__=interface))
+        array = np.empty(kind.shape, dtype)
+        self._memory.download(borrowed(address, self), borrowed(array.ctypes.data, array), array.nbytes)
+        return array
+
+    def _keep(self, slot: int, array: Array) -> None:
+        storage = borrowed(array.ctypes.data, array)
+        if self._memory is not HOST:
+            on_host, storage = storage, self._memory.allocator(array.nbytes)()
+            self._memory.upload(on_host, storage, array.nbytes)
+        self.addresses += [0] * (slot - len(self.addresses))
+        self.addresses[slot - 1], self._owners[slot] = storage.address, storage
+
+
+def parts_of(
+    device: Device, steps: Sequence[Step | HostStep], together: Callable[[Step | HostStep], object]
+) -> Iterator[tuple[int, Executable | HostStep]]:
+    """Each host step, and each run of launches that belong `together`, with the number of its first step."""
+    for _, group in itertools.groupby(enumerate(steps), lambda pair: together(pair[1])):
+        numbers, members = zip(*group)
+        if isinstance(members[0], HostStep):
+            yield from zip(numbers, members)
+        else:
+            yield numbers[0], device.prepare(members)
+
+
+def interleaved(device: Device, steps: Sequence[Step | HostStep]) -> Executable:
+    """One native call for each run of kernels, and for a plan without host steps nothing more."""
+    launches = [step for step in steps if isinstance(step, Step)]
+    if len(launches) == len(steps):
+        return device.prepare(launches)
+    parts, offender = list(parts_of(device, steps, type)), [0]
+
+    def launch(handle: object, *addresses: int) -> int:
+        arguments = Arguments(device.memory, addresses)
+        for first_step, part in parts:
+            if isinstance(part, HostStep):
+                arguments.run(part)
+            elif code := part.launch(part.handle, *arguments.addresses):
+                offender[0] = part.fault_value()
+                return code + first_step * abi.CHECKS_PER_STEP
+        return 0
+
+    return Executable(launch, None, lambda: offender[0])

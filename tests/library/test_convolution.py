@@ -9,7 +9,7 @@ from tests.op_table.contractions import conv, conv_input_gradient, conv_weight_g
 from tvmops import Tensor
 from tvmops.frontend.calls.eager import op
 from tvmops.library.composites import convolution as correlation
-from tvmops.library.sliding import Sliding
+from tvmops.ops._adapters.sliding import Sliding
 
 # (N, C, lengths...), outputs, groups, kernel, stride, padding, dilation
 GEOMETRIES = {

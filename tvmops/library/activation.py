@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from .. import prims
-from ..ir.dtypes import DType
 from ..ir.graph import Node
-from .checks import Ints, axes_in, require_choice, require_float
+from .checks import require_choice, require_float
 from .composites import softmax as composite
-from .operands import converted
-from .promotion import floats, in_float
+from .operands import rounded_once
 
 _GELU_SCALE = 2 * math.sqrt(2 / math.pi)
 _GELU_CUBIC = 0.044715
@@ -23,10 +22,10 @@ def relu(input: Node) -> Node:
 
 def tanh(input: Node) -> Node:
     """The hyperbolic tangent."""
-    return prims.tanh(*floats(input))
+    return prims.tanh(input)
 
 
-@in_float
+@rounded_once
 def sigmoid(input: Node) -> Node:
     """`1 / (1 + exp(-input))`."""
     small = prims.exp_nonpositive(prims.copysign(input, -1))
@@ -34,7 +33,7 @@ def sigmoid(input: Node) -> Node:
     return prims.custom_gradient(result, [input], lambda dy, y: [dy * y * (1 - y)])
 
 
-@in_float
+@rounded_once
 def gelu_tanh(input: Node) -> Node:
     """GELU in its tanh form. It is computed with the equal sigmoid, which does not cancel for negative inputs."""
     gate = sigmoid(input * prims.fma(input * input, _GELU_SCALE * _GELU_CUBIC, _GELU_SCALE))
@@ -47,7 +46,7 @@ def gelu_tanh_slope(x: Node) -> Node:
     return gate + x * gate * (1 - gate) * prims.fma(x * x, 3 * _GELU_SCALE * _GELU_CUBIC, _GELU_SCALE)
 
 
-@in_float
+@rounded_once
 def gelu(input: Node, approximate: str = "none") -> Node:
     """`input` times its normal distribution function, which "tanh" approximates."""
     require_choice("approximate", approximate, ("none", "tanh"))
@@ -56,8 +55,13 @@ def gelu(input: Node, approximate: str = "none") -> Node:
     return input * prims.fma(prims.erf(input * math.sqrt(0.5)), 0.5, 0.5)
 
 
-def softmax(input: Node, axis: Ints = -1, *, dtype: DType | None = None) -> Node:
-    """`exp(input)` scaled to sum to 1 along `axis`. With `dtype`, the input is first cast to that."""
-    input = input if dtype is None else converted(input, dtype)
+def softmax(input: Node, axes: Sequence[int]) -> Node:
+    """`exp(input)` scaled to sum to 1 along `axes`."""
     require_float(input)
-    return composite.softmax(input, axes_in(axis, input.ndim) or range(input.ndim))
+    return composite.softmax(input, axes)
+
+
+@rounded_once
+def log_softmax(input: Node, axes: Sequence[int]) -> Node:
+    """The logarithm of `softmax`, without underflow."""
+    return composite.log_softmax(input, axes)

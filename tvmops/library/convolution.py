@@ -1,22 +1,23 @@
-"""The convolution ops: MindSpore's arguments, checked and turned into a geometry."""
+"""Convolution with a bias, over any number of spatial axes. Its gradients are in `composites.convolution`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from .. import prims
 from ..ir.graph import Node, Shape
-from .checks import Ints, as_tuple, require_choice, require_rank, require_shape
-from .composites.convolution import Geometry, convolve, convolve_transposed, weight_gradient
+from ..prims import Window
+from .checks import require_rank, require_shape
+from .composites.convolution import Geometry, convolve, convolve_transposed
 from .products import for_summing
-from .sliding import DataFormat, Sliding, padded, per_axis, positive, window_counts
+from .sliding import window_counts
 
 
-def _geometry(x_shape: Shape, weight_shape: Shape, sliding: Sliding, groups: int) -> tuple[Geometry, Shape]:
-    """The geometry of a convolution, and the shape of its result."""
-    rank = len(sliding.windows)
+def convolved_shape(x_shape: Shape, weight_shape: Shape, geometry: Geometry) -> Shape:
+    """The shape of a convolution's result. It checks that the three fit each other."""
+    windows, padding, groups = geometry
+    rank = len(windows)
     if len(x_shape) != rank + 2 or len(weight_shape) != rank + 2 or min(*x_shape, *weight_shape) < 0:
         raise ValueError(f"the input has shape {x_shape} and the weight {weight_shape}. Give each {rank + 2} axes.")
     if groups < 1 or weight_shape[0] % groups:
@@ -26,17 +27,10 @@ def _geometry(x_shape: Shape, weight_shape: Shape, sliding: Sliding, groups: int
             f"the input has {x_shape[1]} channels, and a weight of shape {weight_shape} in {groups} group(s) takes "
             f"{weight_shape[1] * groups}. Make them equal."
         )
-    sizes = tuple(window.size for window in sliding.windows)
+    sizes = tuple(window.size for window in windows)
     if weight_shape[2:] != sizes:
         raise ValueError(f"kernel_size is {sizes}, but the weight has shape {weight_shape}. Make them agree.")
-    padding = sliding.padding_for(x_shape[2:])
-    shape = (x_shape[0], weight_shape[0], *window_counts(sliding.windows, x_shape[2:], padding))
-    return Geometry(sliding.windows, padding, groups), shape
-
-
-def _require_channels(name: str, declared: int, found: int) -> None:
-    if declared != found:
-        raise ValueError(f"{name} is {declared}, but the weight is for {found}. Make them agree.")
+    return x_shape[0], weight_shape[0], *window_counts(windows, x_shape[2:], padding)
 
 
 def _biased(product: Callable[[Node, Node], Node], x: Node, weight: Node, bias: Node | None) -> Node:
@@ -48,170 +42,24 @@ def _biased(product: Callable[[Node, Node], Node], x: Node, weight: Node, bias: 
     return prims.cast(y + prims.reshape(bias, (bias.size, *[1] * (y.ndim - 2))), x.dtype)
 
 
-def _with_rank(weight: Node, rank: int) -> Node:
-    """The 1-d layers keep their weights as (O, C, 1, taps)."""
-    if rank == 1 and weight.ndim == 4 and weight.shape[2] == 1:
-        weight = prims.reshape(weight, (*weight.shape[:2], weight.shape[3]))
-    require_rank("weight", weight, rank + 2)
-    return weight
+def convolution(x: Node, weight: Node, bias: Node | None, geometry: Geometry) -> Node:
+    """Cross-correlates `x` (N, C, ...) with `weight` (O, C / groups, ...), and adds `bias` (O,)."""
+    convolved_shape(x.shape, weight.shape, geometry)
+    return _biased(partial(convolve, geometry=geometry), x, weight, bias)
 
 
-def convolution(
-    rank: int,
-    x: Node,
-    weight: Node,
-    bias: Node | None,
-    stride: Ints,
-    pad_mode: str,
-    padding: Ints,
-    dilation: Ints,
-    groups: int,
-    data_format: str | None = None,
-) -> Node:
-    layout = DataFormat(data_format, rank)
-    x, weight = layout.channels_first(x), layout.channels_first(_with_rank(weight, rank))
-    sliding = Sliding.of(rank, weight.shape[2:], stride, pad_mode, padding, dilation)
-    geometry, _ = _geometry(x.shape, weight.shape, sliding, groups)
-    return layout.restored(_biased(partial(convolve, geometry=geometry), x, weight, bias))
+def transposed_length(count: int, window: Window, padding: tuple[int, int]) -> int:
+    """The least length over which `count` windows fit. An output padding adds to it."""
+    return (count - 1) * window.stride + window.reach - sum(padding)
 
 
-def transposed_convolution(
-    rank: int,
-    x: Node,
-    weight: Node,
-    bias: Node | None,
-    stride: Ints,
-    pad_mode: str,
-    padding: Ints,
-    dilation: Ints,
-    groups: int,
-    output_padding: Ints = 0,
-) -> Node:
-    """As in MindSpore, `output_padding` extends the convolution in 3 dimensions, and otherwise appends zeros."""
-    weight = _with_rank(weight, rank)
-    require_rank("x", x, rank + 2)
-    sliding = Sliding.of(rank, weight.shape[2:], stride, pad_mode, padding, dilation)
-    extras = per_axis("output_padding", output_padding, rank, least=0)
-    if any(extra >= max(w.stride, w.dilation) for extra, w in zip(extras, sliding.windows)):
-        raise ValueError(f"output_padding is {output_padding}. Keep it below the stride or the dilation.")
-    if any(extras) and sliding.pad_mode != "pad":
-        raise ValueError(f"output_padding is {output_padding} while pad_mode is {pad_mode!r}. Pass pad_mode='pad'.")
-    lengths = []
-    for window, widths, count in zip(sliding.windows, sliding.padding, x.shape[2:]):
-        overlap = window.reach - window.stride
-        beyond = {"same": 0, "valid": max(overlap, 0), "pad": overlap - sum(widths)}[sliding.pad_mode]
-        lengths.append(count * window.stride + beyond)
-    if min(lengths) < 1:
-        raise ValueError(f"the result would have lengths {tuple(lengths)}. Use less padding or a larger input.")
-    _require_channels("the number of input channels", x.shape[1], weight.shape[0])
-    geometry, _ = _geometry((x.shape[0], weight.shape[1] * groups, *lengths), weight.shape, sliding, groups)
-    computed = tuple(length + extra * (rank == 3) for length, extra in zip(lengths, extras))
-    y = _biased(partial(convolve_transposed, geometry=geometry, lengths=computed), x, weight, bias)
-    return padded(y, [(0, extra * (rank < 3)) for extra in extras])
-
-
-def _function(rank: int) -> Callable[..., Node]:
-    def conv(
-        input: Node,
-        weight: Node,
-        bias: Node | None = None,
-        stride: Ints = 1,
-        pad_mode: str = "valid",
-        padding: Ints = 0,
-        dilation: Ints = 1,
-        groups: int = 1,
-    ) -> Node:
-        """Cross-correlate an input (N, C, ...) with a weight (O, C / groups, ...), and add the bias (O,)."""
-        return convolution(rank, input, weight, bias, stride, pad_mode, padding, dilation, groups)
-
-    conv.__name__ = f"conv{rank}d"
-    return conv
-
-
-conv1d, conv2d, conv3d = map(_function, (1, 2, 3))
-
-
-def conv3d_transpose(
-    inputs: Node,
-    weight: Node,
-    pad_mode: str = "valid",
-    padding: Ints = 0,
-    stride: Ints = 1,
-    dilation: Ints = 1,
-    group: int = 1,
-    output_padding: Ints = 0,
-) -> Node:
-    """The gradient of `conv3d` with respect to its input, for a weight (C, O / group, ...)."""
-    return transposed_convolution(3, inputs, weight, None, stride, pad_mode, padding, dilation, group, output_padding)
-
-
-class Attributes:
-    """What the convolution primitives are made with, checked."""
-
-    def __init__(self, rank: int, given: dict[str, Any]) -> None:
-        require_choice("mode", given["mode"], (1,))
-        self.layout, pad = DataFormat(given["data_format"], rank), given["pad"]
-        if given.get("pad_list") is not None and any(as_tuple(given["pad_list"])):
-            given, pad = {**given, "pad_mode": "pad"}, given["pad_list"]
-        sizes = given["kernel_size"], given["stride"], given["pad_mode"], pad, given["dilation"]
-        self._sliding = Sliding.of(rank, *sizes)
-        self._groups, self._out_channel = (positive(name, given[name]) for name in ("group", "out_channel"))
-
-    def geometry(self, x_shape: Shape, weight_shape: Shape, cotangent: Node | None = None) -> Geometry:
-        geometry, shape = _geometry(x_shape, weight_shape, self._sliding, self._groups)
-        if cotangent is None:  # MindSpore's gradient primitives ignore out_channel, and programs pass either count
-            _require_channels("out_channel", self._out_channel, weight_shape[0])
-        else:
-            require_shape("dout", cotangent, shape)
-        return geometry
-
-
-def conv_primitive(rank: int) -> Callable[..., Node]:
-    def conv(x: Node, weight: Node, **attributes: Any) -> Node:
-        """Cross-correlate `x` (N, C, ...) with `weight` (out_channel, C / group, *kernel_size)."""
-        given = Attributes(rank, attributes)
-        x, weight = map(given.layout.channels_first, (x, weight))
-        return given.layout.restored(convolve(x, weight, given.geometry(x.shape, weight.shape)))
-
-    return conv
-
-
-def conv2d_backprop_input(dout: Node, weight: Node, input_size: Ints, **attributes: Any) -> Node:
-    """The gradient of Conv2D with respect to an input of shape `input_size`."""
-    given = Attributes(2, attributes)
-    dout, weight = map(given.layout.channels_first, (dout, weight))
-    shape = given.layout.shape_channels_first(as_tuple(input_size))
-    return given.layout.restored(
-        convolve_transposed(dout, weight, given.geometry(shape, weight.shape, dout), shape[2:])
-    )
-
-
-def conv2d_backprop_filter(dout: Node, x: Node, filter_size: Ints, **attributes: Any) -> Node:
-    """The gradient of Conv2D with respect to a weight of shape `filter_size`."""
-    given = Attributes(2, attributes)
-    dout, x = map(given.layout.channels_first, (dout, x))
-    shape = given.layout.shape_channels_first(as_tuple(filter_size))
-    return given.layout.restored(weight_gradient(dout, x, given.geometry(x.shape, shape, dout)))
-
-
-def conv3d_transpose_primitive(
-    dout: Node,
-    weight: Node,
-    bias: Node | None = None,
-    *,
-    in_channel: int,
-    out_channel: int,
-    kernel_size: Ints,
-    mode: int,
-    pad: Ints,
-    group: int,
-    data_format: str,
-    **sliding: Any,
-) -> Node:
-    """The gradient of Conv3D with respect to its input, for a weight (in_channel, out_channel / group, ...)."""
-    require_choice("mode", mode, (1,))
-    require_choice("data_format", data_format, ("NCDHW",))
-    if group < 1 or out_channel % group:
-        raise ValueError(f"{out_channel} channels do not split into {group} groups. Pass a divisor.")
-    require_shape("weight", weight, (in_channel, out_channel // group, *per_axis("kernel_size", kernel_size, 3)))
-    return transposed_convolution(3, dout, weight, bias, padding=pad, groups=group, **sliding)
+def transposed_convolution(x: Node, weight: Node, bias: Node | None, geometry: Geometry, lengths: Shape) -> Node:
+    """The gradient of `convolution` for an input of `lengths`, plus `bias`. `weight` is (C, O / groups, ...)."""
+    require_rank("x", x, len(lengths) + 2)
+    require_rank("weight", weight, len(lengths) + 2)
+    if x.shape[1] != weight.shape[0]:
+        raise ValueError(
+            f"the number of input channels is {x.shape[1]}, but the weight is for {weight.shape[0]}. Make them agree."
+        )
+    convolved_shape((x.shape[0], weight.shape[1] * geometry.groups, *lengths), weight.shape, geometry)
+    return _biased(partial(convolve_transposed, geometry=geometry, lengths=lengths), x, weight, bias)

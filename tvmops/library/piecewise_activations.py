@@ -1,4 +1,4 @@
-"""Activations made of straight or quadratic pieces. At a corner, each has MindSpore's gradient."""
+"""Activations made of straight or quadratic pieces."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from ..ir.graph import Node
 from .activation import relu
 from .checks import require_float
 from .combining import clamp
-from .operands import converted
-from .smooth_activations import floats_only, keeping_dtype
+from .operands import converted, rounded_once
 
 
 def relu6(x: Node) -> Node:
@@ -17,12 +16,12 @@ def relu6(x: Node) -> Node:
     return prims.minimum(relu(x), 6)
 
 
-def leaky_relu(input: Node, alpha: float = 0.2) -> Node:
+def leaky_relu(input: Node, alpha: float) -> Node:
     """`input` above zero, and `alpha * input` elsewhere. `alpha` takes the dtype of `input`."""
     return prims.select(input > 0, input, input * alpha)
 
 
-def _per_channel(weight: Node, x: Node) -> Node:
+def per_channel(weight: Node, x: Node) -> Node:
     require_float(x, weight)
     channels = x.shape[1] if x.ndim > 1 else 1
     if weight.ndim > 1 or weight.size not in (1, channels):
@@ -33,24 +32,19 @@ def _per_channel(weight: Node, x: Node) -> Node:
 
 def prelu(input: Node, weight: Node) -> Node:
     """`input` above zero, and `weight * input` elsewhere, with one weight or one for each index of axis 1."""
-    return prims.select(input > 0, input, input * _per_channel(weight, input))
+    return prims.select(input > 0, input, input * per_channel(weight, input))
 
 
-def prelu_grad(dy: Node, x: Node, weight: Node) -> tuple[Node, Node]:
-    """The gradients of `prelu` with respect to `x` and `weight`."""
-    slope = _per_channel(weight, x)
-    weight_grad = prims.sum_to_shape(prims.select(x > 0, 0, dy * x), slope.shape)
-    return prims.select(x > 0, dy, dy * slope), prims.cast(prims.reshape(weight_grad, weight.shape), weight.dtype)
-
-
+@rounded_once
 def hardsigmoid(input: Node) -> Node:
     """`(input + 3) / 6`, clamped to [0, 1]."""
-    return keeping_dtype(lambda x: prims.minimum(6, relu(x + 3)) / 6, input)
+    return prims.minimum(6, relu(input + 3)) / 6
 
 
+@rounded_once
 def hardswish(input: Node) -> Node:
     """`input * hardsigmoid(input)`."""
-    return keeping_dtype(lambda x: prims.maximum(x, -3) * (clamp(x + 3, 0, 6) / 6), input)
+    return prims.maximum(input, -3) * (clamp(input + 3, 0, 6) / 6)
 
 
 def within(x: Node, lambd: float) -> Node:
@@ -63,7 +57,7 @@ def hardshrink(input: Node, lambd: float = 0.5) -> Node:
     return prims.select(within(input, lambd), 0, input)
 
 
-@floats_only
+@rounded_once
 def softshrink(input: Node, lambd: float = 0.5) -> Node:
     """`input` moved towards zero by `lambd`, stopping there."""
     if lambd < 0:

@@ -27,7 +27,7 @@ def gumbel_softmax(state: Node, logits: Node, tau: float = 1.0, hard: bool = Fal
         raise ValueError(f"got tau={tau} and shape {logits.shape}. Pass a positive `tau` and at least one axis.")
     axis, dtype = axis_in(dim, logits.ndim), working_dtype(logits.dtype)
     noise = -prims.log(-prims.log(uniform(state, logits.shape, _LEAST_SHARE, 1, dtype)))
-    sample = softmax((prims.cast(logits, dtype) + noise) / tau, axis)
+    sample = softmax((prims.cast(logits, dtype) + noise) / tau, [axis])
     if hard and logits.size:
         position, largest = prims.iota(logits.shape, axis), prims.equal(sample, prims.reduce_max(sample, [axis]))
         first = prims.reduce_min(prims.select(largest, position, logits.shape[axis]), [axis])

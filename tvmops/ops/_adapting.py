@@ -11,7 +11,7 @@ from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 from ..ir.graph import Node
-from ..library.promotion import floats, promoted
+from ._promotion import floats, promoted
 
 Function = Callable[..., Any]
 

@@ -8,15 +8,15 @@ from ..._errors import explaining
 from ...frontend.calls.eager import op
 from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
-from ...library import convolution as library
 from ...library.checks import Ints, require_choice
-from ...library.sliding import DataFormat, Sliding, positive
+from ...ops._adapters import convolution as adapters
+from ...ops._adapters.sliding import DataFormat, Sliding, positive
 from .linear import Weighted
 
 __all__ = ["Conv1d", "Conv1dTranspose", "Conv2d", "Conv2dTranspose", "Conv3d", "Conv3dTranspose"]
 
-_FORWARD = {rank: op(library.convolution, f"Conv{rank}d") for rank in (1, 2, 3)}
-_TRANSPOSED = {rank: op(library.transposed_convolution, f"Conv{rank}dTranspose") for rank in (1, 2, 3)}
+_FORWARD = {rank: op(adapters.convolution, f"Conv{rank}d") for rank in (1, 2, 3)}
+_TRANSPOSED = {rank: op(adapters.transposed_convolution, f"Conv{rank}dTranspose") for rank in (1, 2, 3)}
 
 
 class _Convolution(Weighted):

@@ -13,7 +13,7 @@ from ...frontend.cells.cell import Cell
 from ...frontend.tensors.parameter import Parameter
 from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
-from ...library.sliding import positive
+from ...ops._adapters.sliding import positive
 from ._settings import require_counts
 from .activation_names import get_activation
 

@@ -10,14 +10,14 @@ from ..._errors import explaining
 from ...frontend.calls.eager import op
 from ...frontend.cells.cell import Cell
 from ...frontend.tensors.tensor import Tensor
-from ...library import pooling as library
 from ...library.checks import Ints
-from ...library.sliding import DataFormat, Sliding
+from ...ops._adapters import pooling as adapters
+from ...ops._adapters.sliding import DataFormat, Sliding
 
 __all__ = ["AvgPool1d", "AvgPool2d", "AvgPool3d", "MaxPool1d", "MaxPool2d", "MaxPool3d"]
 
-_MAX = {rank: op(library.max_pooling, f"MaxPool{rank}d") for rank in (1, 2, 3)}
-_AVERAGE = {rank: op(library.average_pooling, f"AvgPool{rank}d") for rank in (1, 2, 3)}
+_MAX = {rank: op(adapters.max_pooling, f"MaxPool{rank}d") for rank in (1, 2, 3)}
+_AVERAGE = {rank: op(adapters.average_pooling, f"AvgPool{rank}d") for rank in (1, 2, 3)}
 
 
 class _Pooling(Cell):

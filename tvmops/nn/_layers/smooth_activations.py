@@ -6,7 +6,7 @@ from ... import ops
 from ...frontend.calls.eager import op
 from ...frontend.cells.cell import Cell
 from ...frontend.tensors.tensor import Tensor
-from ...library import smooth_activations
+from ...ops._adapters.activation import softmax2d
 from ._settings import number
 
 __all__ = [
@@ -25,7 +25,7 @@ __all__ = [
     "Tanhshrink",
 ]
 
-_softmax2d = op(smooth_activations.softmax2d, "Softmax2d")
+_softmax2d = op(softmax2d, "Softmax2d")
 
 
 class SeLU(Cell):

@@ -10,8 +10,8 @@ from ...library import arithmetic as library
 from ...library import rounding
 from ...library.checks import Value
 from ...library.operands import as_node
-from ...library.promotion import floats, promoted
 from .._adapting import wrapping
+from .._promotion import floats, promoted
 
 mul = taking_any_float(wrapping(library.mul))
 

@@ -9,9 +9,9 @@ from ...library.checks import require_float, require_rank, require_shape
 from ...library.class_losses import Labels, SoftmaxParts, class_axis, is_class, multi_margin_loss, shortfalls
 from ...library.losses import reduce_loss
 from ...library.operands import working_dtype
-from ...library.promotion import in_float
 from ...library.shape import without_axes
 from .._adapting import spelled
+from .._promotion import in_float
 from .losses import loss_cotangent
 
 nll_loss = spelled(

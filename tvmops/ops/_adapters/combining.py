@@ -9,8 +9,8 @@ from ...ir.graph import Node
 from ...library import combining as library
 from ...library.checks import Value, require_float
 from ...library.classify import isfinite
-from ...library.promotion import floats, in_float, promoted
 from .._adapting import spelled
+from .._promotion import floats, in_float, promoted
 
 
 def squared_difference(x: Value, y: Value) -> Node:

@@ -10,7 +10,7 @@ from ...ir.dtypes import DType, Scalar
 from ...ir.graph import Node, building
 from ...library import creation as library
 from ...library.checks import Ints, Value, require_at_least
-from ...library.promotion import float_dtype, result_dtype
+from .._promotion import float_dtype, result_dtype
 
 
 def full(size: Ints, fill_value: Value, *, dtype: DType | None = None) -> Node:

@@ -8,7 +8,7 @@ from ...library import elementary as library
 from ...library import special
 from ...library.checks import Value
 from ...library.operands import converted
-from ...library.promotion import floats, promoted
+from .._promotion import floats, promoted
 
 
 def pow(input: Value, exponent: Value) -> Node:

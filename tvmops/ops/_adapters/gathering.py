@@ -11,9 +11,9 @@ from ...library import gathering as library
 from ...library import selection
 from ...library.checks import Ints, Value, counting_dtype, require_choice, require_shape
 from ...library.gathering import as_shape, axis_of, elements_at, padded, require_integer
-from ...library.promotion import promoted
 from ...library.shape import ravel
 from .._adapting import spelled
+from .._promotion import promoted
 
 gather = spelled(library.gather, "gather(input_params, input_indices, axis, batch_dims=0)")
 gather_elements = spelled(library.gather_elements, "gather_elements(input, dim, index)")

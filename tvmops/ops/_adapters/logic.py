@@ -7,7 +7,7 @@ from ...ir import dtypes
 from ...ir.graph import Node
 from ...library.checks import Value, require_float
 from ...library.classify import isfinite
-from ...library.promotion import floats, in_float
+from .._promotion import floats, in_float
 
 
 def float_status(x: Node) -> Node:

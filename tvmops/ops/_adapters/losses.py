@@ -12,8 +12,8 @@ from ...library.activation import sigmoid
 from ...library.checks import Value, require_choice, require_float, require_shape
 from ...library.losses import REDUCTIONS, per_batch, reduce_loss, weighted
 from ...library.operands import F, converted, working_dtype
-from ...library.promotion import float_dtype, in_float
 from .._adapting import spelled
+from .._promotion import float_dtype, in_float
 
 _LOG_OFFSET = 1e-12  # keeps binary cross-entropy finite at probabilities 0 and 1
 

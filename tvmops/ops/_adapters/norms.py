@@ -13,9 +13,9 @@ from ...ir.graph import Node
 from ...library import norms as library
 from ...library.checks import Ints, require_float, require_shape
 from ...library.norms import largest_magnitude, norm_slope, row_differences
-from ...library.promotion import floats, in_float
 from ...library.reduction import mean_over
 from ...library.shape import expand_dims
+from .._promotion import floats, in_float
 from .arguments import axes_or_all, reduced
 
 

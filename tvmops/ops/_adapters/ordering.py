@@ -16,8 +16,8 @@ from ...library.classify import isnan
 from ...library.gathering import axis_of, gather_elements, padded, require_integer
 from ...library.indexing import stacked
 from ...library.operands import working_dtype
-from ...library.promotion import promoted
 from ...library.shape import ravel
+from .._promotion import promoted
 from .arguments import accumulable, narrowed, with_axis
 
 

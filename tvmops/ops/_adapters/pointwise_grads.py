@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from ... import prims
 from ...ir.graph import Node
-from ...library.activation import sigmoid
+from ...library.activation import gelu_tanh_slope, sigmoid
 from ...library.elementary import cosh, sinh
-from ...library.piecewise_activations import within
-from ...library.promotion import promoted
+from ...library.piecewise_activations import per_channel, within
 from ...library.rounding import sign
-from ...library.smooth_activations import SELU_ALPHA, SELU_SCALE, floats_only
+from ...library.smooth_activations import SELU_ALPHA, SELU_SCALE
+from .._promotion import floats_only, promoted
+from .arguments import axes_or_all
 
 
 def abs_grad(x: Node, dy: Node) -> Node:
@@ -146,3 +147,23 @@ def minimum_grad_grad(
 ) -> tuple[Node, Node, Node]:
     """The gradients of MinimumGrad, given cotangents `dx` and `dy` of its results. A tie goes to `x`."""
     return _extreme_grad_grad((x <= y) | ~prims.equal(x, x), x, y, dx, dy)
+
+
+@floats_only
+def gelu_grad(dy: Node, x: Node, y: Node) -> Node:
+    """The gradient of GELU's tanh form at `x`. Its result `y` is not needed."""
+    return dy * gelu_tanh_slope(x)
+
+
+@floats_only
+def log_softmax_grad(logits: Node, grad: Node, axis: int = -1) -> Node:
+    """The gradient of `log_softmax`, from its result `logits`."""
+    logits, grad = (prims.broadcast(each, prims.broadcast_shapes(logits.shape, grad.shape)) for each in (logits, grad))
+    return grad - prims.exp(logits) * prims.reduce_sum(grad, (axes_or_all(axis, grad.ndim)))
+
+
+def prelu_grad(dy: Node, x: Node, weight: Node) -> tuple[Node, Node]:
+    """The gradients of `prelu` with respect to `x` and `weight`."""
+    slope = per_channel(weight, x)
+    weight_grad = prims.sum_to_shape(prims.select(x > 0, 0, dy * x), slope.shape)
+    return prims.select(x > 0, dy, dy * slope), prims.cast(prims.reshape(weight_grad, weight.shape), weight.dtype)

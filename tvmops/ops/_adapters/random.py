@@ -9,7 +9,7 @@ from ...ir.graph import Node
 from ...library import random as library
 from ...library.checks import Ints, Value, require_float, require_probability, require_rank, require_shape
 from ...library.operands import working_dtype
-from ...library.promotion import float_dtype, in_float
+from .._promotion import float_dtype, in_float
 from .arguments import spread
 
 

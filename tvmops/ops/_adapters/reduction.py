@@ -11,7 +11,7 @@ from ...ir.graph import Node
 from ...library import reduction as library
 from ...library.checks import Ints, Value, as_tuple, require_float, require_shape
 from ...library.operands import converted
-from ...library.promotion import in_float
+from .._promotion import in_float
 from .arguments import accumulable, narrowed, reduced
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...ir.graph import Node
 from ...library import rounding as library
 from ...library.checks import Value
-from ...library.promotion import floats, promoted
+from .._promotion import floats, promoted
 
 
 def copysign(x: Value, other: Value) -> Node:

@@ -10,9 +10,9 @@ from ...library import scattering as library
 from ...library.checks import Ints, Value, as_tuple, require_choice, require_rank, require_shape
 from ...library.indexing import stacked
 from ...library.operands import converted
-from ...library.promotion import result_dtype
 from ...library.scattering import scatter_slices, scatter_tuples
 from ...library.state import assign
+from .._promotion import result_dtype
 
 Scatter = Callable[..., Node]
 

@@ -10,8 +10,8 @@ from ...ir.graph import Node
 from ...library import einsum as labelled
 from ...library import tensor_products as library
 from ...library.checks import Ints, as_tuple, axis_in, require_least_rank
-from ...library.promotion import promoted
 from .._adapting import promoting_tensors
+from .._promotion import promoted
 
 
 def einsum_of(inputs: Sequence[Node], equation: str) -> Node:

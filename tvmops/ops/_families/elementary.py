@@ -1,10 +1,10 @@
 """Powers, logarithms, and trigonometric, hyperbolic and special functions."""
 
 from ...library import elementary, special
-from ...library.promotion import in_float
 from .._adapters import elementary as adapters
 from .._adapting import floating
 from .._bind import REQUIRED, both_forms, function, grad_primitive, methods, operator, primitive
+from .._promotion import in_float
 
 Pow = primitive("Pow", adapters.pow)
 Reciprocal, reciprocal = both_forms("Reciprocal", floating(elementary.reciprocal))

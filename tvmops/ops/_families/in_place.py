@@ -8,11 +8,12 @@ from ...ir.graph import Node
 from ...library import activation, arithmetic, rounding, special
 from ...library.checks import Value
 from ...library.operands import converted
-from ...library.promotion import in_float
+from .._adapters.activation import tanh
 from .._adapters.arithmetic import add, div, mul, sub
 from .._adapters.combining import clamp, masked_fill
 from .._adapting import floating, promoting
 from .._bind import methods
+from .._promotion import in_float
 from .._spellings import in_place
 
 
@@ -41,7 +42,7 @@ _COMPUTED_BY: dict[str, Callable[..., Node]] = {
     "clamp_": clamp,
     "masked_fill_": masked_fill,
     "erfinv_": in_float(special.erfinv),
-    "sigmoid_": activation.sigmoid,
-    "tanh_": activation.tanh,
+    "sigmoid_": in_float(activation.sigmoid),
+    "tanh_": tanh,
 }
 methods(**{name: in_place(compute, name) for name, compute in _COMPUTED_BY.items()})

@@ -2,9 +2,9 @@
 
 from ...library import class_losses as class_library
 from ...library import losses as library
-from ...library.promotion import in_float
 from .._adapters import class_losses, losses
 from .._bind import function, grad_primitive, primitive
+from .._promotion import in_float
 
 _MEAN = {"reduction": "mean"}
 _MARGIN = {"p": 1, "margin": 1.0, **_MEAN}

@@ -8,9 +8,9 @@ from typing import Any
 from ...frontend.calls.eager import op
 from ...frontend.tensors.tensor import Tensor
 from ...library import norms as library
-from ...library.promotion import in_float
 from .._adapters import norms as adapters
 from .._bind import REQUIRED, both_forms, function, grad_primitive, methods, primitive
+from .._promotion import in_float
 from .._spellings import or_older
 
 EuclideanNorm = primitive("EuclideanNorm", adapters.euclidean_norm, keep_dims=False)

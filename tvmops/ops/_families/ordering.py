@@ -3,9 +3,9 @@
 from ...frontend.calls.eager import op
 from ...ir import dtypes
 from ...library import cumulative
-from ...library.promotion import in_float
 from .._adapters import ordering as adapters
 from .._bind import REQUIRED, function, grad_primitive, method, methods, primitive
+from .._promotion import in_float
 from .._spellings import respelled
 
 CumSum = primitive("CumSum", adapters.running_sum, exclusive=False, reverse=False)

@@ -1,8 +1,9 @@
 """The gradient ops of elementwise functions and activations."""
 
-from ...library import piecewise_activations, smooth_activations
+from ...library import smooth_activations
 from .._adapters import pointwise_grads
 from .._bind import grad_primitive
+from .._promotion import floats_only
 
 AbsGrad = grad_primitive("AbsGrad", pointwise_grads.abs_grad)
 SqrtGrad = grad_primitive("SqrtGrad", pointwise_grads.sqrt_grad)
@@ -27,8 +28,8 @@ HShrinkGrad = grad_primitive("HShrinkGrad", pointwise_grads.shrink_grad, lambd=0
 SoftShrinkGrad = grad_primitive("SoftShrinkGrad", pointwise_grads.shrink_grad, lambd=0.5)
 MaximumGradGrad = grad_primitive("MaximumGradGrad", pointwise_grads.maximum_grad_grad, grad_x=True, grad_y=True)
 MinimumGradGrad = grad_primitive("MinimumGradGrad", pointwise_grads.minimum_grad_grad, grad_x=True, grad_y=True)
-GeLUGrad = GeluGrad = grad_primitive("GeLUGrad", smooth_activations.gelu_grad)
-FastGeLUGrad = grad_primitive("FastGeLUGrad", smooth_activations.fast_gelu_grad)
-SiLUGrad = grad_primitive("SiLUGrad", smooth_activations.silu_grad)
-LogSoftmaxGrad = grad_primitive("LogSoftmaxGrad", smooth_activations.log_softmax_grad, axis=-1)
-PReLUGrad = grad_primitive("PReLUGrad", piecewise_activations.prelu_grad)
+GeLUGrad = GeluGrad = grad_primitive("GeLUGrad", pointwise_grads.gelu_grad)
+FastGeLUGrad = grad_primitive("FastGeLUGrad", floats_only(smooth_activations.fast_gelu_grad))
+SiLUGrad = grad_primitive("SiLUGrad", floats_only(smooth_activations.silu_grad))
+LogSoftmaxGrad = grad_primitive("LogSoftmaxGrad", pointwise_grads.log_softmax_grad, axis=-1)
+PReLUGrad = grad_primitive("PReLUGrad", pointwise_grads.prelu_grad)

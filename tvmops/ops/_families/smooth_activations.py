@@ -1,30 +1,31 @@
 """Activations built from exponentials."""
 
 from ...library import smooth_activations as library
-from .._bind import function, methods, primitive
+from .._adapters import activation as adapters
+from .._adapting import spelled
+from .._bind import both_forms, function, methods, primitive
+from .._promotion import in_float, keeping_dtype
 
-Elu = primitive("Elu", library.elu, alpha=1.0)
+Elu, elu = both_forms("Elu", spelled(library.elu, "elu(input_x, alpha=1.0)"), alpha=1.0)
 CeLU = primitive("CeLU", library.celu, alpha=1.0)
-SeLU = primitive("SeLU", library.selu)
+SeLU, selu = both_forms("SeLU", keeping_dtype(spelled(library.selu, "selu(input_x)")))
 FastGeLU = FastGelu = primitive("FastGeLU", library.fast_gelu)
-Softplus = primitive("Softplus", library.plain_softplus)
+Softplus = primitive("Softplus", spelled(library.plain_softplus, "plain_softplus(input_x)"))
 Mish = primitive("Mish", library.mish)
 Softsign = primitive("Softsign", library.softsign)
-LogSoftmax = primitive("LogSoftmax", library.log_softmax, axis=-1)
+LogSoftmax = primitive("LogSoftmax", adapters.log_softmax, axis=-1)
 GLU = primitive("GLU", library.glu, axis=-1)
 
-elu = function(library.elu)
 celu = function(library.celu)
-selu = function(library.selu)
 silu = function(library.silu)
 fast_gelu = function(library.fast_gelu)
 softplus = function(library.softplus)
 logsigmoid = function(library.logsigmoid)
 mish = function(library.mish)
 softsign = function(library.softsign)
-tanhshrink = function(library.tanhshrink)
-log_softmax = function(library.log_softmax)
-softmin = function(library.softmin)
+tanhshrink = function(in_float(library.tanhshrink))
+log_softmax = function(adapters.log_softmax)
+softmin = function(adapters.softmin)
 glu = function(library.glu)
 swiglu = function(library.swiglu)
 

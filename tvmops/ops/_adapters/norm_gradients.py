@@ -6,11 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .. import prims
-from ..ir.graph import Node
-from .channel_norms import Channels
-from .checks import axis_in, require_float, require_shape
-from .operands import working_dtype
+from ... import prims
+from ...ir.graph import Node
+from ...library.channel_norms import Channels
+from ...library.checks import axis_in, require_float, require_shape
+from ...library.operands import working_dtype
+from .normalization import channels_of
 
 _LAYER_NORM_EPSILON = 1e-7  # LayerNorm's default; its gradient primitives are not told the one in use
 
@@ -134,7 +135,7 @@ def batch_norm_grad(
     data_format: str = "NCHW",
 ) -> tuple[Node, ...]:
     """BatchNorm's gradients for `x`, `scale` and `bias`. `reserve` is not used."""
-    channels = Channels(x, data_format)
+    channels = channels_of(x, data_format)
     saved = _saved_batch(x, channels, saved_mean, saved_variance, is_training, epsilon)
     return _channel_gradients(saved, channels, dout, x, scale)
 
@@ -153,7 +154,7 @@ def batch_norm_grad_grad(
     data_format: str = "NCHW",
 ) -> tuple[Node, ...]:
     """BatchNormGrad's gradients for `x`, `dy` and `scale`, given the cotangents of its three results."""
-    channels = Channels(x, data_format)
+    channels = channels_of(x, data_format)
     saved = _saved_batch(x, channels, saved_mean, saved_variance, is_training, epsilon)
     dy, dout_dx = _widened(x, x.shape, dy=dy, dout_dx=dout_dx)
     weights = channels.spread("dout_dscale", dout_dscale), channels.spread("dout_dbias", dout_dbias)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType, Scalar
 from ..ir.graph import Node
-from .checks import Value
-from .operands import F, converted, rounded_to, tensors_among
+from ..library.checks import Value, require_float
+from ..library.operands import F, converted, rounded_to, tensors_among
 
 _RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
@@ -70,5 +71,28 @@ def in_float(function: F) -> F:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         return rounded_to(float_dtype(*tensors_among(args, kwargs)), function, args, kwargs)
+
+    return call  # type: ignore[return-value]
+
+
+def floats_only(function: F) -> F:
+    """`in_float` for an op that refuses integers."""
+    converting = in_float(function)
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        require_float(*tensors_among(args, kwargs))
+        return converting(*args, **kwargs)
+
+    return call  # type: ignore[return-value]
+
+
+def keeping_dtype(function: F) -> F:
+    """`in_float` for an op of one tensor whose result has that tensor's dtype: integers truncate."""
+    converting = in_float(function)
+
+    @functools.wraps(function)
+    def call(x: Node) -> Node:
+        return prims.cast(converting(x), x.dtype)
 
     return call  # type: ignore[return-value]

@@ -6,11 +6,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from .. import prims
-from ..ir import dtypes
-from ..ir.graph import Node
-from .checks import Ints, require_rank, require_shape
-from .composites.pooling import Pool
+from ... import prims
+from ...ir import dtypes
+from ...ir.graph import Node
+from ...library.checks import Ints, require_rank, require_shape
+from ...library.composites.pooling import Pool
 from .sliding import DataFormat, Sliding
 
 

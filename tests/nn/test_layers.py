@@ -104,3 +104,22 @@ def test_multihead_attention(extras, graph_mode):
 def test_bad_settings(make, kind, match):
     with pytest.raises(kind, match=match):
         make()
+
+
+@pytest.mark.parametrize("as_floats", [False, True])
+def test_causal_attention_with_the_first_key_padded(mode, as_floats):
+    """The first query is left with no key. It must not spoil the gradients of a loss over the other positions."""
+    layer, x = nn.MultiheadAttention(4, 2), np.random.default_rng(0).normal(size=(4, 4)).astype(np.float32)
+
+    def mask(hidden):
+        return Tensor(np.where(hidden, -np.inf, 0).astype(np.float32) if as_floats else hidden)
+
+    def gradients(x, padded):
+        causal, padding = mask(~np.tri(len(x), dtype=bool)), mask(np.arange(len(x)) < padded)
+        loss = lambda x: layer(x, x, x, padding, attn_mask=causal)[0][padded:].square().sum()  # noqa: E731
+        of_x, of_weights = tvmops.grad(loss, 0, layer.trainable_params())(Tensor(x))
+        return [of_x.asnumpy(), *(each.asnumpy() for each in of_weights)]
+
+    (of_x, *of_weights), (unpadded, *wanted) = gradients(x, 1), gradients(x[1:], 0)
+    for got, expected in zip([of_x, *of_weights], [np.pad(unpadded, ((1, 0), (0, 0))), *wanted], strict=True):
+        np.testing.assert_allclose(got, expected, 1e-4, 1e-5, equal_nan=False)

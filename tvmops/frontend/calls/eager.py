@@ -47,15 +47,19 @@ def _operand(leaf: Any) -> Tensor | None:
     return leaf if isinstance(leaf, Tensor) else None
 
 
-def op(function: Callable[..., Any], name: str, attributes: Mapping[str, Any] = {}) -> Callable[..., Any]:
+def op(
+    function: Callable[..., Any], name: str, attributes: Mapping[str, Any] = {}, is_storable: bool = True
+) -> Callable[..., Any]:
     """`function` gets a node for each Tensor or array in its arguments. It must depend on nothing but them.
 
-    `attributes` are further keywords for every call. They hold no tensors.
+    `attributes` are further keywords for every call. They hold no tensors. A model with dynamic axes stores its ops by
+    name, so an op that the process which loads it will not have is not `is_storable`.
     """
     memo: dict[Hashable, Entry] = {}
     find = memo.get
     floats = ChangingFloats() if function in TAKING_ANY_FLOAT and not attributes else None
-    OPS.setdefault(key_for(function, name), (name, function))
+    if is_storable:
+        OPS.setdefault(key_for(function, name), (name, function))
 
     def general(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         tensors: list[Tensor] = []

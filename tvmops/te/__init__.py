@@ -10,16 +10,17 @@ import contextvars
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._errors import explained
-from .frontend.calls.eager import op
-from .frontend.calls.jit import Jitted
-from .frontend.tensors import tree
-from .frontend.tensors.active import this_thread
-from .frontend.tensors.tensor import Tensor
-from .frontend.tracing.te_body import Body, open_body
-from .library import expression
+from .._errors import explained
+from ..frontend.calls.eager import op
+from ..frontend.calls.jit import Jitted
+from ..frontend.tensors import tree
+from ..frontend.tensors.active import this_thread
+from ..frontend.tensors.tensor import Tensor
+from ..frontend.tracing.te_body import Body, open_body
+from ..library import expression
+from ._from_tvm.op import from_tvm
 
-__all__ = ["compute", "max", "min", "prod", "sum"]
+__all__ = ["compute", "from_tvm", "max", "min", "prod", "sum"]
 
 Extents = int | Sequence[int]
 _indices = op(expression.indices, "te.compute")

@@ -12,14 +12,16 @@ PRODUCTS += ["conv2d_nhwc", "conv2d_grouped", "conv2d_transposed", "conv3d"]
 VIEWS = ["max_pool", "avg_pool", "avg_pool_ceil", "global_pool", "group_norm", "lrn", "pad", "dilate", "upsampling"]
 VIEWS += ["depth_to_space", "reshape", "strided_slice", "tile", "repeat", "concatenate", "stack", "conv2d_depthwise"]
 WITHOUT_GRADIENT = {"argmax", "argmax_of_all", "argmin_last", "any", "all", "one_hot", "split", "fast_softmax"}
-QUICK_GRADIENTS = {"dense", "conv2d_grouped", "max_pool", "adaptive_avg_pool", "softmax", "softplus", "pad", "nll_loss"}
+SLOW_VALUES = {"batch_matmul_shared", "tensordot", "einsum", "conv1d", "conv2d_pointwise", "conv3d", "instance_norm"}
+SLOW_VALUES |= {"softmax_middle", "fast_softmax", "batch_norm", "adaptive_max_pool", "argmax_of_all", "matmul", "lrn"}
+QUICK_GRADIENTS = {"dense", "conv2d", "max_pool", "softmax", "softplus", "pad", "nll_loss"}
 
 
 def slow_unless(quick, names):
     return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", slow_unless(CASES.keys() - SLOW_VALUES, CASES))
 def test_values(name):
     case = CASES[name]
     arrays = case.arrays()

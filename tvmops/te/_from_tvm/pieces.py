@@ -71,11 +71,9 @@ def _joined(element: Term, box: Box, tensors: Sequence[Node]) -> Node | None:
     pieces, rest = [], box
     while element.op == "select" and element.args[0].variables == {axis}:
         taken, left = (_region(element.args[0], holds, rest) for holds in (True, False))
-        if (
-            taken is None
-            or left is None
-            or any(part[axis] and part[axis].step != box[axis].step for part in (taken, left))
-        ):
+        if taken is None or left is None:
+            break
+        if any(part[axis] and part[axis].step != box[axis].step for part in (taken, left)):
             break
         pieces.append((element.args[1], taken))
         element, rest = element.args[2], left

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Node
+from ...prims.views import with_units
 from .elements import Elements
 from .guards import ALWAYS
 from .products import factors_of, sum_of_product
@@ -42,6 +43,7 @@ class Totals:
         self._elements = Elements(uses, box | reduced, tensors, reduced)
         self._grid = self._elements.grid
         self._counts = None if condition is None else self._elements.node_of(condition)
+        self._shape = with_units(self._grid.shape, self._grid.reduced)
 
     def nodes(self) -> list[Node]:
         """The results, on the grid with its reduced loops of size 1."""
@@ -53,9 +55,7 @@ class Totals:
             totals = self._located(locator)
         else:
             totals = self._pairwise()
-        return [
-            prims.broadcast(total, prims.views.with_units(self._grid.shape, self._grid.reduced)) for total in totals
-        ]
+        return [prims.broadcast(total, self._shape) for total in totals]
 
     def _spread(self, x: Node) -> Node:
         """A value that does not vary along a reduced loop still counts once for each step."""
@@ -95,26 +95,24 @@ class Totals:
             )
         axes, shape = self._grid.reduced, self._grid.shape
         order = [*axes, *(axis for axis in range(len(shape)) if axis not in axes)]
-        row = (math.prod(shape[axis] for axis in axes), *prims.views.with_units(shape, axes))
-        parts = [*map(self._elements.node_of, self._sources), *([] if self._counts is None else [self._counts])]
+        row = (math.prod(shape[axis] for axis in axes), *self._shape)
+        parts, total = ([*map(self._elements.node_of, terms)] for terms in (self._sources, self._start))
+        if self._counts is not None:
+            parts.append(self._counts)
+            total.append(prims.constant(True, dtypes.bool_))
         parts = [prims.reshape(prims.transpose(prims.broadcast(part, shape), order), row) for part in parts]
         ends = []  # the last element of each level that has an odd number of them
         while count := parts[0].shape[0]:
             if count % 2:
-                ends.append(
-                    [prims.reshape(prims.slice_axis(part, 0, range(count - 1, count)), row[1:]) for part in parts]
-                )
-            halves = (
-                [prims.slice_axis(part, 0, range(first, count - count % 2, 2)) for part in parts] for first in (0, 1)
-            )
-            parts = _combined(reducer, *halves)
-        total = [
-            *map(self._elements.node_of, self._start),
-            *([] if self._counts is None else [prims.constant(True, dtypes.bool_)]),
-        ]
+                ends.append(_picked(parts, range(count - 1, count)))
+            parts = _combined(reducer, _picked(parts, range(0, count - 1, 2)), _picked(parts, range(1, count, 2)))
         for end in reversed(ends):
             total = _combined(reducer, total, end)
-        return total[: len(self._sources)]
+        return [prims.reshape(part, self._shape) for part in total[: len(self._sources)]]
+
+
+def _picked(parts: Sequence[Node], places: range) -> list[Node]:
+    return [prims.slice_axis(part, 0, places) for part in parts]
 
 
 def _combined(reducer: Reducer, left: Sequence[Node], right: Sequence[Node]) -> list[Node]:

@@ -60,6 +60,10 @@ class Schedule(ABC):
         """Whether to compile in a stride along `axis`, rather than pass it at run time."""
         return False
 
+    def generic(self, kernel: Kernel) -> tuple[Kernel, list[int]]:
+        """The form of the kernel that is compiled, and the values of its arguments."""
+        return kernel.generic(lambda axis, weight: self.is_fixed(kernel, axis, weight))
+
 
 def ceil_divide(count: int, size: int) -> int:
     return -(-count // size)
@@ -67,3 +71,8 @@ def ceil_divide(count: int, size: int) -> int:
 
 def round_up(count: int, multiple: int) -> int:
     return ceil_divide(count, multiple) * multiple
+
+
+def power_of_two_below(count: int) -> int:
+    """The greatest power of two that is at most `count`, and at least 1."""
+    return 1 << max(count, 1).bit_length() - 1

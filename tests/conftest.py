@@ -5,7 +5,7 @@ import pytest
 
 import tvmops
 from tests.cuda.graphs import ON_CARD
-from tests.modes import MODES
+from tests.modes import MODES, route
 from tvmops.compiler import passes, targets
 from tvmops.compiler.passes.verifier import verify
 
@@ -29,6 +29,12 @@ def mode(request):
 @pytest.fixture
 def graph_mode():
     tvmops.set_context(**MODES["fused"])
+
+
+@pytest.fixture
+def te_route():
+    with route("te"):
+        yield
 
 
 @pytest.fixture

@@ -50,6 +50,11 @@ class _OptionalImportsRefused:
             raise ModuleNotFoundError(name)
 
 
+class _ImportedOnUse(ModuleType):
+    def __getattr__(self, name: str) -> object:
+        return getattr(importlib.import_module(self.__name__), name)
+
+
 @contextmanager
 def collection_paused() -> Iterator[None]:
     """For work that makes many objects and no garbage: the collector would only walk them again and again."""
@@ -83,4 +88,6 @@ def import_quietly(name: str) -> ModuleType:
     if name not in _imported:
         with toolchain_lock, _host_state_kept():
             _imported[name] = importlib.import_module(name)
+            if (tensors := sys.modules.get("tvm.runtime._tensor")) and tensors.ml_dtypes is None:
+                vars(tensors)["ml_dtypes"] = _ImportedOnUse("ml_dtypes")  # for the host's own bfloat16 tensors
     return _imported[name]

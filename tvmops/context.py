@@ -10,6 +10,7 @@ from typing import Any
 from . import _settings
 from ._errors import explained, warn
 from ._settings import GRAPH_MODE, PYNATIVE_MODE
+from .compiler.route import current_route
 from .compiler.targets import TARGETS, backend_for
 
 __all__ = ["GRAPH_MODE", "PYNATIVE_MODE", "get_context", "set_context", "set_device"]
@@ -55,6 +56,7 @@ def set_context(**settings: Any) -> None:
     try:
         for key, value in settings.items():
             _check(key, value)
+        current_route()
         new = {**_values, **settings}
         device, device_id = _usable_device(new["device_target"], new["device_id"], new["runtime_num_threads"])
     except (TypeError, ValueError, RuntimeError) as error:

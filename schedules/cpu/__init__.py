@@ -16,6 +16,7 @@ from .short_column import ShortColumns
 from .short_row import ShortRows
 from .sort import Sort
 from .stencil import Stencil
+from .te_vectors import TeVectors
 from .transpose import Transpose
 
 SCHEDULES: tuple[Schedule, ...] = (
@@ -36,4 +37,4 @@ SCHEDULES: tuple[Schedule, ...] = (
     Fallback(),
 )
 
-__all__ = ["SCHEDULES", "arranged"]
+__all__ = ["SCHEDULES", "TeVectors", "arranged"]

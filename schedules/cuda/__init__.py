@@ -10,6 +10,7 @@ from .reduction import ColumnReduction, Fallback, FullReduction, RowReduction
 from .scan import Scan
 from .scatter import Scatter
 from .sort import Sort
+from .te_threads import TeThreads
 from .transpose import Transpose
 
 SCHEDULES: tuple[Schedule, ...] = (
@@ -25,7 +26,7 @@ SCHEDULES: tuple[Schedule, ...] = (
     Fallback(),
 )
 
-__all__ = ["SCHEDULES", "arranged"]
+__all__ = ["SCHEDULES", "TeThreads", "arranged"]
 
 
 def arranged(kernel: Kernel) -> Kernel:

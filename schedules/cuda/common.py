@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from ...ir.kernel import Kernel
 from ...ir.machine import Gpu
 from ..analysis import accesses, cost_per_point, count, points
-from ..base import Launch, Params, Phase, Schedule
+from ..base import Launch, Params, Phase, Schedule, power_of_two_below
 
 WARP = 32
 VECTOR_BYTES = 16
@@ -33,11 +33,6 @@ class OrderedSchedule(Schedule):
 def power_of_two_above(count: int) -> int:
     """The least power of two that is at least `count`."""
     return 1 << max(count - 1, 0).bit_length()
-
-
-def power_of_two_below(count: int) -> int:
-    """The greatest power of two that is at most `count`, and at least 1."""
-    return 1 << max(count, 1).bit_length() - 1
 
 
 def members(bits: int) -> list[int]:

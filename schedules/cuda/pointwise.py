@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from ...ir.kernel import Kernel
 from ...ir.machine import Gpu
 from ..analysis import points
-from ..base import Launch, Params, Schedule, ceil_divide
-from .common import aligned_indices, launch_of, max_unroll, power_of_two_below, registers_per_point, widest_vector
+from ..base import Launch, Params, Schedule, ceil_divide, power_of_two_below
+from .common import aligned_indices, launch_of, max_unroll, registers_per_point, widest_vector
 from .strip import Strip
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from ...ir.kernel import ORDERED, Kernel
 from ...ir.machine import Gpu
 from ..analysis import Sweep, count, row_stores, sweeps, worth_keeping
-from ..base import Launch, Params, Schedule, ceil_divide, round_up
+from ..base import Launch, Params, Schedule, ceil_divide, power_of_two_below, round_up
 from ..reducer import Reducer
 from .common import (
     WARP,
@@ -23,7 +23,6 @@ from .common import (
     launch_of,
     max_unroll,
     power_of_two_above,
-    power_of_two_below,
     registers_per_point,
     widest_vector,
 )

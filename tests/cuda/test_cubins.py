@@ -137,3 +137,10 @@ def test_our_declarations_agree_with_nvidias_header(tmp_path):
     (tmp_path / "check.cpp").write_text("\n".join(lines))
     run = subprocess.run(["nvcc", "-std=c++17", "-c", "check.cpp"], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("name", ["row of a block", "column", "contraction", "pointwise with 64-bit indices"])
+def test_the_te_route_compiles_too(name, te_route, compile_cuda):
+    scheduled = last_kernel(*CASES[name])
+    assert scheduled.schedule.name == "te_threads"
+    assert compile_cuda(scheduled.backend.source(scheduled), 90).code.startswith(b"\x7fELF")

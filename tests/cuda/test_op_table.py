@@ -13,16 +13,10 @@ from tests.op_table import ROWS
 from tests.op_table.basic import REDUCTIONS
 from tests.op_table.row import Sample, T
 from tests.op_table.run import as_cell, check, drawn, widened, with_arrays
+from tests.op_table.sampling import rows
 
 LENGTHS = (1, 31, 33, 1001, 4099, 100003)
 SAMPLED_ROWS = 48
-
-
-def rows(candidates, count):
-    """Ranking by a hash keeps the cost fixed as the table grows, and most of the sample as it was."""
-    sample = sorted(zlib.crc32(row.name.encode()) for row in candidates)[:count]
-    marks = lambda row: [] if zlib.crc32(row.name.encode()) in sample else [pytest.mark.slow]  # noqa: E731
-    return pytest.mark.parametrize("row", [pytest.param(row, id=row.name, marks=marks(row)) for row in candidates])
 
 
 def stretched(row, length):

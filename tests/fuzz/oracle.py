@@ -5,6 +5,8 @@ give PyNative mode's bits. Only a step that may reorder a sum is allowed to diff
 too, and PyNative mode is run on from that.
 """
 
+import contextlib
+
 import ml_dtypes
 import numpy as np
 
@@ -95,7 +97,8 @@ def interpret(program, inputs, after=lambda step, given, at, tensor: tensor):
     return values
 
 
-def check_mode(program, mode, seed=None):
+def check_mode(program, mode, seed=None, within=contextlib.nullcontext):
+    """Only the graph runs `within()`, and not the PyNative mode that it is compared with."""
     pinned = pinned_values(program)
 
     def construct(*inputs):
@@ -119,7 +122,7 @@ def check_mode(program, mode, seed=None):
     inputs = [against_a_wall(array) for array in program.inputs.values()]
     tvmops.set_context(**MODES[mode])
     try:
-        with fresh_plans(seed):
+        with fresh_plans(seed), within():
             outputs, kept = Wrapped(construct)(*inputs)
     finally:
         tvmops.set_context(**MODES["pynative"])
@@ -128,7 +131,7 @@ def check_mode(program, mode, seed=None):
         assert_same_bits(tensor.asnumpy(), expected[at].asnumpy(), f"v{at} in {mode} mode")
 
 
-def check_gradient(program, mode, seed=None):
+def check_gradient(program, mode, seed=None, within=contextlib.nullcontext):
     """Compares the derivative along one random direction with NumPy's central difference."""
     random = np.random.default_rng(0)
     arrays = list(program.inputs.values())
@@ -150,7 +153,7 @@ def check_gradient(program, mode, seed=None):
 
     tvmops.set_context(**MODES[mode])
     try:
-        with fresh_plans(seed):
+        with fresh_plans(seed), within():
             gradients = tree.leaves(tvmops.grad(loss, positions)(*map(against_a_wall, arrays)))
     finally:
         tvmops.set_context(**MODES["pynative"])

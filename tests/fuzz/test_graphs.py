@@ -1,5 +1,7 @@
 """The graph fuzzer. TVMOPS_FUZZ_GRAPHS and TVMOPS_FUZZ_SEED change the long runs."""
 
+import contextlib
+import functools
 import os
 
 import numpy as np
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 from tests.fuzz import oracle
 from tests.fuzz.hazards import GuardBytes
 from tests.fuzz.programs import Drawer
+from tests.modes import route
 from tvmops.compiler import partition
 from tvmops.runtime import cache
 
@@ -25,7 +28,8 @@ def guards(monkeypatch):
     cache.forget_plans()
 
 
-def fuzz(guards, graphs, number, shrink=True, dtypes=None):
+def fuzz(guards, graphs, number, shrink=True, dtypes=None, te=False):
+    """With `te`, the fused graph takes the TE route, and is compared with single ops on the tuned one."""
     phases = [Phase.generate, Phase.shrink] if shrink else [Phase.generate]
 
     @seed(number)
@@ -48,10 +52,11 @@ def fuzz(guards, graphs, number, shrink=True, dtypes=None):
                 st.sampled_from([None, None, 1, 2]).flatmap(lambda k: st.integers(0, 999) if k else st.none())
             )
             check = oracle.check_gradient if smooth else oracle.check_mode
-            check(program, "unfused")
+            if not te:
+                check(program, "unfused")
             guards.separates_temporaries = data.draw(st.booleans())
             try:
-                check(program, "fused", parameters)
+                check(program, "fused", parameters, functools.partial(route, "te") if te else contextlib.nullcontext)
             finally:
                 guards.separates_temporaries = False
             guards.check()
@@ -72,6 +77,16 @@ def test_long_run_on_the_cpu(guards, share):
 @pytest.mark.slow
 def test_long_run_on_the_gpu(guards, gpu):
     fuzz(guards, int(os.environ.get("TVMOPS_FUZZ_GRAPHS", 10_000)) // 20, LONG_SEED)
+
+
+def test_the_two_routes_agree(guards):
+    fuzz(guards, 25, number=0, te=True)
+
+
+@pytest.mark.slow
+def test_long_run_of_the_two_routes(guards, device):
+    graphs = int(os.environ.get("TVMOPS_FUZZ_GRAPHS", 10_000))
+    fuzz(guards, graphs // (5 if device == "CPU" else 40), LONG_SEED, te=True)
 
 
 def merge_whatever_is_read(patch):

@@ -25,6 +25,7 @@ class Builder(ABC):
     """The part of code generation that all targets share. A target fills in the abstract methods."""
 
     has_fma = True
+    writes_own_math = True  # if not, elementary functions come from `libm`
 
     def __init__(self) -> None:
         self._blocks = [Block()]
@@ -145,6 +146,9 @@ class Builder(ABC):
     def less_equal(self, left: Operand, right: Operand) -> Val:
         return self.apply(T.LE, left, right, dtype="bool")
 
+    def invert(self, value: Val) -> Val:
+        return self.apply(T.Not if value.dtype == "bool" else T.BitwiseNot, value)
+
     def and_(self, left: Val, right: Operand) -> Val:
         return self.apply(T.And if left.dtype == "bool" else T.BitwiseAnd, left, right)
 
@@ -175,6 +179,9 @@ class Builder(ABC):
     def maximum(self, left: Operand, right: Operand) -> Val:
         """`left if left > right else right`: a NaN on either side gives `right`."""
         return self.select(self.less(right, left), left, right)
+
+    def is_nan(self, value: Val) -> Val:
+        return ~value.equals(value)
 
     def is_finite(self, value: Val) -> Val:
         return abs(value) < math.inf
@@ -252,6 +259,16 @@ class Builder(ABC):
         with self.block(lambda body: T.While(going.register.value, body)):
             yield
             going.set(condition())
+
+    def repeat(
+        self, step: Callable[..., Sequence[Val]], state: Sequence[Val], going: Callable[..., Val], most: int
+    ) -> Sequence[Val]:
+        """`state = step(*state)` while `going(*state)`, which is `most` times at most. More steps must do no harm."""
+        variables = [self.variable(value) for value in state]
+        with self.while_(lambda: self.any(going(*(variable.get() for variable in variables)))):
+            for variable, value in zip(variables, step(*(variable.get() for variable in variables))):
+                variable.set(value)
+        return [variable.get() for variable in variables]
 
     def rarely(self, mask: Val, usual: Val, exact: Callable[[], Val]) -> Val:
         """`exact()` in the lanes of `mask` and `usual` in the rest; `exact` runs only if some lane needs it."""

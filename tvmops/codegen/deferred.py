@@ -77,7 +77,7 @@ class Register:
 def realise(block: Block) -> Any:
     """The TIR statement for `block`."""
     _count_uses(block, block, 0)
-    return _make(block)
+    return made(block)
 
 
 def _count_uses(item: Any, block: Block, nesting: int) -> None:
@@ -96,25 +96,26 @@ def _count_uses(item: Any, block: Block, nesting: int) -> None:
                 _count_uses(statement.value, item, statement.nesting if statement.is_inlined else 0)
 
 
-def _make(item: Any) -> Any:
+def made(item: Any) -> Any:
+    """The TIR for `item`. The uses of any Named value in it must have been counted."""
     kind = type(item)
     if kind is Named:
         return item.node
     if kind is Deferred:
-        return item.make(*map(_make, item.args))
+        return item.make(*map(made, item.args))
     if kind is list:
-        return [_make(part) for part in item]
+        return [made(part) for part in item]
     if kind is not Block:
         return item
     statements = []
     for statement in item:
         if type(statement) is not Named:
-            statements.append(_make(statement))
+            statements.append(made(statement))
         elif statement.is_inlined:
-            statement.node = _make(statement.value)
+            statement.node = made(statement.value)
         elif statement.uses:
             register = Register(statement.type, statement.name)
-            statements += register.allocation, register.store(_make(statement.value))
+            statements += register.allocation, register.store(made(statement.value))
             statement.node = register.value
     if len(statements) > 1:
         return tirx.SeqStmt(statements)

@@ -56,6 +56,12 @@ class Frame:
         """Supply a value, such as a reduction's result."""
         self.known[ref] = value
 
+    def given(self: F, values: Mapping[int, Val]) -> F:
+        """A child frame that takes these instructions' values as they are."""
+        child = self.child()
+        child.known.update(values)
+        return child
+
     def raw(self, ref: int) -> Any:
         """An instruction's value in whatever form this kind of frame keeps it."""
         if ref not in self.known:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -75,6 +76,11 @@ def _truncate(value: Val, dtype: DType) -> Val:
     return b.select(abs(value) < limit, value, -limit).to(through).to(dtype.name)
 
 
+def _elementary(name: str, *operands: Val) -> Val:
+    b = operands[0].builder
+    return FUNCTIONS[name](*operands) if b.writes_own_math else b.libm(name, *operands)
+
+
 def _arithmetic(
     op: str, of_floats: Callable[[Val, Val], Val], of_bools: Callable[[Val, Val], Val]
 ) -> Callable[..., Val]:
@@ -110,7 +116,7 @@ def _divide_integers(left: Val, right: Val) -> tuple[Val, Val]:
 
 
 def _truncating_remainder(left: Val, right: Val) -> Val:
-    return FUNCTIONS["fmod"](left, right) if left.is_float else _divide_integers(left, right)[1]
+    return _elementary("fmod", left, right) if left.is_float else _divide_integers(left, right)[1]
 
 
 def _floor_divmod(left: Val, right: Val) -> tuple[Val, Val]:
@@ -120,7 +126,7 @@ def _floor_divmod(left: Val, right: Val) -> tuple[Val, Val]:
         overshot = ~rest.equals(0) & ((rest < 0) ^ (right < 0))
         return b.wrapping("sub", quotient, overshot.to(left.dtype)), rest + b.select(overshot, right, 0)
     # From the exact remainder, as Python does: floor(left / right) is wrong where the division rounds up.
-    rest = FUNCTIONS["fmod"](left, right)
+    rest = _elementary("fmod", left, right)
     overshot = ~rest.equals(0) & ((rest < 0) ^ (right < 0))
     ratio = (left - rest) / right
     quotient = b.intrinsic("rint", b.select(overshot, ratio - 1, ratio))
@@ -133,28 +139,28 @@ def _floor_divmod(left: Val, right: Val) -> tuple[Val, Val]:
 
 def _power(base: Val, exponent: Val) -> Val:
     if base.is_float:
-        return FUNCTIONS["pow"](base, exponent)
+        return _elementary("pow", base, exponent)
     b = base.builder
     base, exponent = b.matched(base, exponent)
-    result, square = b.variable(b.spread(1, base.lanes, base.dtype)), b.variable(base)
-    remaining = b.variable(b.select(exponent < 0, exponent & 1, exponent))
-    with b.while_(lambda: b.any(remaining.get() > 0)):
-        result.set(
-            b.select((remaining.get() & 1).equals(0), result.get(), b.wrapping("mul", result.get(), square.get()))
-        )
-        square.set(b.wrapping("mul", square.get(), square.get()))
-        remaining.set(remaining.get() >> 1)
-    return b.select((exponent < 0) & ~_absolute(base).equals(1), 0, result.get())
+
+    def step(result: Val, square: Val, remaining: Val) -> tuple[Val, ...]:
+        result = b.select((remaining & 1).equals(0), result, b.wrapping("mul", result, square))
+        return result, b.wrapping("mul", square, square), remaining >> 1
+
+    state = b.spread(1, base.lanes, base.dtype), base, b.select(exponent < 0, exponent & 1, exponent)
+    result, _, _ = b.repeat(step, state, lambda *state: state[-1] > 0, bits_of(base.dtype))
+    return b.select((exponent < 0) & ~_absolute(base).equals(1), 0, result)
 
 
 def _greatest_common_divisor(left: Val, right: Val) -> Val:
     b = left.builder
-    larger, smaller = map(b.variable, b.matched(left, right))
-    with b.while_(lambda: b.any(~smaller.get().equals(0))):
-        dividend, divisor = larger.get(), smaller.get()
-        larger.set(b.select(divisor.equals(0), dividend, divisor))
-        smaller.set(b.select(divisor.equals(0), 0, _divide_integers(dividend, divisor)[1]))
-    return _absolute(larger.get())
+
+    def step(dividend: Val, divisor: Val) -> tuple[Val, ...]:
+        done = divisor.equals(0)
+        return b.select(done, dividend, divisor), b.select(done, 0, _divide_integers(dividend, divisor)[1])
+
+    most = bits_of(left.dtype) * 3 // 2 + 1  # Fibonacci numbers take the longest: 1.44 steps for each bit
+    return _absolute(b.repeat(step, b.matched(left, right), lambda _, divisor: ~divisor.equals(0), most)[0])
 
 
 def _absolute(value: Val) -> Val:
@@ -197,7 +203,7 @@ _NEVER_ROUND: dict[str, Callable[..., Val]] = {
     **{name: _exact(name) for name in ("floor", "ceil", "trunc", "rint", "copysign")},
 }
 _ROUND: dict[str, Callable[..., Val]] = {
-    **FUNCTIONS,
+    **{name: functools.partial(_elementary, name) for name in FUNCTIONS},
     "add": _arithmetic("add", Val.__add__, operator.or_),
     "sub": _arithmetic("sub", Val.__sub__, operator.xor),
     "mul": _arithmetic("mul", Val.__mul__, operator.and_),

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 from ..ir.kernel import Instr, Kernel, Store
@@ -41,6 +41,11 @@ class SimdFrame(Frame):
         """A child frame for the points from `first` on."""
         child = self.child({axis: Ramp(first, 1)})
         child.lanes, child.active = lanes, active
+        return child
+
+    def given(self, values: Mapping[int, Val]) -> SimdFrame:
+        child = super().given(values)
+        child.lanes = max((value.lanes for value in values.values()), default=1)
         return child
 
     def with_array(self, buffer: int, start: Int) -> SimdFrame:
@@ -297,6 +302,14 @@ class CpuKernel:
         from tvm import tirx
 
         return self.b.loop(*self._tasks, name="task", kind=tirx.ForKind.PARALLEL)
+
+    def stage(self, number: int) -> AbstractContextManager[None]:
+        """Code that only the launches with this "stage" setting run."""
+        return self.b.when(self.settings["stage"].equals(number))
+
+    def scratch_array(self, offset: Int, dtype: str) -> Array:
+        """The scratch space from a byte `offset` on."""
+        return self.b.array(self.scratch + offset, dtype)
 
 
 @contextmanager

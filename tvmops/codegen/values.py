@@ -63,13 +63,13 @@ class Val:
         return self.builder.intrinsic("fabs", self)
 
     def __invert__(self) -> Val:
-        return self.builder.apply(T.Not if self.dtype == "bool" else T.BitwiseNot, self)
+        return self.builder.invert(self)
 
     def equals(self, other: Operand) -> Val:
         return self.builder.apply(T.EQ, self, other, dtype="bool")
 
     def is_nan(self) -> Val:
-        return ~self.equals(self)
+        return self.builder.is_nan(self)
 
     def to(self, dtype: str) -> Val:
         """Convert as C does. A float must fit the integer type."""

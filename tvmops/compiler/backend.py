@@ -11,8 +11,10 @@ from typing import Any
 from ..ir.kernel import Kernel
 from ..runtime import cache
 from ..runtime.device import Device, Step
+from ..schedules import te_stages
 from ..schedules.base import Launch, Params, Schedule
 from . import records
+from .route import current_route
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Scheduled:
 
 class Backend(ABC):
     schedules: Sequence[Schedule]
+    te_schedule: Schedule
     is_simulated = False  # if so, timing it says nothing
 
     def __init__(self, device: Device) -> None:
@@ -98,13 +101,16 @@ class Backend(ABC):
     def schedule(self, kernel: Kernel, overrides: Params | None = None) -> Scheduled:
         """Without `overrides`, a tuning record may change the schedule's defaults."""
         machine: Any = self.device.machine
-        kernel = self.arranged(kernel)
-        schedule = next(schedule for schedule in self.schedules if schedule.accepts(kernel, machine))
+        if current_route() == "te" and self.te_schedule.accepts(kernel, machine):
+            kernel, schedule = te_stages.arranged(kernel), self.te_schedule
+        else:
+            kernel = self.arranged(kernel)
+            schedule = next(schedule for schedule in self.schedules if schedule.accepts(kernel, machine))
         record, store = None, records.current()
         if overrides is None and store.keys:
             key = records.key_for(kernel, schedule.name, self.machine_name)
             record = store.read(key, schedule.space(kernel, machine)) if key in store.keys else None
         params = {**schedule.defaults(kernel, machine), **(record.changes if record else overrides or {})}
-        generic, words = kernel.generic(lambda axis, weight: schedule.is_fixed(kernel, axis, weight))
+        generic, words = schedule.generic(kernel)
         launch = schedule.launch(kernel, machine, params)
         return Scheduled(self, kernel, schedule, params, launch, generic, words, record)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class CpuBackend(Backend):
     device: CpuDevice
     schedules = cpu.SCHEDULES
+    te_schedule = cpu.TeVectors()
 
     @property
     def identity(self) -> str:

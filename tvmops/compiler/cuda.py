@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class CudaBackend(Backend):
     device: CudaDevice
     schedules = cuda.SCHEDULES
+    te_schedule = cuda.TeThreads()
 
     @property
     def identity(self) -> str:

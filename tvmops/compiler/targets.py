@@ -9,6 +9,7 @@ from .. import _settings
 from ..runtime.cpu import CpuDevice, host_cpu
 from .backend import Backend
 from .cpu import CpuBackend
+from .route import current_route
 
 
 def _cpu(device_id: int, threads: int) -> Backend:
@@ -35,5 +36,6 @@ def backend_for(target: str, device_id: int, threads: int) -> Backend:
 
 
 def current_backend() -> Backend:
+    current_route()  # every trace starts here, and must not find plans of the other route
     settings = _settings.current
     return backend_for(settings.device, settings.device_id, settings.threads)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
-from .._errors import SourceLine
+from .._errors import SourceLine, explained
 from .._host import toolchain_lock
 from .._text import counted, in_bytes, listed, printable
 from ..compiler import records
@@ -17,6 +17,7 @@ from ..compiler.summary import host_summary, nodes_of, summary_of
 from ..ir.graph import Kind, Node
 from ..runtime.device import HOST
 from .programs import Segment
+from .tensor_expression import tensor_expression_of
 
 _LINES_SHOWN = 8
 _NEIGHBOURS_SHOWN = 8
@@ -71,6 +72,10 @@ class KernelReport:
         """The processor's instructions, or PTX for a GPU."""
         return self._written(self._unit.scheduled.backend.assembly)
 
+    def te(self) -> tuple[list[Any], list[Any]]:
+        """`(inputs, outputs)` as `tvm.te.Tensor`s: arguments in the call's order, and results in that of its return."""
+        return tensor_expression_of(self._unit.lowered, self._segment)
+
     def to_dict(self) -> dict[str, Any]:
         """All but the code, in JSON's types."""
         fields = {name: value for name, value in vars(self).items() if name[0] != "_" and name not in CODE_FORMS}
@@ -116,6 +121,10 @@ class HostStepReport:
         self.before: int = first_number + call.before
         self.bytes_moved: int = summary.bytes_read + summary.bytes_written
         self.crosses: bool = segment.backend.device.memory is not HOST
+
+    def te(self) -> NoReturn:
+        message = f"{self.op} is a host step, which NumPy runs. Only the report's `kernels` are tensor expressions."
+        raise explained(NotImplementedError(message), "te")
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name[0] != "_"}

@@ -65,6 +65,7 @@ class Store(NamedTuple):
     values: tuple[int, ...]
 
 
+ADDRESSING = ("axis", "index", "digit", "within")
 MEMORY_READS = ("load", "record")
 REDUCTIONS = ("reduce", "dot")
 ORDERED = ("scatter", "scan", "sort")
@@ -129,6 +130,15 @@ class Kernel:
                     return None
                 stride = weight
         return stride
+
+    def extents(self, axes: Iterable[int]) -> dict[int, int]:
+        """The extent of each of `axes`, outermost first."""
+        return {axis: self.loops[axis].extent for axis in sorted(axes)}
+
+    def stored_axes(self, store: Store) -> dict[int, int]:
+        """The extents of the axes whose row-major order is that of the buffer. Not for an ordered kernel."""
+        axes = sorted(self.axes_of[store.at], key=lambda axis: -self.stride(store.at, axis))
+        return {axis: self.loops[axis].extent for axis in axes}
 
     def buffer_of(self, read: int) -> int:
         instr = self.body[read]

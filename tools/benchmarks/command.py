@@ -13,7 +13,7 @@ from pathlib import Path
 from . import report, roofline, run, suites
 
 _PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
-_PROBES = {"compile": run.compile_times, "scaling": run.scaling, "tuning": run.tuning_gains}
+_PROBES = {"compile": run.compile_times, "scaling": run.scaling, "tuning": run.tuning_gains, "routes": run.both_routes}
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -149,6 +149,11 @@ def _sections(figures: Figures, plot: str) -> Iterator[str]:
             for row in tuning
         ]
         yield from ("### Gains from tuning", table(["Row", "Defaults", "Tuned", "Speed-up", "Winner"], rows))
+    if routes := figures.get("routes"):
+        ratios = [row["te"] / row["tuned"] for row in routes]
+        rows = [[row["name"], duration(row["tuned"]), duration(row["te"]), _ratio(x)] for row, x in zip(routes, ratios)]
+        rows.append(["Geometric mean (target: at most 3x)", "", "", _ratio(statistics.geometric_mean(ratios))])
+        yield from ("### The TE route", table(["Row", "Tuned route", "TE route", "Time"], rows))
 
 
 def markdown(figures: Figures, plot: str = "") -> str:

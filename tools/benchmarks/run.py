@@ -14,7 +14,7 @@ from typing import Any
 import platformdirs
 from tqdm import tqdm
 
-from . import growth, tuning
+from . import growth, routes, tuning
 from .case import Suite
 from .engines import ENGINES
 from .limits import machine_limits
@@ -112,6 +112,13 @@ def tuning_gains() -> list[Figures]:
     with tempfile.TemporaryDirectory(prefix="tvmops-bench-") as folder:
         winners = list(isolated(tuning.tune, env={"TVMOPS_TUNING_DIR": folder}))
         return [{**row, "winner": winner} for row, winner in zip(isolated(tuning.measure_again, folder), winners)]
+
+
+def both_routes() -> list[Figures]:
+    rows = list(isolated(routes.measure_both, env={"TVMOPS_TUNING_DIR": os.devnull}))
+    if len(rows) < len(routes.SUITE.cases):
+        raise RuntimeError("a kernel row failed on one of the routes; its error is above")
+    return rows
 
 
 def merged(old: Any, new: Any, keep_best: bool = False, depth: int = 0) -> Any:

@@ -49,7 +49,7 @@ def read(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Program,
         if strays or not outputs:
             found = type(strays[0] if strays else result).__name__
             raise TypeError(f"the function returned a {found}. Return tvm.te tensors, such as those of te.compute.")
-        return _program(inputs, outputs), tree.refilled(result, te.Tensor, range(len(outputs)))
+        return program_of(inputs, outputs), tree.refilled(result, te.Tensor, range(len(outputs)))
 
 
 def _placeholder(te: Any, node: Node, number: int) -> Any:
@@ -76,7 +76,8 @@ def _address(thing: Any) -> int:
     return thing.__chandle__()
 
 
-def _program(inputs: Sequence[Any], outputs: Sequence[Any]) -> Program:
+def program_of(inputs: Sequence[Any], outputs: Sequence[Any]) -> Program:
+    """The computes between placeholders and tensors of `tvm.te`."""
     first_numbers = {_address(tensor.op): number for number, tensor in enumerate(inputs)}
     computes: list[Compute] = []
     count = len(inputs)

@@ -11,6 +11,7 @@ from ...ir import dtypes
 from ...ir.graph import PRIMS, Graph, Kind, Node, TensorType, TupleNode, as_origin
 from ...library.complex_numbers import interleaved
 from .complex_formulas import FORMULAS, Parts, chosen, multiply
+from .drop_markers import drop_markers
 from .merge_duplicates import merge_duplicates
 from .plan_joins import plan_joins
 from .rewriting import Options
@@ -30,7 +31,9 @@ def expand_complex(graph: Graph, options: Options) -> Graph:
     stored = expansion.stored.__getitem__
     writes = tuple((stored(target), stored(value)) for target, value in graph.writes)
     expanded = Graph(tuple(map(stored, graph.inputs)), tuple(map(stored, graph.outputs)), writes)
-    return plan_joins(merge_duplicates(expanded, options), options)
+    for tidy in (drop_markers, merge_duplicates, plan_joins):  # the formulas are library functions
+        expanded = tidy(expanded, options)
+    return expanded
 
 
 def _has_complex_results(node: Node) -> bool:

@@ -6,6 +6,12 @@ import numpy as np
 
 DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
 EDGE_COUNT = 24  # for every dtype, so that arrays of them have one shape
+COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
+# These give NumPy's bits. All others are within a few units in the last place.
+EXACT_UFUNCS = COMPARISONS | {np.add, np.subtract, np.negative, np.positive, np.conjugate, np.rint}
+EXACT_IF_REAL = {np.multiply, np.divide, np.sqrt, np.square, np.absolute, np.fabs, np.sign, np.heaviside}
+EXACT_IF_REAL |= {np.floor, np.ceil, np.trunc, np.modf, np.frexp, np.ldexp, np.nextafter, np.spacing}
+EXACT_IF_REAL |= {np.fmod, np.remainder, np.copysign}
 
 
 @functools.cache

@@ -14,20 +14,14 @@ import pytest
 from scipy import special
 
 import tvmops
-from tests.numpy_values import DTYPES, assert_close, edge_values
+from tests.numpy_values import COMPARISONS, DTYPES, EXACT_IF_REAL, EXACT_UFUNCS, assert_close, edge_values
 from tvmops.numpy_code.ufunc_table import UFUNCS
 
-pytestmark = pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.3.0", reason="older loops differ at the edges")
+pytestmark = pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="older loops differ at the edges")
 NUMPYS = {each.__name__: each for each in vars(np).values() if isinstance(each, np.ufunc)}
 SCIPYS = [getattr(special, name) for name in UFUNCS if not hasattr(np, name)]
 POINTWISE = [each for each in (*NUMPYS.values(), *SCIPYS) if not each.signature and each is not np.isnat]
-COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 ALWAYS_COMPUTED = {np.add, np.logical_xor, *COMPARISONS}
-# All others are within a few units in the last place.
-EXACT = COMPARISONS | {np.add, np.subtract, np.negative, np.positive, np.conjugate, np.rint}
-EXACT_IF_REAL = {np.multiply, np.divide, np.sqrt, np.square, np.reciprocal, np.absolute, np.fabs, np.sign, np.copysign}
-EXACT_IF_REAL |= {np.floor, np.ceil, np.trunc, np.modf, np.frexp, np.ldexp, np.nextafter, np.spacing, np.heaviside}
-EXACT_IF_REAL |= {np.fmod, np.remainder}
 ANY_COMPLEX = {np.isnan, np.isinf, np.isfinite, np.maximum, np.minimum, np.fmax, np.fmin}
 NUMBERS = {
     "bool": [True],
@@ -51,11 +45,17 @@ def has_complex_loop(ufunc, kinds):
     return any(dtype.kind == "c" for dtype in loop_of(ufunc, kinds))
 
 
+def is_ill_conditioned(ufunc, kinds):
+    """A complex power loses digits in proportion to the logarithm of its result."""
+    is_large = any(not isinstance(kind, str) and abs(kind) > 100 for kind in kinds)
+    return is_large and ufunc in (np.power, np.float_power) and has_complex_loop(ufunc, kinds)
+
+
 def values_for(ufunc, kinds, at):
     """The edge values of one operand, with 3 in place of those for which nothing is promised."""
     values, loop = edge_values(kinds[at]), loop_of(ufunc, kinds)
     is_left_out = False
-    if has_complex_loop(ufunc, kinds) and ufunc not in EXACT | ANY_COMPLEX:
+    if has_complex_loop(ufunc, kinds) and ufunc not in EXACT_UFUNCS | ANY_COMPLEX:
         size = abs(values.astype(complex))
         is_left_out = ~(size < 8) | ((size < 1e-3) & (size > 0))  # infinities, and parts whose products overflow
     elif ufunc is np.power and at == 1 and loop[1].kind == "i":
@@ -100,16 +100,16 @@ def described(results):
 
 def assert_same_values(ufunc, kinds, ours, theirs, operands):
     if has_complex_loop(ufunc, kinds):
-        ulps = 0 if ufunc in EXACT else 64
+        ulps = 0 if ufunc in EXACT_UFUNCS else 64
     else:
-        ulps = 0 if ufunc in EXACT | EXACT_IF_REAL else 64 if ufunc in SCIPYS else 4
+        ulps = 0 if ufunc in EXACT_UFUNCS | EXACT_IF_REAL else 64 if ufunc in SCIPYS else 4
     cancels = ufunc in (np.logaddexp, np.logaddexp2, special.gammaln, special.psi)  # near its zeros
     assert_close(ours, theirs, ulps, scale=float(cancels), operands=operands)
 
 
 def check(kinds, is_computed=lambda ufunc: True):
     """`kinds` has a dtype or a Python number for each operand."""
-    ufuncs = [each for each in POINTWISE if each.nin == len(kinds)]
+    ufuncs = [each for each in POINTWISE if each.nin == len(kinds) and not is_ill_conditioned(each, kinds)]
     computed = [*map(is_computed, ufuncs)]
     arrays = {}  # equal operands are one argument
 

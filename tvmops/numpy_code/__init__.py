@@ -1,7 +1,19 @@
 """Traces plain NumPy code, with NumPy's rules for types, views and writes. It is imported on first use."""
 
 # These fill the tables in `dispatch`.
-from . import composed, creation, pointwise, products, reductions, selection, shapes, statistics, ufuncs  # noqa: F401
+from . import (  # noqa: F401
+    composed,
+    creation,
+    joining,
+    pointwise,
+    products,
+    reductions,
+    running,
+    selection,
+    shapes,
+    statistics,
+    ufuncs,
+)
 from .call import ArrayCall, as_tensor_call, exportable, on_tensors
 from .substitution import substituted
 

@@ -57,6 +57,10 @@ class Aliasing(Foreign, Opaque):
             self._layout = views.blank(tuple(self.base_tensor.shape))
         return self._layout
 
+    def take_strides(self, strides: tuple[int, ...]) -> None:
+        """For the copy of a strided argument, so that `ravel` and `reshape` give a view only where NumPy would."""
+        self._layout = views.blank(self.shape, strides)
+
     def viewed(self, view: View, layout: np.ndarray[Any, Any], is_writable: bool = True) -> Any:
         """A scalar cannot change, so a view of one is a view of its copy."""
         base = dispatch.operand(self, self.dtype) if self.is_scalar else self.base_tensor

@@ -30,6 +30,7 @@ class _Passed(NamedTuple):
     tensor: Tensor
     read_only: str
     is_transposed: bool
+    strides: tuple[int, ...] | None = None  # in elements, of one that is not contiguous
 
 
 class _Returned(NamedTuple):
@@ -72,6 +73,8 @@ def _on_stand_ins(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
 
     def stand_in(argument: _Passed) -> TracedArray:
         array = TracedArray(argument.tensor, is_scalar=False, read_only=argument.read_only)
+        if argument.strides is not None:
+            array.take_strides(argument.strides)
         passed.append(array.T if argument.is_transposed else array)
         return passed[-1]
 
@@ -125,7 +128,8 @@ class _Arguments:
             if not tensor._storage.is_shared:
                 self._copied.append((array, tensor, getattr(tensor._storage, "version", 0)))
                 tensor._storage.lender = lambda: array  # which keeps it on the host
-            self._passed[id(leaf)] = _Passed(tensor, read_only, is_transposed)
+            strides = None if array.flags.c_contiguous else tuple(step // array.itemsize for step in array.strides)
+            self._passed[id(leaf)] = _Passed(tensor, read_only, is_transposed, strides)
         return self._passed[id(leaf)]
 
     def write_back(self) -> None:

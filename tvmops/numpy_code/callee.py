@@ -61,6 +61,8 @@ class _Callee:
         is_ours = function in FUNCTIONS and function not in _TAKING_SEQUENCES
         count = function.nin if isinstance(function, np.ufunc) else int(is_ours)
         args = *map(_joined, args[:count]), *args[count:]
+        if function is np.lexsort and args and type(args[0]) is list:  # its protocol looks only into a tuple
+            args = tuple(args[0]), *args[1:]
         result = function(*args, **kwargs)
         return result if any(result is given for given in (*args, *kwargs.values())) else known(result)
 

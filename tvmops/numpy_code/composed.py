@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ import numpy as np
 from ..frontend.tensors import tree
 from ..frontend.tensors.foreign import Foreign
 from .array import TracedArray, asarray
+from .axes import along, axis_of
 from .dispatch import implements, lacking, stored
-from .reductions import along, axes_of
+from .rehearsal import rehearsed
 
 
 class Joiner:
@@ -63,13 +65,13 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
 
 @implements()
 def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
-    a, values = asarray(arr).ravel() if axis is None else asarray(arr), asarray(values)
+    a, values = asarray(arr).ravel() if axis is None else asarray(arr), asarray(values, np.result_type(arr))
     # NumPy places the elements' numbers.
     numbers = np.arange(a.size + values.size)
     places = np.insert(
         numbers[: a.size].reshape(a.shape), _untraced(obj), numbers[a.size :].reshape(values.shape), axis
     )
-    return np.concatenate([a.ravel(), values.astype(a.dtype).ravel()])[places]
+    return np.concatenate([a.ravel(), values.ravel()])[places]
 
 
 def _untraced(index: Any) -> Any:
@@ -87,6 +89,8 @@ def resize(a: TracedArray, new_shape: Any) -> Any:
 @implements()
 def unravel_index(indices: Any, shape: Any) -> Any:
     sizes = np.atleast_1d(shape).tolist()
+    if not math.prod(sizes):
+        raise ValueError(f"shape {shape} has no element to index. Pass sizes from 1.")
     rest = (indices // math.prod(sizes[at + 1 :]) for at in range(len(sizes)))
     # Indexing a counter checks that the index is in range.
     places = [part % size if at else np.where(part < 0, size, part) for at, (part, size) in enumerate(zip(rest, sizes))]
@@ -95,7 +99,9 @@ def unravel_index(indices: Any, shape: Any) -> Any:
 
 @implements()
 def apply_along_axis(func1d: Any, axis: int, arr: Any, *args: Any, **kwargs: Any) -> Any:
-    (axis,), lanes = axes_of(arr, axis), np.moveaxis(arr, axis, -1)
+    axis, lanes = axis_of(arr, axis), np.moveaxis(arr, axis, -1)
+    if 0 in lanes.shape[:-1]:
+        raise ValueError(f"shape {arr.shape} has nothing along axis {axis} to call the function on. Pass elements.")
     results = [asarray(func1d(lanes[index], *args, **kwargs)) for index in np.ndindex(lanes.shape[:-1])]
     joined = np.stack(results, dtype=results[0].dtype).reshape(lanes.shape[:-1] + results[0].shape)
     added = range(results[0].ndim)
@@ -121,12 +127,14 @@ def putmask(a: Any, mask: Any, values: Any) -> None:
 
 @implements()
 def compress(condition: Any, a: Any, axis: int | None = None) -> Any:
+    if np.ndim(condition) != 1:
+        raise ValueError(f"the condition has shape {np.shape(condition)}. Pass a vector.")
     return np.take(asarray(a), np.flatnonzero(condition), axis)
 
 
 @implements()
 def vander(x: TracedArray, N: int | None = None, increasing: bool = False) -> Any:
-    x = x.astype(np.promote_types(x.dtype, int))
+    x = x.astype(rehearsed(np.vander, x, 1).dtype)
     powers = x[:, None] ** np.arange(len(x) if N is None else N, dtype=x.dtype)
     return powers if increasing else powers[:, ::-1]
 
@@ -143,12 +151,37 @@ def matrix_power(a: TracedArray, n: int) -> Any:
     return half @ half @ a if n % 2 else half @ half
 
 
-implements("linalg.multi_dot")(lambda arrays: functools.reduce(np.dot, arrays))
+@implements("linalg.multi_dot")
+def multi_dot(arrays: Any) -> Any:
+    rehearsed(np.linalg.multi_dot, arrays := [*map(asarray, arrays)])
+    sizes = [len(arrays[0]) if arrays[0].ndim == 2 else 1, *(each.shape[0] for each in arrays[1:])]
+    sizes.append(arrays[-1].shape[1] if arrays[-1].ndim == 2 else 1)
+
+    @functools.cache
+    def cheapest(start: int, stop: int) -> tuple[int, int]:
+        """The fewest multiplications for `arrays[start:stop]`, and where its last product then divides them."""
+        costs = (
+            (cheapest(start, at)[0] + cheapest(at, stop)[0] + sizes[start] * sizes[at] * sizes[stop], at)
+            for at in range(start + 1, stop)
+        )
+        return min(costs, default=(0, start))
+
+    def product(start: int, stop: int) -> Any:
+        at = cheapest(start, stop)[1]
+        return arrays[start] if at == start else np.dot(product(start, at), product(at, stop))
+
+    return product(0, len(arrays))
+
+
 implements("logspace")(
-    lambda start, stop, num=50, endpoint=True, base=10.0: base ** np.linspace(start, stop, num, endpoint)
+    lambda start, stop, num=50, endpoint=True, base=10.0: np.power(base, np.linspace(start, stop, num, endpoint))
 )
 implements("diagflat")(lambda v, k=0: np.diag(v.ravel(), k))
-implements("ediff1d")(lambda ary: np.diff(ary.ravel()))
-implements("triu_indices_from")(lambda arr, k=0: np.triu_indices(arr.shape[0], k, arr.shape[1]))
-implements("tril_indices_from")(lambda arr, k=0: np.tril_indices(arr.shape[0], k, arr.shape[1]))
-implements("diag_indices_from")(lambda arr: np.diag_indices(len(arr), arr.ndim))
+
+
+def _by_shape(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda arr, *args, **kwargs: function(arr.layout, *args, **kwargs)
+
+
+for _name in "triu_indices_from", "tril_indices_from", "diag_indices_from":
+    implements(_name)(_by_shape(getattr(np, _name)))

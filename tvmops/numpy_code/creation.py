@@ -18,6 +18,7 @@ from .array import TracedArray, asarray
 from .composed import Joiner
 from .dispatch import as_op, implements, operand, run
 from .known import Known, known
+from .pointwise import weak
 
 
 def _spread(value: Node, shape: Any) -> Node:
@@ -29,6 +30,8 @@ def _spread(value: Node, shape: Any) -> Node:
 def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Any:
     with as_op("np.full"):
         sizes = views.blank(tuple(map(int, shape)) if np.ndim(shape) else (int(shape),)).shape
+        if type(fill_value) in (int, float, complex):  # which NumPy casts less strictly here than elsewhere
+            fill_value = np.full((), fill_value, dtype)
         if order == "F":
             return _full(sizes[::-1], np.broadcast_to(asarray(fill_value), sizes).T, dtype).T
         return TracedArray(run(_spread, operand(fill_value, dtype, keep_numbers=False), sizes), is_scalar=False)
@@ -52,7 +55,10 @@ implements("astype")(lambda x, dtype, copy=True: x.astype(dtype, copy=copy))
 def linspace(
     start: Any, stop: Any, num: int = 50, endpoint: bool = True, retstep: bool = False, dtype: Any = None
 ) -> Any:
-    start, stop = (asarray(end, np.result_type(asarray(start), asarray(stop), 1.0)) for end in (start, stop))
+    ends = weak(start), weak(stop)
+    start, stop = (asarray(end, np.result_type(*ends, 1.0)) for end in ends)
+    if num < 0:
+        raise ValueError(f"`num` is {num}. Pass a count from 0.")
     counts = np.arange(num, dtype=start.dtype).reshape((-1,) + (1,) * max(start.ndim, stop.ndim))
     step = (stop - start) / max(num - endpoint, 1)
     points = counts * step + start

@@ -44,9 +44,9 @@ class Lacking(NotImplementedError, TypeError):
     """NumPy raises TypeError for a function that an array type does not implement."""
 
 
-def lacking() -> Lacking:
+def lacking(what: str = "this") -> Lacking:
     return Lacking(
-        "jit cannot trace this. Call it outside the jitted function, or write it with the functions that "
+        f"jit cannot trace {what}. Call it outside the jitted function, or write it with the functions that "
         "docs/numpy.md lists."
     )
 
@@ -93,7 +93,8 @@ def operand(value: Any, dtype: Any = None, keep_numbers: bool = True) -> Any:
     if isinstance(value, Foreign | Tensor):
         return unwrapped(value) if dtype is None else run(arithmetic.cast, value, np.dtype(dtype))
     if isinstance(value, list | tuple) and tree.leaves(value, (Foreign, Tensor)):
-        return operand(FUNCTIONS[np.stack](value), dtype)
+        items = value if dtype is None else [operand(item, dtype, keep_numbers=False) for item in value]
+        return operand(FUNCTIONS[np.stack](items))
     require_plain(value)
     array = np.asarray(value, dtype)
     if array.ndim or array.dtype.kind not in "biufc":
@@ -114,14 +115,29 @@ def call(ours: Callable[..., Any] | None, theirs: Any, args: Any, kwargs: Any, u
             if ufunc is not None:
                 return ours(ufunc, *args, **kwargs)
             args, kwargs = _with_out_by_name(theirs, args, kwargs)
-            result = ours(*args, **{key: value for key, value in kwargs.items() if key != "out"})
-            return result if kwargs.get("out") is None else stored(result, kwargs["out"])
+            return _function_call(ours, args, kwargs)
         except Lacking:
             if kwargs.get("out") is not None or not _are_constants((args, kwargs)):
                 raise
     # As without jit: nothing here depends on the arguments, and `np.zeros` was traced only in case.
     args, kwargs = tree.mapped(_read_only_values, (args, kwargs))
     return theirs(*args, **kwargs)
+
+
+_signature = functools.cache(inspect.signature)
+
+
+def _function_call(ours: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """The result goes to `out` here, unless `ours` takes that itself."""
+    signature = _signature(ours)
+    out = None if "out" in signature.parameters else kwargs.get("out")
+    kwargs = {name: value for name, value in kwargs.items() if name != "out" or name in signature.parameters}
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:  # NumPy has accepted them already
+        raise lacking(f"these arguments ({error})") from None
+    result = ours(*args, **kwargs)
+    return result if out is None else stored(result, out, may_broadcast=False)
 
 
 @functools.cache
@@ -147,9 +163,9 @@ def _read_only_values(leaf: Any) -> Any:
     return np.asarray(leaf) if isinstance(leaf, Foreign) else leaf
 
 
-def stored(result: Any, out: Any, where: Any = True) -> Any:
+def stored(result: Any, out: Any, where: Any = True, may_broadcast: bool = True) -> Any:
     """Write `result` to `out`, which may also be a real array."""
-    if np.broadcast_shapes(result.shape, out.shape) != out.shape:
+    if (np.broadcast_shapes(result.shape, out.shape) if may_broadcast else result.shape) != out.shape:
         raise ValueError(f"the result has shape {result.shape} and `out` {out.shape}. Pass an `out` that fits.")
     if type(out) is type(result):
         out[...] = result if where is True else np.where(where, result.astype(out.dtype), out)

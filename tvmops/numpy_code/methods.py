@@ -16,7 +16,7 @@ from .subscripts import Flat, Subscripts
 _LIKE_THEIR_FUNCTIONS = {
     *("sum", "prod", "mean", "var", "std", "max", "min", "argmax", "argmin", "all", "any", "cumsum", "cumprod"),
     *("ravel", "squeeze", "swapaxes", "diagonal", "trace", "dot", "round", "repeat", "take", "nonzero", "argsort"),
-    *("searchsorted", "conj", "conjugate", "argpartition"),
+    *("searchsorted", "argpartition"),
 }
 
 
@@ -27,8 +27,21 @@ class Methods(Subscripts):
     T = property(np.transpose)
     flat = property(lambda self: Flat(self))
     mT = property(lambda self: np.swapaxes(self, -1, -2))
-    real = property(np.real, lambda self, value: np.real(self).fill(value))
-    imag = property(np.imag, lambda self, value: np.imag(self).fill(value))
+
+    def _set_real(self, value: Any) -> None:
+        np.real(self)[...] = np.array(value) if type(value) in (int, float, complex) else value
+
+    def _set_imag(self, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise explained(TypeError(f"a {self.dtype} array has no imaginary part. Make it complex."), "ndarray.imag")
+        np.imag(self)[...] = np.array(value) if type(value) in (int, float, complex) else value
+
+    real, imag = property(np.real, _set_real), property(np.imag, _set_imag)
+
+    def conjugate(self) -> Any:
+        return np.conjugate(self) if self.dtype.kind == "c" else self
+
+    conj = conjugate
 
     def astype(
         self, dtype: Any, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True
@@ -65,8 +78,14 @@ class Methods(Subscripts):
     def fill(self, value: Any) -> None:
         self[...] = value
 
-    def sort(self, axis: int = -1, kind: Any = None) -> None:
+    def sort(self, axis: int = -1, kind: Any = None, *, stable: Any = None) -> None:
         self[...] = np.sort(self, axis)
+
+    def partition(self, kth: Any, axis: int = -1) -> None:
+        self[...] = np.partition(self, kth, axis)
+
+    def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Any:
+        return np.compress(condition, self, axis, out)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):

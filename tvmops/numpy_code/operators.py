@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,12 @@ import numpy as np
 class Operators:
     __hash__ = None  # type: ignore[assignment]
     __array_priority__ = 2000
+
+    if TYPE_CHECKING:
+
+        def __mul__(self, other: Any) -> Any: ...
+
+        __rmul__ = __truediv__ = __mul__
 
 
 def _add_arithmetic(name: str, ufunc: Callable[..., Any]) -> None:
@@ -22,6 +28,15 @@ def _add_arithmetic(name: str, ufunc: Callable[..., Any]) -> None:
     setattr(Operators, f"__i{name}__", in_place)
 
 
+def _power(base: Any, exponent: Any, **out: Any) -> Any:
+    """An array has shortcuts, which show in the dtype of a bool's square and in the root of -inf."""
+    if isinstance(base, np.ndarray) and type(exponent) is int and exponent == 2:
+        return np.square(base, **out)
+    if isinstance(base, np.ndarray) and type(exponent) is float and exponent == 0.5 and base.dtype.kind in "fc":
+        return np.sqrt(base, **out)
+    return np.power(base, exponent, **out)
+
+
 def _comparison(ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
     def compare(self: Any, other: Any) -> Any:
         if (other is None or isinstance(other, str)) and ufunc in (np.equal, np.not_equal):
@@ -31,11 +46,12 @@ def _comparison(ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
     return compare
 
 
-for _name, _ufunc in {
+_ARITHMETIC: dict[str, Any] = {
     **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide, "floordiv": np.floor_divide},
-    **{"mod": np.remainder, "divmod": np.divmod, "pow": np.power, "matmul": np.matmul, "and": np.bitwise_and},
+    **{"mod": np.remainder, "divmod": np.divmod, "pow": _power, "matmul": np.matmul, "and": np.bitwise_and},
     **{"or": np.bitwise_or, "xor": np.bitwise_xor, "lshift": np.left_shift, "rshift": np.right_shift},
-}.items():
+}
+for _name, _ufunc in _ARITHMETIC.items():
     _add_arithmetic(_name, _ufunc)
 for _name, _ufunc in {
     **{"eq": np.equal, "ne": np.not_equal, "lt": np.less, "le": np.less_equal},

@@ -1,4 +1,4 @@
-"""Reductions, statistics and running results."""
+"""Reductions, means and variances."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ import numpy as np
 
 from .. import prims
 from ..ir.graph import Node
-from ..library import extremes, indexing, reduction
-from ..library.checks import axis_in
+from ..library import extremes, reduction
 from ..library.composites.norms import moments
-from . import views
 from .array import TracedArray, asarray, compute
-from .dispatch import UFUNC_METHODS, implements, lacking, operand, run, stored
+from .axes import axes_of, with_axis
+from .dispatch import UFUNC_METHODS, implements, lacking, stored
+from .rehearsal import rehearsed
 
 _REDUCERS: dict[np.ufunc, reduction.Reducer] = {
     np.add: prims.reduce_sum,
@@ -25,19 +25,21 @@ _REDUCERS: dict[np.ufunc, reduction.Reducer] = {
     np.logical_or: prims.reduce_sum,
     np.logical_and: prims.reduce_prod,
 }
-_COMBINERS = {np.add: "add", np.multiply: "mul", np.maximum: "maximum", np.minimum: "minimum"}
+COMBINERS = {np.add: "add", np.multiply: "mul", np.maximum: "maximum", np.minimum: "minimum"}
 
 
-def axes_of(a: TracedArray, axis: Any) -> tuple[int, ...]:
-    """Distinct axes counted from the front; NumPy raises its own error for others."""
-    if axis is None:
-        return tuple(range(a.ndim))
-    np.empty((0,) * a.ndim).any(axis)
-    return tuple(int(each) % a.ndim for each in (axis if isinstance(axis, tuple) else (axis,)) if a.ndim)
+def reduction_dtype(ufunc: np.ufunc, a: TracedArray, dtype: Any, out: Any) -> np.dtype[Any]:
+    if dtype is None and out is not None and ufunc in COMBINERS:
+        return np.result_type(a.dtype, out.dtype)
+    return ufunc.reduce(np.ones(1, a.dtype), dtype=dtype).dtype
 
 
 def _reduced(reducer: reduction.Reducer, x: Node, axes: Any, keepdims: Any) -> Node:
     return reduction.reduced(reducer, x, axes, bool(keepdims))
+
+
+def _mask(where: Any, a: TracedArray) -> Any:
+    return np.broadcast_to(asarray(where).astype(bool, casting="safe", copy=False), a.shape)
 
 
 def _reduce(
@@ -53,36 +55,36 @@ def _reduce(
     if ufunc not in _REDUCERS:
         raise lacking()
     a, out = asarray(array), out[0] if isinstance(out, tuple) else out
-    a = a.astype(ufunc.reduce(np.ones(1, a.dtype), dtype=dtype).dtype, copy=False)
+    a = a.astype(reduction_dtype(ufunc, a, dtype, out), copy=False)
     axes = axes_of(a, axis)
     if ufunc.identity is None and initial is None and (where is not True or not math.prod(a.shape[at] for at in axes)):
         raise ValueError(f"there may be nothing to reduce in shape {a.shape}, and no identity. Pass `initial`.")
     if where is not True:
-        a = np.where(where, a, a.dtype.type(initial if ufunc.identity is None else ufunc.identity))
+        a = np.where(_mask(where, a), a, asarray(initial if ufunc.identity is None else ufunc.identity, a.dtype))
     is_empty = not a.size and ufunc.identity is None and initial is not None
     result = compute(_reduced, prims.reduce_sum if is_empty else _REDUCERS[ufunc], a, axes, keepdims)
     if initial is not None:
-        result = np.full_like(result, initial) if is_empty else ufunc(result, asarray(initial, a.dtype))
-    return result if out is None else stored(result, out)
+        result = (
+            np.full_like(result, asarray(initial, a.dtype))[()]
+            if is_empty
+            else ufunc(result, asarray(initial, a.dtype))
+        )
+    return result if out is None else stored(result, out, may_broadcast=False)
 
 
-def _by_ufunc(ufunc: np.ufunc, has_dtype: bool) -> Callable[..., Any]:
-    def reduce(a: Any, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
-        args = args if has_dtype or not args else (None, *args)
-        return _reduce(ufunc, a, axis, *args, **kwargs)
+def _by_ufunc(ufunc: np.ufunc) -> Callable[..., Any]:
+    def reduce(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, **options: Any) -> Any:
+        return _reduce(ufunc, a, axis, dtype, out, **options)
 
     return reduce
 
 
-for _names, _ufunc in {
-    "max amax": np.maximum,
-    "min amin": np.minimum,
-    "any": np.logical_or,
-    "all": np.logical_and,
-}.items():
-    implements(*_names.split())(_by_ufunc(_ufunc, has_dtype=False))
-implements("sum")(_by_ufunc(np.add, has_dtype=True))
-implements("prod")(_by_ufunc(np.multiply, has_dtype=True))
+implements("sum")(_by_ufunc(np.add))
+implements("prod")(_by_ufunc(np.multiply))
+implements("max", "amax")(_by_ufunc(np.maximum))
+implements("min", "amin")(_by_ufunc(np.minimum))
+implements("any")(_by_ufunc(np.logical_or))
+implements("all")(_by_ufunc(np.logical_and))
 
 
 def floating(a: Any, dtype: Any = None) -> TracedArray:
@@ -95,8 +97,13 @@ def mean(a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False, *,
     a = floating(a, dtype)
     if where is True:
         return compute(_reduced, reduction.mean_over, a, axes_of(a, axis), keepdims)
-    count = np.sum(np.broadcast_to(asarray(where), a.shape), axis, keepdims=keepdims)
-    return (np.sum(a, axis, keepdims=keepdims, where=where) / count).astype(a.dtype)
+    count = np.sum(_mask(where, a), axis, keepdims=keepdims)
+    return (np.sum(_widened(a), axis, keepdims=keepdims, where=where) / count).astype(a.dtype)
+
+
+def _widened(a: TracedArray) -> Any:
+    """For a sum that would overflow float16 on the way to a mean."""
+    return a.astype(np.float32) if a.dtype == np.float16 else a
 
 
 def _biased_variance(x: Node, axes: Any) -> Node:
@@ -115,7 +122,7 @@ def _wide_variance(a: TracedArray, axis: Any, ddof: float, keepdims: bool) -> An
 def var(a: Any, axis: Any = None, dtype: Any = None, ddof: float = 0, keepdims: bool = False, where: Any = True) -> Any:
     a = floating(a, dtype)
     if where is not True:
-        return _variance_of_some(a, np.broadcast_to(asarray(where), a.shape), axis, ddof, keepdims)
+        return _variance_of_some(a, _mask(where, a), axis, ddof, keepdims)[0]
     return _wide_variance(a, axis, ddof, keepdims).astype(a.real.dtype)
 
 
@@ -130,11 +137,16 @@ def std(a: Any, axis: Any = None, dtype: Any = None, ddof: float = 0, keepdims: 
 @implements()
 def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False) -> Any:
     a = asarray(a)
-    weights = np.ones_like(floating(a)) if weights is None else asarray(weights)
+    if weights is None:
+        result = mean(a, axis, keepdims=keepdims)
+        return (result, np.full_like(result, a.size / result.size)[()]) if returned else result
+    weights = asarray(weights)
     if weights.shape != a.shape:
-        if axis is None or weights.shape != (a.shape[axis],):
-            raise ValueError(f"weights of shape {weights.shape} do not fit {a.shape}. Pass one for each along `axis`.")
-        weights = np.moveaxis(weights.reshape((1,) * (a.ndim - 1) + (-1,)), -1, axis)
+        axes = axes_of(a, axis)
+        if axis is None or weights.shape != tuple(a.shape[at] for at in axes):
+            kind = TypeError if axis is None else ValueError
+            raise kind(f"weights of shape {weights.shape} do not fit {a.shape}. Pass one for each along `axis`.")
+        weights = np.moveaxis(weights[(...,) + (None,) * (a.ndim - len(axes))], range(len(axes)), axes)
     weights = np.broadcast_to(weights, a.shape).astype(np.result_type(floating(a), weights))
     total = np.sum(weights, axis, keepdims=keepdims)
     result = np.sum(a * weights, axis, keepdims=keepdims) / total
@@ -143,6 +155,7 @@ def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = Fals
 
 @implements("linalg.norm")
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    rehearsed(np.linalg.norm, x := asarray(x), ord, axis)
     x = abs(floating(x))
     axes = axes_of(x, axis)
     if ord is None or (ord == 2 and len(axes) == 1) or (ord == "fro" and len(axes) == 2):
@@ -155,14 +168,14 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
     elif not math.isinf(ord):
         total = np.sum((x != 0).astype(x.dtype) if ord == 0 else x**ord, axes, keepdims=keepdims)
         return total if ord in (0, 1) else total ** (1 / ord)
-    return (np.max if ord > 0 else np.min)(x, axes, keepdims=keepdims)
+    return np.max(x, axes, keepdims=keepdims, initial=0) if ord > 0 else np.min(x, axes, keepdims=keepdims)
 
 
 def _position(function: Callable[..., Any]) -> Callable[..., Any]:
     def position(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
         a = asarray(a)
         axes = axes_of(a, axis)
-        _, found = compute(function, a.ravel() if axis is None else a, 0 if axis is None else axes[0])
+        _, found = compute(function, *with_axis(a, axis))
         sizes = (1 if at in axes else size for at, size in enumerate(a.shape) if keepdims or at not in axes)
         return found.reshape(tuple(sizes))[()]
 
@@ -175,120 +188,57 @@ implements("ptp")(lambda a, axis=None, keepdims=False: a.max(axis, keepdims=keep
 implements("count_nonzero")(lambda a, axis=None, keepdims=False: np.sum(a.astype(bool), axis, keepdims=keepdims))
 
 
-def _without_nan(function: Callable[..., Any], filler: float) -> Callable[..., Any]:
-    def reduce(a: TracedArray, *args: Any, **kwargs: Any) -> Any:
-        if a.dtype.kind not in "fc":
-            return function(a, *args, **kwargs)
-        result = function(np.where(np.isnan(a), filler, a), *args, **kwargs)
-        if function in (np.max, np.min):
-            return np.where(np.all(np.isnan(a), *args, **kwargs), np.nan, result)[()]
-        return result
+def without_nan(function: Callable[..., Any], filler: float) -> Callable[..., Any]:
+    def reduce(a: Any, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+        a = asarray(a)
+        return function(np.where(np.isnan(a), filler, a) if a.dtype.kind in "fc" else a, *args, out=out, **kwargs)
 
     return reduce
 
 
-for _name, _filler in {"sum": 0, "prod": 1, "cumsum": 0, "cumprod": 1, "max": -np.inf, "min": np.inf}.items():
-    implements(f"nan{_name}")(_without_nan(getattr(np, _name), _filler))
+implements("nansum")(without_nan(np.sum, 0))
+implements("nanprod")(without_nan(np.prod, 1))
+
+
+def _extreme_without_nan(ufunc: np.ufunc, skipping_nan: np.ufunc, filler: float) -> Callable[..., Any]:
+    def reduce(a: Any, axis: Any = None, *, keepdims: bool = False, initial: Any = None, where: Any = True) -> Any:
+        a = asarray(a)
+        if a.dtype.kind not in "fc":
+            return _reduce(ufunc, a, axis, None, None, keepdims, initial, where)
+        is_nan, start = np.isnan(a), None if initial is None else filler
+        result = _reduce(ufunc, np.where(is_nan, filler, a), axis, None, None, keepdims, start, where)
+        result = np.where(np.all(is_nan, axis, keepdims=keepdims, where=where), np.nan, result)[()]
+        return result if initial is None else skipping_nan(result, asarray(initial, a.dtype))
+
+    return reduce
+
+
+implements("nanmax")(_extreme_without_nan(np.maximum, np.fmax, -np.inf))
+implements("nanmin")(_extreme_without_nan(np.minimum, np.fmin, np.inf))
 
 
 @implements()
-def nanmean(a: TracedArray, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Any:
-    return mean(a, axis, dtype, keepdims=keepdims, where=~np.isnan(a))
+def nanmean(a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False, *, where: Any = True) -> Any:
+    return mean(a, axis, dtype, keepdims=keepdims, where=~np.isnan(a) & where)
 
 
 @implements()
-def nanvar(a: TracedArray, axis: Any = None, dtype: Any = None, ddof: float = 0, keepdims: bool = False) -> Any:
-    return _variance_of_some(floating(a, dtype), ~np.isnan(a), axis, ddof, keepdims)
+def nanvar(
+    a: TracedArray, axis: Any = None, dtype: Any = None, ddof: float = 0, keepdims: bool = False, where: Any = True
+) -> Any:
+    if a.dtype.kind in "biu":
+        return var(a, axis, dtype, ddof, keepdims, where)
+    variance, freedom = _variance_of_some(floating(a, dtype), ~np.isnan(a) & where, axis, ddof, keepdims)
+    return np.where(freedom > 0, variance, np.nan)[()]
 
 
-def _variance_of_some(a: TracedArray, present: Any, axis: Any, ddof: float, keepdims: bool) -> Any:
-    squares = np.sum(abs(a - mean(a, axis, keepdims=True, where=present)) ** 2, axis, keepdims=keepdims, where=present)
-    freedom = np.sum(present, axis, keepdims=keepdims) - ddof
-    return np.where(freedom > 0, squares / freedom, np.nan).astype(a.real.dtype)[()]
+def _variance_of_some(a: TracedArray, present: Any, axis: Any, ddof: float, keepdims: bool) -> tuple[Any, Any]:
+    """The variance of the elements that are present, and its degrees of freedom."""
+    deviations = _widened(a) - mean(_widened(a), axis, keepdims=True, where=present)
+    squares = np.sum(abs(deviations) ** 2, axis, keepdims=keepdims, where=present)
+    freedom = np.maximum(np.sum(present, axis, keepdims=keepdims) - ddof, 0)
+    return (squares / freedom).astype(a.real.dtype), freedom
 
 
 implements("nanstd")(lambda *args, **kwargs: np.sqrt(nanvar(*args, **kwargs)))
-
-
-def _scanned(x: Node, axis: int, combiner: Any) -> Node:
-    return prims.scan(x, axis_in(axis, x.ndim), combiner)
-
-
-def _accumulate(ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
-    if ufunc not in _COMBINERS:
-        raise lacking()
-    a = asarray(array).ravel() if axis is None else asarray(array)
-    a = a.astype(ufunc.accumulate(np.ones(1, a.dtype), dtype=dtype).dtype)
-    result = compute(_scanned, a, axes_of(a, axis or 0)[0], _COMBINERS[ufunc])
-    return result if out is None else stored(result, out[0])
-
-
-implements("cumsum")(lambda a, axis=None, dtype=None: _accumulate(np.add, a, axis, dtype))
-implements("cumprod")(lambda a, axis=None, dtype=None: _accumulate(np.multiply, a, axis, dtype))
-
-
-def _at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None) -> None:
-    if ufunc is np.subtract:
-        ufunc, b = np.add, np.negative(b)
-    if ufunc not in _COMBINERS:
-        raise lacking()
-    target = asarray(a)
-    result = run(indexing.updated, target, views.prepared(indices), operand(b, target.dtype), _COMBINERS[ufunc])
-    stored(TracedArray(result), a)
-
-
-UFUNC_METHODS.update(reduce=_reduce, accumulate=_accumulate, at=_at)
-
-
-def along(a: TracedArray, axis: int, key: Any) -> Any:
-    return a[(slice(None),) * axes_of(a, axis)[0] + (key,)]
-
-
-@implements()
-def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
-    a = asarray(a)
-    edge = along(a, axis, slice(1)).shape
-    parts = [
-        part if np.ndim(part) else np.broadcast_to(asarray(part), edge)
-        for part in (prepend, a, append)
-        if part is not None
-    ]
-    a = np.concatenate(parts, axis)
-    for _ in range(n):
-        a = (np.not_equal if a.dtype == bool else np.subtract)(
-            along(a, axis, slice(1, None)), along(a, axis, slice(-1))
-        )
-    return a
-
-
-def _slopes(f: Any, step: Any, edge_order: int) -> Any:
-    """Along the last axis, from the parabola through each three points. `step` may be their coordinates."""
-    steps = np.diff(floating(step)) if np.ndim(step) else step
-    chords = np.diff(f) / steps
-    before, after = (steps[:-1], steps[1:]) if np.ndim(step) else (step, step)
-    bends = np.diff(chords) / (before + after)
-    inner = chords[..., :-1] + bends * before if np.ndim(step) else (f[..., 2:] - f[..., :-2]) / (2 * step)
-    first, last = chords[..., :1], chords[..., -1:]
-    if edge_order == 2:
-        first, last = first - (bends * before)[..., :1], last + (bends * after)[..., -1:]
-    return np.concatenate([first, inner, last], -1)
-
-
-@implements()
-def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
-    f, axes = floating(f), axes_of(f, axis)
-    if edge_order not in (1, 2):
-        raise ValueError(f"`edge_order` is {edge_order}. Pass 1 or 2.")
-    results = []
-    for at, step in zip(axes, varargs * len(axes) if len(varargs) == 1 else varargs or [1] * len(axes), strict=True):
-        if f.shape[at] <= edge_order:
-            raise ValueError(f"axis {at} has {f.shape[at]} points. Pass more than `edge_order`.")
-        results.append(np.moveaxis(_slopes(np.moveaxis(f, at, -1), step, edge_order), -1, at).astype(f.dtype))
-    return results[0] if len(results) == 1 else tuple(results)
-
-
-@implements("trapezoid", "trapz")
-def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
-    y = np.moveaxis(asarray(y), axis, -1)
-    steps = dx if x is None else np.diff(np.moveaxis(asarray(x), axis if np.ndim(x) > 1 else 0, -1))
-    return np.sum(steps * (y[..., 1:] + y[..., :-1]) / 2.0, -1)
+UFUNC_METHODS.update(reduce=_reduce)

@@ -2,55 +2,70 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
-from ..library import selection, sorting
+from ..library import complex_numbers, selection, sorting
 from ..library.checks import require_choice
 from .array import TracedArray, asarray, compute
+from .axes import along, axis_of, with_axis
 from .dispatch import implements, lacking, stored
 from .pointwise import promoted
-from .reductions import along, axes_of
-
-
-def _along_axis(a: Any, axis: int | None) -> tuple[TracedArray, int]:
-    """An axis of None means the flattened array."""
-    a = asarray(a)
-    return (a.ravel(), 0) if axis is None else (a, axes_of(a, axis)[0])
+from .rehearsal import rehearsed
 
 
 @implements()
 def take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") -> Any:
-    (a, axis), indices = _along_axis(a, axis), asarray(indices, np.intp)
+    require_choice("mode", mode, ("raise", "wrap", "clip"))
+    (a, axis), indices = with_axis(a, axis), asarray(indices, np.intp)
     size = a.shape[axis]
-    return along(
-        a, axis, indices % size if mode == "wrap" else indices.clip(0, size - 1) if mode == "clip" else indices
-    )
+    indices = indices % size if mode == "wrap" else indices.clip(0, size - 1) if mode == "clip" else indices
+    return along(a, axis, np.copy(indices) if indices.is_scalar else indices)  # a scalar would give a view
 
 
 def _key_along(a: TracedArray, indices: Any, axis: int) -> tuple[Any, ...]:
+    if np.ndim(indices) != a.ndim:
+        raise ValueError(f"the indices have {np.ndim(indices)} axes and the array {a.ndim}. Give them the same number.")
     counters = (asarray(np.arange(size)).reshape((-1,) + (1,) * (a.ndim - 1 - at)) for at, size in enumerate(a.shape))
     return tuple(indices if at == axis else counter for at, counter in enumerate(counters))
 
 
 @implements()
 def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
-    a, axis = _along_axis(arr, axis)
+    a, axis = with_axis(arr, axis)
     return a[_key_along(a, indices, axis)]
 
 
 @implements()
 def put_along_axis(arr: Any, indices: Any, values: Any, axis: int) -> None:
     target = asarray(arr).copy()
-    target[_key_along(target, indices, axes_of(target, axis)[0])] = values
+    target[_key_along(target, indices, axis_of(target, axis))] = values
     stored(target, arr)
 
 
 @implements()
+def fill_diagonal(a: Any, val: Any) -> None:
+    target = asarray(a).copy()
+    key = (np.arange(min(a.shape)),) * 2 if a.ndim == 2 else np.diag_indices_from(target)
+    target[key] = np.resize(asarray(val, a.dtype), len(key[0]))
+    stored(target, a)
+
+
+@implements()
+def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    if type(src) in (int, float, complex):
+        number, src = src, np.empty((), dst.dtype)
+        np.copyto(src, number, casting)
+    source = asarray(src).astype(dst.dtype, casting=casting)
+    while source.ndim > dst.ndim and len(source) == 1:
+        source = source[0]
+    stored(source, dst, where)
+
+
+@implements()
 def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
-    a, axis = _along_axis(a, axis)
+    a, axis = with_axis(a, axis)
     if np.size(repeats) != 1:
         return compute(selection.repeated_by, a, asarray(repeats, np.intp), axis)
     before, after = a.shape[: axis + 1], a.shape[axis + 1 :]
@@ -61,58 +76,55 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 
 @implements()
 def sort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    return compute(sorting.sort, *_along_axis(a, axis))[0]
+    return compute(sorting.sort, *with_axis(a, axis if axis is None else axis_of(asarray(a), axis)))[0]
 
 
 @implements()
 def argsort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    return compute(sorting.sort, *_along_axis(a, axis))[1]
+    return compute(sorting.sort, *with_axis(a, axis))[1]
 
 
 @implements()
-def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
+def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Any:
+    a = asarray(a) if sorter is None else asarray(a)[sorter]
     require_choice("side", side, ("left", "right"))
+    if np.ndim(a) != 1:
+        raise ValueError(f"the sorted array has shape {np.shape(a)}. Pass a vector.")
     a, values = map(TracedArray, promoted(asarray(a), asarray(v)))
     return compute(sorting.search_sorted, a, values.ravel(), side == "right").reshape(values.shape)[()]
 
 
 @implements()
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
-    x, xp, fp = (asarray(each, np.float64) for each in (x, xp, fp))
-    upper = np.clip(np.searchsorted(xp, x, "right"), min(1, len(xp) - 1), len(xp) - 1)
-    inside = (fp[upper] - fp[upper - 1]) / (xp[upper] - xp[upper - 1]) * (x - xp[upper - 1]) + fp[upper - 1]
+    (x, xp), fp = (asarray(each).astype(np.float64, casting="safe") for each in (x, xp)), asarray(fp)
+    if xp.ndim != 1 or xp.shape != fp.shape or not xp.size:
+        raise ValueError(f"`xp` has shape {xp.shape} and `fp` {fp.shape}. Pass vectors of one length, from 1.")
+    if fp.dtype.kind == "c":
+        parts = ([None if each is None else part(each) for each in (fp, left, right)] for part in (np.real, np.imag))
+        return compute(complex_numbers.make_complex, *(interp(x, xp, *each) for each in parts))
+    fp, upper = fp.astype(np.float64), np.clip(np.searchsorted(xp, x, "right"), min(1, len(xp) - 1), len(xp) - 1)
+    inside = _on_line(x, xp[upper - 1], xp[upper], fp[upper - 1], fp[upper]) if len(xp) > 1 else fp[0]
     ends = [fp[0] if left is None else left, fp[-1] if right is None else right, fp[-1]]
     return np.select([x < xp[0], x > xp[-1], x == xp[-1]], ends, inside)[()]
 
 
+def _on_line(x: Any, x0: Any, x1: Any, y0: Any, y1: Any) -> Any:
+    """Where an infinity spoils the way from the left point: that point's own value, or the way from the right one."""
+    slope = (y1 - y0) / (x1 - x0)
+    from_left, from_right = slope * (x - x0) + y0, slope * (x - x1) + y1
+    is_flat = np.isnan(from_right) & (y0 == y1) & ~np.isnan(x)
+    return np.select([~np.isnan(from_left), (x == x0) | is_flat], [from_left, y0], from_right)
+
+
 @implements()
-def quantile(a: Any, q: Any, axis: Any = None, *, method: str = "linear", keepdims: bool = False) -> Any:
-    if method != "linear":
-        raise lacking()
-    a, fractions = asarray(a), np.asarray(q, float)
-    if fractions.min(initial=0) < 0 or fractions.max(initial=0) > 1:
-        raise ValueError(f"the quantiles are {fractions}. Pass fractions from 0 to 1.")
-    axes = axes_of(a, axis)
-    count, rest = math.prod(a.shape[at] for at in axes), [size for at, size in enumerate(a.shape) if at not in axes]
-    ordered = np.sort(np.moveaxis(a, axes, range(-len(axes), 0)).reshape(*rest, count)) * 1.0
-    results = []
-    for place in (fractions.ravel() * (count - 1)).tolist():
-        low, high, share = ordered[..., math.floor(place)], ordered[..., math.ceil(place)], place % 1
-        between = low if not share else (low + high) / 2 if share == 0.5 else low + (high - low) * share
-        results.append(np.where(np.isnan(ordered[..., -1]), np.nan, between))
-    kept = [1 if at in axes else size for at, size in enumerate(a.shape)]
-    return np.stack(results).reshape(*fractions.shape, *(kept if keepdims else rest))[()]
-
-
-implements("percentile")(lambda a, q, *args, **kwargs: quantile(a, np.divide(q, 100), *args, **kwargs))
-implements("median")(lambda a, axis=None, keepdims=False: quantile(a, 0.5, axis, keepdims=keepdims))
-implements("digitize")(lambda x, bins, right=False: _digitize(x, bins, right))
-
-
-def _digitize(x: Any, bins: Any, right: bool) -> Any:
+def digitize(x: Any, bins: Any, right: bool = False) -> Any:
+    if np.iscomplexobj(x) or np.iscomplexobj(bins):
+        raise TypeError("complex numbers have no bins. Pass real ones.")
+    if not np.size(bins):
+        return searchsorted(bins, x)
     side = "left" if right else "right"
     rising, falling = searchsorted(bins, x, side), len(bins) - searchsorted(bins[::-1], x, side)
-    is_rising = bins[0] <= bins[-1]
+    is_rising = np.logical_not(bins[0] > bins[-1])  # NaN is the largest
     return (
         np.where(is_rising, rising, falling)[()] if type(is_rising) is TracedArray else rising if is_rising else falling
     )
@@ -120,17 +132,18 @@ def _digitize(x: Any, bins: Any, right: bool) -> Any:
 
 @implements()
 def nonzero(a: Any) -> Any:
-    return compute(selection.nonzero, asarray(a))
+    rehearsed(np.nonzero, a := asarray(a))
+    return compute(selection.nonzero, a)
 
 
 implements("flatnonzero")(lambda a: nonzero(a.ravel())[0])
-implements("argwhere")(lambda a: np.stack(nonzero(a), 1))
-implements("extract")(lambda condition, arr: asarray(arr).ravel()[asarray(condition, bool).ravel()])
+implements("argwhere")(lambda a: np.stack(nonzero(np.atleast_1d(a)), 1)[:, : a.ndim].copy())
+implements("extract")(lambda condition, arr: take(arr, np.flatnonzero(asarray(condition))))
 
 
 @implements()
 def isin(element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False) -> Any:
-    return np.any(asarray(element)[..., None] == np.ravel(test_elements), -1) != invert
+    return np.copy(np.any(asarray(element)[..., None] == asarray(test_elements).ravel(), -1) != invert)
 
 
 @implements()
@@ -156,5 +169,9 @@ def unique(
 
 @implements()
 def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
-    counts = compute(selection.bincount, asarray(x), None if weights is None else asarray(weights, float), minlength)
+    x, weights = asarray(x), None if weights is None else asarray(weights)
+    rehearsed(np.bincount, x, weights)
+    counts = compute(
+        selection.bincount, x.astype(np.intp), None if weights is None else weights.astype(float), minlength
+    )
     return counts.astype(np.intp if weights is None else float)

@@ -1,4 +1,4 @@
-"""Views, and joining, splitting, padding and repeating."""
+"""The functions that give views."""
 
 from __future__ import annotations
 
@@ -10,13 +10,12 @@ import numpy as np
 
 from .. import prims
 from ..ir.graph import Node
-from ..library import diagonals, joining, padding, repeating, slicing
+from ..library import diagonals
 from ..prims import Window
 from . import views
-from .array import TracedArray, asarray, compute
-from .dispatch import implements, lacking, stored
-from .pointwise import promoted
-from .reductions import along, axes_of
+from .array import TracedArray, asarray
+from .axes import along, axes_of, axis_of
+from .dispatch import implements, lacking
 
 implements("shape")(lambda a: a.shape)
 implements("size")(lambda a, axis=None: a.size if axis is None else a.shape[axis])
@@ -71,12 +70,13 @@ def flip(m: TracedArray, axis: Any = None) -> Any:
     return m[tuple(slice(None, None, -1 if at in axes_of(m, axis) else 1) for at in range(m.ndim))]
 
 
-implements("flipud")(lambda m: flip(m, 0))
-implements("fliplr")(lambda m: flip(m, 1))
+implements("flipud")(lambda m: flip(m, axis_of(m, 0)))
+implements("fliplr")(lambda m: flip(m, axis_of(m, 1)))
 
 
 @implements()
 def rot90(m: TracedArray, k: int = 1, axes: Any = (0, 1)) -> Any:
+    np.rot90(m.layout, k, axes)  # which checks the arguments
     for _ in range(k % 4):
         m = np.swapaxes(flip(m, axes[1]), *axes)
     return m
@@ -120,41 +120,6 @@ def sliding_window_view(x: TracedArray, window_shape: Any, axis: Any = None) -> 
     return x
 
 
-@implements()
-def concatenate(arrays: Any, axis: int | None = 0, *, dtype: Any = None) -> Any:
-    pieces = [asarray(piece).ravel() if axis is None else asarray(piece) for piece in arrays]
-    joined = compute(joining.concat, promoted(*pieces), axes_of(pieces[0], axis or 0)[0])
-    return joined.astype(dtype or joined.dtype, copy=False)
-
-
-@implements()
-def stack(arrays: Any, axis: int = 0, *, dtype: Any = None) -> Any:
-    pieces = [asarray(piece) for piece in arrays]
-    if len({piece.shape for piece in pieces}) > 1:
-        raise ValueError(f"the shapes are {[piece.shape for piece in pieces]}. Pass arrays of one shape.")
-    return concatenate([np.expand_dims(piece, axis) for piece in pieces], axis, dtype=dtype)
-
-
-@implements()
-def hstack(tup: Any, *, dtype: Any = None) -> Any:
-    pieces = [np.atleast_1d(asarray(piece)) for piece in tup]
-    return concatenate(pieces, min(pieces[0].ndim - 1, 1), dtype=dtype)
-
-
-@implements()
-def column_stack(tup: Any) -> Any:
-    return concatenate([piece if piece.ndim > 1 else piece.reshape(-1, 1) for piece in map(asarray, tup)], 1)
-
-
-@implements()
-def append(arr: Any, values: Any, axis: int | None = None) -> Any:
-    return concatenate([arr, values], axis)
-
-
-implements("vstack")(lambda tup, dtype=None: concatenate([np.atleast_2d(asarray(x)) for x in tup], dtype=dtype))
-implements("dstack")(lambda tup: concatenate([np.atleast_3d(asarray(piece)) for piece in tup], 2))
-
-
 def _splitting(function: Callable[..., Any]) -> Callable[..., Any]:
     def split(ary: TracedArray, indices_or_sections: Any, axis: int = 0) -> Any:
         cuts = indices_or_sections
@@ -167,74 +132,16 @@ def _splitting(function: Callable[..., Any]) -> Callable[..., Any]:
 
 implements("split")(_splitting(np.split))
 implements("array_split")(_splitting(np.array_split))
-implements("vsplit")(lambda ary, indices_or_sections: np.split(ary, indices_or_sections, 0))
-implements("hsplit")(lambda ary, indices_or_sections: np.split(ary, indices_or_sections, min(ary.ndim - 1, 1)))
-implements("dsplit")(lambda ary, indices_or_sections: np.split(ary, indices_or_sections, 2))
+
+
+def _splitting_along(function: Callable[..., Any], axis: int) -> Callable[..., Any]:
+    def split(ary: TracedArray, indices_or_sections: Any) -> Any:
+        function(ary.layout, [])  # which checks the number of axes
+        return np.split(ary, indices_or_sections, min(axis, ary.ndim - 1))
+
+    return split
+
+
+for _axis, _name in enumerate(["vsplit", "hsplit", "dsplit"]):
+    implements(_name)(_splitting_along(getattr(np, _name), _axis))
 implements("unstack")(lambda x, axis=0: tuple(np.moveaxis(x, axis, 0)))
-
-
-@implements()
-def roll(a: TracedArray, shift: Any, axis: Any = None) -> Any:
-    if axis is None:
-        return roll(a.ravel(), int(np.sum(shift)), 0).reshape(a.shape)
-    for step, at in np.broadcast(np.array(shift, int), axis):
-        a = compute(slicing.roll, a, int(step), int(at))
-    return a
-
-
-@implements()
-def tile(A: Any, reps: Any) -> Any:
-    return compute(repeating.tile, asarray(A), np.array(reps, int).reshape(-1).tolist())
-
-
-@implements()
-def pad(array: TracedArray, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Any:
-    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
-        raise lacking()
-    widths = np.broadcast_to(pad_width, (array.ndim, 2)).tolist()
-    if min(map(min, widths), default=0) < 0:
-        raise ValueError(f"`pad_width` is {pad_width}. Pass widths from 0.")
-    if mode == "constant" and isinstance(constant_values, int | float):
-        return compute(padding.padded, array, widths, mode, constant_values)
-    values = np.broadcast_to(constant_values, (array.ndim, 2))
-    for axis, (before, after) in enumerate(widths):
-        if mode == "constant":
-            sides = zip((before, after), values[axis])
-            first, last = (
-                np.full_like(array, v, shape=(*array.shape[:axis], n, *array.shape[axis + 1 :])) for n, v in sides
-            )
-        else:
-            sources = np.pad(np.arange(array.shape[axis]), (before, after), mode)  # type: ignore[call-overload]
-            first, last = (np.take(array, part, axis) for part in (sources[:before], sources[len(sources) - after :]))
-        array = concatenate([first, array, last], axis)
-    return array
-
-
-@implements()
-def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
-    layouts = np.meshgrid(*(views.blank((np.size(x),)) for x in xi), sparse=True, copy=False, indexing=indexing)  # type: ignore[call-overload]
-    grids = [asarray(x).reshape(layout.shape) for x, layout in zip(xi, layouts)]
-    return tuple(grid.copy() for grid in (grids if sparse else broadcast_arrays(*grids)))
-
-
-@implements()
-def diag(v: TracedArray, k: int = 0) -> Any:
-    return compute(diagonals.diag_embed, v, k) if v.ndim == 1 else diagonal(v, k)
-
-
-@implements()
-def fill_diagonal(a: Any, val: Any) -> None:
-    target = asarray(a).copy()
-    target[(np.arange(min(a.shape)),) * a.ndim] = val
-    stored(target, a)
-
-
-@implements()
-def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
-    source = asarray(src, dst.dtype) if type(src) in (int, float) else asarray(src).astype(dst.dtype, casting=casting)
-    stored(source, dst, where)
-
-
-implements("tril")(lambda m, k=0: compute(diagonals.tril, m, k))
-implements("triu")(lambda m, k=0: compute(diagonals.triu, m, k))
-implements("trace")(lambda a, offset=0, axis1=0, axis2=1, dtype=None: diagonal(a, offset, axis1, axis2).sum(-1, dtype))

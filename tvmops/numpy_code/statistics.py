@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .array import TracedArray, asarray
+from .axes import axes_of
 from .dispatch import implements, lacking
-from .reductions import axes_of, floating
+from .reductions import floating
+from .rehearsal import conformed, rehearsed
 
 
 def _edges(a: TracedArray, count: int, limits: Any) -> Any:
@@ -26,6 +29,8 @@ def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, we
     if isinstance(bins, str):
         raise lacking()
     a = asarray(a).ravel()
+    if weights is not None:
+        rehearsed(np.histogram, a, [0, 1] if np.ndim(bins) else 1, weights=asarray(weights).ravel())
     edges = asarray(bins if np.ndim(bins) else _edges(a, int(bins), range))
     places = np.searchsorted(edges, a, "right") - (a == edges[-1])  # the last bin has both of its edges
     amounts = asarray(1 if weights is None else np.ravel(weights))
@@ -38,7 +43,13 @@ def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, we
 @implements()
 def cov(m: Any, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None) -> Any:
     parts = [asarray(part) for part in (m, y) if part is not None]
-    rows = np.concatenate([np.atleast_2d(part if rowvar else part.T) for part in parts])
+    if max(part.ndim for part in parts) > 2:
+        raise ValueError(f"the shapes are {[part.shape for part in parts]}. Pass vectors or matrices.")
+    # A `y` of one row is one variable, whatever `rowvar` says.
+    parts = [part if rowvar or (at and part.shape[:1] == (1,)) else part.T for at, part in enumerate(parts)]
+    if not len(np.atleast_2d(parts[0])):
+        return asarray(np.empty((0, 0)))
+    rows = np.concatenate([np.atleast_2d(part) for part in parts])
     rows = rows.astype(np.result_type(rows, np.float64))
     centered, freedom = rows - rows.mean(1, keepdims=True), rows.shape[1] - (not bias if ddof is None else ddof)
     return np.squeeze(centered @ centered.T.conj() / max(freedom, 0))
@@ -54,36 +65,96 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Any:
     return ratios if ratios.dtype.kind == "c" else np.clip(ratios, -1, 1)
 
 
+def _sorted_lanes(a: Any, axis: Any, keepdims: bool) -> Any:
+    """The result's axes, and then one along which the reduced elements lie in order. NaN comes last."""
+    axes = axes_of(a, axis)
+    kept = [1 if at in axes else size for at, size in enumerate(a.shape) if keepdims or at not in axes]
+    count = math.prod(a.shape[at] for at in axes)
+    return np.sort(np.moveaxis(a, axes, range(-len(axes), 0)).reshape(*kept, count))
+
+
+def _unless_nan(result: Any, lanes: Any) -> Any:
+    return np.where(np.isnan(lanes[..., -1]), np.nan, result) if lanes.dtype.kind not in "biu" else result
+
+
 @implements()
-def nanmedian(a: TracedArray, axis: int | None = None, keepdims: bool = False) -> Any:
-    if isinstance(axis, tuple):
-        raise lacking()
-    ordered, at = np.sort(floating(a), axis), 0 if axis is None else axes_of(a, axis)[0]  # NaN comes last
-    count = np.sum(~np.isnan(ordered), at, keepdims=True)
-    low, high = (np.take_along_axis(ordered, place, at) for place in ((count - 1) // 2, count // 2))
-    return ((low + high) / 2).reshape(np.shape(np.any(a, axis, keepdims=keepdims)))[()]
+def quantile(a: Any, q: Any, axis: Any = None, *, method: str = "linear", keepdims: bool = False) -> Any:
+    if method != "linear":
+        raise lacking(f"the method {method!r}")
+    a, q = asarray(a), q if type(q) in (int, float) else np.asarray(q)
+    like, lanes = rehearsed(np.quantile, a, q, axis, keepdims=keepdims), _sorted_lanes(a, axis, keepdims)
+    results, last = [], lanes.shape[-1] - 1
+    for place in (np.ravel(q) * last).tolist():
+        result = low = lanes[..., math.floor(place)]
+        if type(place) is float:  # from the nearer end, with NumPy's roundings
+            high, share = lanes[..., min(math.floor(place) + 1, last)], place % 1
+            gap = (high - low).astype(like.dtype)
+            result = low + gap * share if share < 0.5 else high - gap * (1 - share)
+        results.append(_unless_nan(result, lanes))
+    return conformed(np.stack(results).reshape(np.shape(q) + lanes.shape[:-1]), like)
 
 
-def _position_without_nan(function: Callable[..., Any]) -> Callable[..., Any]:
+@implements()
+def percentile(a: Any, q: Any, axis: Any = None, *, method: str = "linear", keepdims: bool = False) -> Any:
+    return quantile(
+        a, q / 100 if type(q) in (int, float) else np.divide(q, 100), axis, method=method, keepdims=keepdims
+    )
+
+
+@implements()
+def median(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    lanes = _sorted_lanes(asarray(a), axis, keepdims)
+    count = lanes.shape[-1]
+    middle = np.mean(lanes[..., (count - 1) // 2 : count // 2 + 1], -1)
+    return _unless_nan(middle, lanes)[()] if count else middle
+
+
+@implements()
+def nanmedian(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    if not (a := floating(a)).size:
+        return np.mean(a, axis, keepdims=keepdims)
+    lanes = _sorted_lanes(a, axis, keepdims)
+    count = np.sum(~np.isnan(lanes), -1, keepdims=True)
+    return np.mean(np.take_along_axis(lanes, np.concatenate([(count - 1) // 2, count // 2], -1), -1), -1)
+
+
+def _position_without_nan(function: Callable[..., Any], filler: float) -> Callable[..., Any]:
     def position(a: TracedArray, axis: int | None = None, *, keepdims: bool = False) -> Any:
-        is_best = a == function(a, axis, keepdims=True)
-        if not np.all(np.any(is_best, axis)):
+        if a.dtype.kind in "biu":
+            return function(a, axis, keepdims=keepdims)
+        if a.size and np.any(np.all(np.isnan(a), axis)):
             raise ValueError("a slice has only NaN. Pass one with a number.")
-        return np.argmax(is_best, axis, keepdims=keepdims)
+        return function(np.where(np.isnan(a), filler, a), axis, keepdims=keepdims)
 
     return position
 
 
-implements("nanargmax")(_position_without_nan(np.nanmax))
-implements("nanargmin")(_position_without_nan(np.nanmin))
-# A full sort is a partition about every element.
-implements("partition")(lambda a, kth, axis=-1: np.sort(a, axis))
-implements("argpartition")(lambda a, kth, axis=-1: np.argsort(a, axis))
+implements("nanargmax")(_position_without_nan(np.argmax, -np.inf))
+implements("nanargmin")(_position_without_nan(np.argmin, np.inf))
+
+
+def _partition(sort: Callable[..., Any]) -> Callable[..., Any]:
+    """A full sort is a partition about every element."""
+
+    def partition(a: TracedArray, kth: Any, axis: int | None = -1) -> Any:
+        result = sort(a, axis)
+        size, places = result.shape[axis or 0], np.ravel(kth)
+        if result.size and type(places) is not TracedArray and np.any((places < -size) | (places >= size)):
+            raise ValueError(f"`kth` is {kth}, for {size} elements. Pass the position of one.")
+        return result
+
+    return partition
+
+
+implements("partition")(_partition(np.sort))
+implements("argpartition")(_partition(np.argsort))
 
 
 @implements()
 def lexsort(keys: Any, axis: int = -1) -> Any:
     first, *others = map(asarray, keys)
+    if any(key.shape != first.shape for key in others):
+        raise ValueError("the keys differ in shape. Give them one.")
     order = np.argsort(first, axis)
     for key in others:
         order = np.take_along_axis(order, np.argsort(np.take_along_axis(key, order, axis), axis), axis)

@@ -33,10 +33,13 @@ class Subscripts(Reading):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         with as_op("assignment"):
+            self.require_writable()
             picked = masks.picked_by(value)
             if picked and self._is_masked_by(key) and picked.has_mask(key) and picked.source.ndim == self.ndim:
                 key, value = ..., np.where(picked.spread_mask, picked.source.astype(self.dtype), self)
-            key = views.prepared(key)
+            like, key = views.with_any_position(key), views.prepared(key)
+            if len(like) == self.ndim and all(type(item) is int for item in like):
+                _require_one_element(value, self.dtype)
             is_own_view = isinstance(value, Aliasing) and value.base_tensor is self.base_tensor and views.is_basic(key)
             if is_own_view and all(view.is_placed for view in (*self.chain, *value.chain)):
                 place = self.layout[key]
@@ -57,6 +60,14 @@ class Subscripts(Reading):
         return bool(np.any(self == value))
 
 
+def _require_one_element(value: Any, dtype: np.dtype[Any]) -> None:
+    """Whether `[x]` may stand for `x` depends on the dtype and on NumPy's release, so NumPy is asked."""
+    if isinstance(value, list | tuple):
+        np.empty(1, dtype)[0] = [1] * len(value)
+    elif isinstance(value, np.ndarray) and value.ndim:
+        np.empty(1, dtype)[0] = np.ones([min(size, 2) for size in value.shape])
+
+
 class Flat:
     """`array.flat`."""
 
@@ -73,6 +84,9 @@ class Flat:
         return self._array.flatten()[key]
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        if not np.size(value):
+            return
         elements = self._array.flatten()
-        elements[key] = np.resize(value, elements[key].shape) if np.ndim(value) else value
+        is_repeated = np.ndim(value) and elements[key].ndim
+        elements[key] = np.resize(value, elements[key].shape) if is_repeated else value
         self._array[...] = elements.reshape(self._array.shape)

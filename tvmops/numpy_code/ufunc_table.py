@@ -26,10 +26,10 @@ from ..library.checks import Value
 
 def _power(base: Value, exponent: Value) -> Node:
     if isinstance(base, Node) and not isinstance(exponent, Node):
-        if not base.dtype.is_inexact and exponent < 0:
+        if not base.dtype.is_inexact and exponent < 0 and base.size:
             raise ValueError("Integers to negative integer powers are not allowed. Cast the base to a float type.")
-        if exponent == 0.5:
-            return prims.sqrt(base)
+        if exponent == 0.5:  # a root, which differs from `pow` at -inf, in all of NumPy's loops but one
+            return prims.power(base, 0.5) if base.dtype is dtypes.float16 else prims.sqrt(base)
     return elementary.pow(base, exponent)
 
 
@@ -155,10 +155,22 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     **_named(combining, "fmax fmin xlogy"),
     **_named(special, "erfc erfinv gammaln=lgamma psi=digamma logit"),
     **_named(activation, "tanh expit=sigmoid"),
-    **{"power": _power, "cbrt": _cube_root, "ndtr": _normal_distribution, "divmod": _divmod, "modf": _modf},
-    **{"lcm": _least_common_multiple, "bitwise_count": _bit_count},
-    **{"nextafter": _next_after, "spacing": _spacing, "frexp": _frexp},
-    **{"vecdot": _vecdot, "matvec": _matvec, "vecmat": _vecmat},
-    **{"positive": _same, "conjugate": complex_numbers.conj, "matmul": _matmul},
-    **{"reciprocal": _reciprocal, "ldexp": _ldexp},
+    "power": _power,
+    "reciprocal": _reciprocal,
+    "cbrt": _cube_root,
+    "ndtr": _normal_distribution,
+    "divmod": _divmod,
+    "modf": _modf,
+    "lcm": _least_common_multiple,
+    "bitwise_count": _bit_count,
+    "nextafter": _next_after,
+    "spacing": _spacing,
+    "frexp": _frexp,
+    "ldexp": _ldexp,
+    "positive": _same,
+    "conjugate": complex_numbers.conj,
+    "matmul": _matmul,
+    "vecdot": _vecdot,
+    "matvec": _matvec,
+    "vecmat": _vecmat,
 }

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ..frontend.tensors import tree
 from ..frontend.tensors.foreign import Foreign
 from ..frontend.tensors.tensor import Tensor
-from . import masks
+from ..library import indexing
+from . import masks, views
 from .array import TracedArray, asarray, compute
 from .complex_ufuncs import COMPLEX_UFUNCS
 from .dispatch import UFUNC_METHODS, lacking, operand, stored
+from .reductions import COMBINERS
 from .ufunc_table import UFUNCS
 
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
@@ -61,7 +64,7 @@ def _call(
 
 def _in_loop(ufunc: np.ufunc, inputs: Any, loop: Any) -> Any:
     name = ufunc.__name__
-    if ufunc.__name__.startswith("logical_"):  # NumPy converts a Python int before it asks for its truth
+    if name.startswith("logical_"):  # NumPy converts a Python int before it asks for its truth
         inputs = [np.int64(value) if type(value) is int else value for value in inputs]
     # An exponent stays a number, for which there may be a cheaper way than `pow`.
     operands = [
@@ -91,4 +94,36 @@ def _outer(ufunc: np.ufunc, left: Any, right: Any, **kwargs: Any) -> Any:
     return ufunc(left.reshape(left.shape + (1,) * right.ndim), right, **kwargs)
 
 
-UFUNC_METHODS.update(__call__=_call, outer=_outer)
+def _at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None) -> None:
+    if ufunc not in COMBINERS and ufunc is not np.subtract:
+        raise lacking()
+    target, key = asarray(a), views.prepared(indices)
+    target.require_writable()
+    loop = ufunc.resolve_dtypes((target.dtype, asarray(b).dtype, None))
+    if not _can_scatter(ufunc, target.dtype, b, loop[0]):
+        values = np.array(target)  # which warns that this is slow
+        ufunc.at(
+            values, tree.mapped(lambda item: item.asnumpy() if isinstance(item, Tensor) else item, key), np.array(b)
+        )
+        stored(asarray(values), a)
+        return
+    amounts = asarray(b).astype(target.dtype)
+    amounts, combiner = (-amounts, "add") if ufunc is np.subtract else (amounts, COMBINERS[ufunc])
+    stored(compute(indexing.updated, target, key, amounts, combiner), a)
+
+
+def _can_scatter(ufunc: np.ufunc, dtype: np.dtype[Any], b: Any, loop: np.dtype[Any]) -> bool:
+    """NumPy casts the result of each step to the array's dtype. A scatter casts `b` first, which is often the same."""
+    if dtype.kind == "c":
+        return ufunc in (np.add, np.subtract)
+    if dtype.kind == "b" or loop == dtype:
+        return loop == dtype
+    if not isinstance(b, Foreign | Tensor | list | tuple) and np.isrealobj(b):
+        with np.errstate(all="ignore"):
+            if np.all(np.asarray(b).astype(dtype) == b):
+                return True
+    is_wrapping = loop.kind in "iu" and ufunc not in (np.maximum, np.minimum)
+    return is_wrapping or loop.kind == dtype.kind == "f"
+
+
+UFUNC_METHODS.update(__call__=_call, outer=_outer, at=_at)

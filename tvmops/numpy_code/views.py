@@ -23,10 +23,12 @@ class View(NamedTuple):
     is_placed: bool = True  # whether the layout says where it starts, which a traced position leaves open
 
 
-def blank(sizes: tuple[int, ...]) -> np.ndarray[Any, Any]:
+def blank(sizes: tuple[int, ...], strides: tuple[int, ...] | None = None) -> np.ndarray[Any, Any]:
     """Zero bytes in this shape. Pages that cannot be written take no memory, however many there are."""
-    pages = mmap.mmap(-1, max(math.prod(sizes), 1), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, mmap.PROT_READ)
-    return np.ndarray(sizes, np.uint8, pages)
+    reaches = [(size - 1) * stride for size, stride in zip(sizes, strides or ())]
+    span = math.prod(sizes) if strides is None else sum(map(abs, reaches)) + 1
+    pages = mmap.mmap(-1, max(span, 1), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, mmap.PROT_READ)
+    return np.ndarray(sizes, np.uint8, pages, -sum(reach for reach in reaches if reach < 0), strides)
 
 
 def reshaped_layout(layout: np.ndarray[Any, Any], shape: tuple[int, ...]) -> np.ndarray[Any, Any] | None:
@@ -65,6 +67,16 @@ IMAGINARY_PART: View = View(
     lambda parent: run(complex_numbers.imag, parent),
     lambda parent, value: run(complex_numbers.make_complex, REAL_PART.read(parent), value),
 )
+
+
+def diagonal(function: Callable[..., Any], sources: Sequence[int]) -> View:
+    """`function` reads it. Each axis of the parent runs along the view's axis that `sources` names."""
+
+    def write(parent: Tensor, value: Tensor) -> Tensor:
+        counters = np.indices(tuple(value.shape), sparse=True)
+        return run(indexing.updated, parent, prepared(tuple(counters[at] for at in sources)), value)
+
+    return View(lambda parent: run(function, parent), write)
 
 
 def read_only(function: Callable[..., Any], *args: Any) -> View:

@@ -28,7 +28,7 @@ TENSOR, PRIMITIVE = "from tvmops.frontend.tensors.tensor import Tensor", "from t
 
 def _is_op(value: object) -> bool:
     """Wrappers copy an op's attributes, but may take other arguments."""
-    return getattr(value, "__code__", None) is ops.add.__code__
+    return getattr(value, "__code__", None) in (ops.add.__code__, ops.reshape.__code__)
 
 
 def _declaration(name: str, function: Callable[..., Any], is_method: bool = False) -> str:

@@ -86,7 +86,7 @@ def test_every_primitive_is_in_some_fixture():
     manifests = (json.loads(zipfile.ZipFile(path).read("manifest.json")) for path in HERE.glob("*.tvmops"))
     names = {node[0] for manifest in manifests for step in manifest["steps"] for node in step.get("nodes", ())}
     storable = {name for name, prim in PRIMS.items() if prim.kind not in (Kind.INPUT, Kind.MARKER, Kind.TUPLE)}
-    assert storable - {PRIMITIVES.get(name, name) for name in names} == {"piecewise"}  # only a pass makes that
+    assert storable - {PRIMITIVES.get(name, name) for name in names} == {"piecewise", "as_strided"}  # never stored
 
 
 def test_ops_keep_their_keys_and_parameters():

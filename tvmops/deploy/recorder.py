@@ -26,6 +26,8 @@ from .values import Reference, encoded
 class Recorder(Trace):
     """`weights` are the tensors that the model captured or made, in the order of their references."""
 
+    reads_through_views = False  # a stored model does not depend on how its examples lay in memory
+
     def __init__(self) -> None:
         super().__init__(fuse=True)
         self.steps: list[Instruction] = []

@@ -9,11 +9,23 @@ from ..ir import expr
 from ..ir.dtypes import Scalar
 from ..ir.expr import Expr, Operand, Position, Within
 from ..ir.graph import Batch, Kind, Node, Prim, Shape
+from ..ir.index import ZERO
 from .composite import Composite
 from .elementwise import broadcast_shapes
 from .sources import constant
 
-__all__ = ["broadcast", "concat", "pad", "piecewise", "reshape", "slice_axis", "strided_slice", "transpose", "unslice"]
+__all__ = [
+    "as_strided",
+    "broadcast",
+    "concat",
+    "pad",
+    "piecewise",
+    "reshape",
+    "slice_axis",
+    "strided_slice",
+    "transpose",
+    "unslice",
+]
 
 
 class _Reshape(Prim):
@@ -105,6 +117,23 @@ class _Slice(Prim):
         return self(batch.stacked(node.inputs[0]), [range(batch.size), *self.ranges(node)])
 
 
+class _AsStrided(Prim):
+    """Reads an input that is a view of another tensor. It lies before every source, so it needs no further rules."""
+
+    kind = Kind.VIEW
+
+    def __call__(self, memory: Node, shape: Sequence[int], strides: Sequence[int], start: int) -> Node:
+        """The first element is `memory[start]`, and `strides` count elements."""
+        return Node(self, (memory,), (tuple(strides), start), tuple(shape), memory.dtype)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        strides, start = node.attrs
+        return operands[0].flat(sum((index * stride for index, stride in zip(at.coordinates, strides)), ZERO) + start)
+
+    def rebuilt(self, node: Node) -> Node:
+        return self(node.inputs[0], node.shape, *node.attrs)
+
+
 class _Pad(Prim):
     def __call__(self, x: Node, widths: Sequence[tuple[int, int, int]], value: Scalar = 0) -> Node:
         """For each axis, put `value` (before, after, between) the elements. The counts are not negative."""
@@ -183,6 +212,7 @@ class _Piecewise(Prim):
 
 reshape, broadcast, transpose = _Reshape("reshape"), _Broadcast("broadcast"), _Transpose("transpose")
 strided_slice, pad, piecewise = _Slice("slice"), _Pad("pad"), _Piecewise("piecewise")
+as_strided = _AsStrided("as_strided")
 concat: _Concat = _Concat("concatenate", piecewise)
 
 

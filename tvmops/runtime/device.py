@@ -15,6 +15,7 @@ class Memory:
     """Where tensors live. This class is the host's memory; a device with its own overrides every method."""
 
     dlpack_device = (1, 0)  # DLPack's code for the kind of device, and its number
+    alignment = 1  # of the addresses that kernels take, in bytes
 
     def allocator(self, nbytes: int) -> Callable[[], Storage]:
         return host_allocator(nbytes)

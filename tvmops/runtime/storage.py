@@ -30,13 +30,15 @@ _MAX_IDLE_LIMIT = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 8
 class Storage:
     """One tensor's memory on some device. Dropping it hands the block to `release`."""
 
-    __slots__ = ("address", "block", "release", "lender", "version")
+    __slots__ = ("address", "block", "release", "lender", "version", "window", "span")
     address: int
     block: Block
     release: Callable[[Block], object]
-    # The last two are set only when needed, since a Storage is made for every result.
+    # The rest are set only when needed, since a Storage is made for every result.
     lender: Callable[[], object]  # returns something while NumPy or DLPack can reach the memory
     version: int
+    window: Any  # its part of a block that it shares with other tensors
+    span: Any  # the window that it had, while a kernel may be reading that
 
     def __del__(self) -> None:
         self.release(self.block)
@@ -47,7 +49,7 @@ class Storage:
         return hasattr(self, "lender") and self.lender() is not None
 
     def touch(self) -> None:
-        """Note that the contents may change."""
+        """Call this before the contents change. It may give the storage another address."""
         self.version = getattr(self, "version", 0) + 1
 
 
@@ -68,13 +70,11 @@ class _Loan:
     """The base of every array that shares a Storage; it keeps the block out of the pool."""
 
     def __init__(self, storage: Storage, nbytes: int) -> None:
-        self.storage = storage
-        self.__array_interface__ = {
-            "data": (storage.address, False),
-            "shape": (nbytes,),
-            "typestr": "|u1",
-            "version": 3,
-        }
+        self.storage, self.nbytes = storage, nbytes
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        return {"data": (self.storage.address, False), "shape": (self.nbytes,), "typestr": "|u1", "version": 3}
 
 
 def as_array(storage: Storage, shape: tuple[int, ...], dtype: np.dtype[Any], nbytes: int) -> np.ndarray[Any, Any]:

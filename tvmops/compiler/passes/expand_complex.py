@@ -96,6 +96,8 @@ class _Expansion:
             attrs = (*attrs, node.ndim)
         elif prim is prims.strided_slice:
             attrs = (*attrs, (0, 1))
+        elif prim is prims.as_strided:
+            attrs = (*(2 * stride for stride in attrs[0]), 1), 2 * attrs[1]
         elif prim is prims.scatter:
             attrs = (*attrs[0], node.inputs[1].ndim), attrs[1], (*attrs[2], range(2))
         inputs = (

@@ -5,16 +5,20 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections import deque
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 from ... import _settings
+from ...ir.graph import Node
 from ...runtime import cache
 from ..tensors.active import this_thread
+from ..tensors.chained import VIEW_OPS, link
 from ..tensors.foreign import is_array
+from ..tensors.placement import placements_of_outputs
 from ..tensors.tensor import Tensor, borrowed_tensor
+from ..tensors.views import viewer_for
 from ..tracing.op import OPS, apply, key_for
-from ..tracing.trace import Trace
+from ..tracing.trace import Recording, Trace
 from .compiled import moved_to_device, traced
 from .entry import STALE, Entry, entry_for
 from .signature import key_of
@@ -47,6 +51,41 @@ def _operand(leaf: Any) -> Tensor | None:
     return leaf if isinstance(leaf, Tensor) else None
 
 
+def _viewing_entry(trace: Trace, recording: Recording, arguments: Sequence[Tensor]) -> Entry | None:
+    """For an op that only views its one tensor: an entry that launches nothing."""
+    if len(arguments) != 1 or trace.is_dynamic or not (placements := placements_of_outputs(recording.graph)):
+        return None
+    outer = trace.outer_tensors[id(arguments[0])]
+    if recording.graph.inputs[0] not in (outer.placeholder, outer.span):
+        return None
+    views = [(viewer_for(outer.spec, shape, strides).view, offset) for shape, strides, offset in placements]
+    if isinstance(recording.result, Node):
+        ((view, offset),) = views
+        return lambda base: view(base, offset)
+    if type(recording.result) is tuple and all(isinstance(item, Node) for item in recording.result):
+        return lambda base: tuple([view(base, offset) for view, offset in views])
+    return None
+
+
+def _linking(run: Callable[..., Any], op_key: str, attributes: Mapping[str, Any]) -> Callable[..., Any]:
+    """`run`, whose results an assignment can go through."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = run(*args, **kwargs)
+        if args and isinstance(base := args[0], Tensor):
+            keywords = {**attributes, **kwargs} if attributes else kwargs
+            if type(result) is Tensor:
+                if result._spec.dtype is base._spec.dtype:  # `view` may take the bits for another dtype
+                    link(result, base, (op_key, args[1:], keywords, None))
+            elif type(result) is tuple:
+                for number, piece in enumerate(result):
+                    if type(piece) is Tensor:
+                        link(piece, base, (op_key, args[1:], keywords, number))
+        return result
+
+    return call
+
+
 def op(
     function: Callable[..., Any], name: str, attributes: Mapping[str, Any] = {}, is_storable: bool = True
 ) -> Callable[..., Any]:
@@ -76,6 +115,9 @@ def op(
         trace = Trace(fuse=True)
         record = lambda *args, **kwargs: apply(trace, function, name, args, {**attributes, **kwargs})  # noqa: E731
         with traced(trace, record, args, kwargs, _operand) as (finished, arguments):
+            if (entry := _viewing_entry(trace, finished, arguments)) is not None:
+                _remember(memo, key, entry)
+                return entry(*arguments)
             plan, result = trace.run(finished)
             if not trace.is_dynamic:
                 _remember(memo, key, entry_for(trace, finished, plan, arguments))
@@ -101,7 +143,8 @@ def op(
                 return result
         return general(args, kwargs)
 
-    functools.update_wrapper(call, function, assigned=("__doc__",), updated=())
-    call.__name__ = call.__qualname__ = name
-    call.is_op = True  # type: ignore[attr-defined]
-    return call
+    run = _linking(call, key_for(function, name), attributes) if name in VIEW_OPS and is_storable else call
+    functools.update_wrapper(run, function, assigned=("__doc__",), updated=())
+    run.__name__ = run.__qualname__ = name
+    run.is_op = True  # type: ignore[attr-defined]
+    return run

@@ -73,7 +73,9 @@ def entry_for(
     source, graph = _Source(len(arguments)), recording.graph
     outer_tensors = {outer.placeholder: outer for outer in trace.outer_tensors.values()}
     captured = [outer.tensor for outer in outer_tensors.values() if outer.is_captured]
-    source.check([*guards, *(Guard("{}._spec is {}", (tensor, tensor._spec), "") for tensor in captured)])
+    specs = [(outer.tensor, outer.spec) for outer in outer_tensors.values() if outer.is_captured]
+    source.check([*guards, *(Guard("{}._spec is {}", pair, "") for pair in specs)])
+    outer_tensors.update((outer.span, outer) for outer in trace.outer_tensors.values() if outer.span is not None)
     aliasing = functools.partial(_aliasing, {id(tensor): -1 - number for number, tensor in enumerate(captured)})
     pattern = aliasing(*arguments)
     if arguments and (graph.writes or pattern != tuple(range(len(arguments)))):
@@ -83,7 +85,8 @@ def entry_for(
         if (outer := outer_tensors.get(node)) is None:
             inputs.append(source.name(storage))
         else:
-            inputs.append(f"{source.name(outer.tensor) if outer.argument is None else f'a{outer.argument}'}._storage")
+            tensor = source.name(outer.tensor) if outer.argument is None else f"a{outer.argument}"
+            inputs.append(f"{tensor}._storage.span" if node is outer.span else f"{tensor}._storage")
     outputs = [f"s{number}" for number in range(len(graph.outputs))]
     _launch(source, plan, inputs, outputs)
     for number, node in enumerate(graph.outputs):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import weakref
+from typing import NamedTuple
 
 from ...ir.dtypes import DType
 from ...runtime.device import Memory
@@ -18,11 +19,19 @@ class Shape(tuple[int, ...]):
         return tuple(self)
 
 
-class Spec:
-    __slots__ = ("shape", "dtype", "memory", "size", "nbytes", "__weakref__")
+class Strided(NamedTuple):
+    """How a view that is not contiguous lies in a span of memory. All three count elements."""
 
-    def __init__(self, shape: tuple[int, ...], dtype: DType, memory: Memory | None) -> None:
-        self.shape, self.dtype, self.memory = Shape(shape), dtype, memory
+    strides: tuple[int, ...]
+    start: int
+    span: int
+
+
+class Spec:
+    __slots__ = ("shape", "dtype", "memory", "strided", "size", "nbytes", "__weakref__")
+
+    def __init__(self, shape: tuple[int, ...], dtype: DType, memory: Memory | None, strided: Strided | None) -> None:
+        self.shape, self.dtype, self.memory, self.strided = Shape(shape), dtype, memory, strided
         self.size = math.prod(shape)
         self.nbytes = self.size * dtype.itemsize
 
@@ -30,7 +39,7 @@ class Spec:
 _specs: weakref.WeakValueDictionary[object, Spec] = weakref.WeakValueDictionary()
 
 
-def spec_of(shape: tuple[int, ...], dtype: DType, memory: Memory | None) -> Spec:
+def spec_of(shape: tuple[int, ...], dtype: DType, memory: Memory | None, strided: Strided | None = None) -> Spec:
     """A traced tensor has no `memory`."""
-    key = shape, dtype, memory
-    return _specs.get(key) or _specs.setdefault(key, Spec(shape, dtype, memory))
+    key = shape, dtype, memory, strided
+    return _specs.get(key) or _specs.setdefault(key, Spec(shape, dtype, memory, strided))

@@ -33,9 +33,10 @@ class Tensor(Methods):
     With neither, `shape` and `dtype` declare an input for `set_inputs` or `export`; a size of None is dynamic.
     """
 
-    __slots__ = ("_spec", "_storage", "__dict__", "__weakref__")
+    __slots__ = ("_spec", "_storage", "_links", "__dict__", "__weakref__")
     _spec: Spec
     _storage: Any  # a Storage, or while the tensor is traced, a Variable
+    _links: Any  # of a view: the tensors that it was taken from, for `y[0][1] = 9`
     __array_priority__ = 1000  # so that `array + tensor` is ours to compute
     __hash__ = object.__hash__
 
@@ -60,6 +61,8 @@ class Tensor(Methods):
                 input_data = filling.filled(init, shape, wanted or dtypes.float32)
             if isinstance(input_data, Tensor):
                 copy = input_data.astype(wanted or input_data.dtype)
+                if this_thread.trace is None:
+                    copy._storage.touch()  # a view stops being one
                 self._spec, self._storage = copy._spec, copy._storage
                 if this_thread.trace is not None:
                     this_thread.trace.note(self)
@@ -107,6 +110,7 @@ class Tensor(Methods):
         if is_read := this_thread.trace is not None or self._spec.memory is None:
             spec, storage = arrays.copied_in(self.asnumpy(), self.dtype)
         else:
+            self._storage.touch()  # a view gets memory of its own, and with it another spec
             spec, storage = self._spec, self._storage
         memory = dlpack.memory_at(*dl_device or self.__dlpack_device__())
         if copy is False and (is_read or memory is not spec.memory):
@@ -142,7 +146,7 @@ class Tensor(Methods):
 
     @property
     def strides(self) -> tuple[int, ...]:
-        """In bytes. Tensors are always contiguous."""
+        """In bytes, of the array that `asnumpy` gives, which is always contiguous."""
         return tuple(int(np.prod(self.shape[axis + 1 :])) * self.itemsize for axis in range(self.ndim))
 
     def dim(self) -> int:
@@ -159,6 +163,12 @@ class Tensor(Methods):
 
     def init_data(self) -> Tensor:
         """Tensors are filled when they are made, so there is nothing left to do."""
+        return self
+
+    def contiguous(self) -> Tensor:
+        """This tensor. If it is a strided view, it first gets a contiguous copy of its elements."""
+        if self._spec.memory is not None and self._spec.strided is not None:
+            self._storage.touch()
         return self
 
     def is_floating_point(self) -> bool:

@@ -17,7 +17,8 @@ from ...runtime.plan import Plan
 from ...runtime.storage import Storage
 from ..tensors import arrays, tree
 from ..tensors.foreign import bridged
-from ..tensors.spec import spec_of
+from ..tensors.sharing import strided_input
+from ..tensors.spec import Spec, spec_of
 from ..tensors.tensor import Tensor, tensor_on, valueless
 
 observers: list[Callable[[Trace, Graph, Plan], None]] = []  # told of each plan of a named trace, before it runs
@@ -55,8 +56,10 @@ class Variable:
 class OuterTensor:
     """A tensor from outside the trace: an argument, or one that the function reached by itself."""
 
-    def __init__(self, tensor: Tensor, variable: Variable) -> None:
-        self.tensor, self.variable, self.placeholder = tensor, variable, variable.node
+    def __init__(self, tensor: Tensor, spec: Spec, variable: Variable) -> None:
+        self.tensor, self.spec, self.variable, self.placeholder = tensor, spec, variable, variable.node
+        # The graph's input for a view that is read through its strides.
+        self.span = variable.node.inputs[0] if variable.node.inputs else None
         self.argument: int | None = None
         self.is_captured = False
 
@@ -78,6 +81,8 @@ def move_to(tensor: Tensor, memory: Memory) -> None:
 
 
 class Trace:
+    reads_through_views = True
+
     def __init__(self, fuse: bool | None = None, name: str = "") -> None:
         self.name = name  # of the Cell or function that is called; a lone op has none
         self.backend = current_backend()
@@ -152,11 +157,27 @@ class Trace:
     def _outer_tensor(self, tensor: Tensor) -> OuterTensor:
         if id(tensor) not in self.outer_tensors:
             move_to(tensor, self.memory)
-            storage = tensor._storage
-            if tensor._spec.memory is not self.memory:
-                storage, self.is_dynamic = arrays.moved(tensor._spec, storage, self.memory), True
-            self.outer_tensors[id(tensor)] = OuterTensor(tensor, self._variable(self._input(tensor, storage)))
+            spec, storage = tensor._spec, tensor._storage
+            if spec.memory is not self.memory:
+                storage, self.is_dynamic = arrays.moved(spec, storage, self.memory), True
+            if spec.strided is not None and self.reads_through_views:
+                node = strided_input(spec)
+                self.storages[node.inputs[0]] = storage.span
+            else:
+                node = self._input(tensor, storage)
+            self.outer_tensors[id(tensor)] = outer = OuterTensor(tensor, spec, self._variable(node))
+            self.unsettled.discard(outer.variable)
         return self.outer_tensors[id(tensor)]
+
+    def _separate_views(self, changed: Sequence[OuterTensor]) -> None:
+        """A view that is assigned to, or that may be of a tensor that is, is an input with memory of its own."""
+        largest: dict[DType, int] = {}
+        for outer in changed:
+            largest[outer.spec.dtype] = max(outer.spec.size, largest.get(outer.spec.dtype, 0))
+        for outer in self.outer_tensors.values():
+            if outer.span is not None and (outer.span.size <= largest.get(outer.spec.dtype, 0) or outer in changed):
+                self.storages[outer.placeholder] = outer.tensor._storage
+                del self.storages[outer.span]
 
     def _input(self, like: Tensor | Node, storage: Storage) -> Node:
         node = prims.placeholder(tuple(like.shape), like.dtype)
@@ -256,6 +277,7 @@ class Trace:
         changed = [outer for outer in self.outer_tensors.values() if outer.variable.node is not outer.placeholder]
         # A later call would start from what this one assigned, where the function would make the Parameter anew.
         self.is_dynamic |= any(id(outer.tensor) in self.new_parameters for outer in changed)
+        self._separate_views(changed)
         writes = tuple((outer.placeholder, outer.variable.node) for outer in changed)
         inputs = self._inputs_of((*outputs, *(node for write in writes for node in write)))
         return Recording(Graph(inputs, outputs, writes), [self.storages[node] for node in inputs], result)

@@ -2,19 +2,36 @@
 
 from __future__ import annotations
 
+import functools
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ... import _settings, prims
+from ...compiler.targets import current_backend
+from ...frontend.calls.compiled import moved_to_device
 from ...frontend.calls.eager import op
 from ...frontend.tensors import tree
 from ...frontend.tensors.active import this_thread
+from ...frontend.tensors.chained import Assignment, Step, held_base, link
+from ...frontend.tensors.declarations import Declaration
+from ...frontend.tensors.placement import Placement, indexed, placement_of
+from ...frontend.tensors.spec import Spec
 from ...frontend.tensors.tensor import Tensor
+from ...frontend.tensors.views import viewer_for
+from ...frontend.tracing.coercion import coerced
+from ...frontend.tracing.op import OPS, key_for
+from ...ir import dtypes
+from ...ir.graph import Node
 from ...library import indexing as library
+from ...library.selection import unravelled
 from .._bind import methods
 
 _read, _write = op(library.getitem, "Tensor.__getitem__"), op(library.setitem, "Tensor.__setitem__")
+_READ_KEY = key_for(library.getitem, "Tensor.__getitem__")
+_NO_KEYWORDS: dict[str, Any] = {}
 _PLAIN = frozenset({int, type(None)})
 _FIXED_POSITIONS = 8
 _MAX_BATCH = 4096
@@ -54,9 +71,51 @@ def _key(x: Tensor, key: Any) -> Any:
     return tuple([np.array(item) if type(item) is int and _FIXED_POSITIONS < item < x.size else item for item in items])
 
 
+@functools.lru_cache(maxsize=4096)
+def _placement_here(spec: Spec) -> Placement | None:
+    """None for a tensor that has no values, or has them on another device."""
+    return placement_of(spec) if spec.memory is current_backend().device.memory else None
+
+
+_settings.on_device_change.append(_placement_here.cache_clear)
+
+
+def _view(x: Tensor, items: tuple[Any, ...]) -> Tensor | None:
+    """Works the view out without a trace, which a loop would need for each position."""
+    spec = x._spec
+    if (whole := _placement_here(spec)) is None:
+        return _view(x, items) if spec.memory is not None and moved_to_device([x]) else _moved_view(x, items)
+    picked = indexed(whole, items)
+    return picked and viewer_for(spec, picked.shape, picked.strides).view(x, picked.offset)
+
+
+def _moved_view(x: Tensor, items: tuple[Any, ...]) -> Tensor | None:
+    """Of a tensor that has to stay on another device, only the picked elements are fetched."""
+    if x._spec.memory is None or (picked := indexed(placement_of(x._spec), items)) is None:
+        return None
+    view = viewer_for(x._spec, picked.shape, picked.strides).view(x, picked.offset)
+    moved_to_device([view])
+    return view
+
+
+def _is_basic(item: Any) -> bool:
+    """Whether it gives a view in NumPy. An integer tensor without axes counts as the int that it holds."""
+    if isinstance(item, Tensor):
+        return not item.ndim and item.dtype.is_integer
+    return item is None or item is ... or (isinstance(item, slice | int | np.integer) and not isinstance(item, bool))
+
+
 def _getitem(self: Tensor, key: Any) -> Any:
     """The elements that NumPy would pick, as a new tensor."""
-    return _read(self, _key(self, key))
+    items = key if isinstance(key, tuple) else (key,)
+    if this_thread.trace is not None or (result := _view(self, items)) is None:
+        is_basic, items = all(map(_is_basic, items)), _key(self, key)
+        result = _read(self, items)
+        if not is_basic:
+            return result
+    if type(result) is Tensor:
+        link(result, self, (_READ_KEY, (items,), _NO_KEYWORDS, None))
+    return result
 
 
 def _setitem(self: Tensor, key: Any, value: Any) -> None:
@@ -64,4 +123,47 @@ def _setitem(self: Tensor, key: Any, value: Any) -> None:
     _write(self, _key(self, key), _as_array(value))
 
 
-methods(__getitem__=_getitem, __setitem__=_setitem)
+def _followed(x: Node, steps: Sequence[Step]) -> Node:
+    for op_key, args, kwargs, number in steps:
+        function = OPS[op_key][1]
+        args, kwargs = coerced(function, (x, *args), kwargs)
+        result = function(*args, **kwargs)
+        x = result if number is None else result[number]
+    return x
+
+
+def setitem_of_view(x: Node, steps: Any, key: Any, value: Any) -> None:
+    """`view[key] = value`, for the view that `steps` take from `x`. The same steps give its positions in `x`."""
+    if not x.ndim or any(mask.dtype is dtypes.bool_ for mask in tree.leaves(key, Node)):
+        key, value = ..., library.updated(_followed(x, steps), key, value)  # which spares counting a mask
+    if not x.ndim:
+        library.setitem(x, ..., prims.reshape(value, ()) if value.size else x)
+        return
+    positions = library.getitem(_followed(prims.reshape(prims.iota((x.size,), 0), x.shape), steps), key)
+    library.setitem(x, tuple(unravelled(positions, x.shape)), value)
+
+
+_write_through = op(setitem_of_view, "Tensor.__setitem__")
+
+
+def _with_positions_as_data(step: Step) -> Step:
+    if step[0] != _READ_KEY:
+        return step
+    items = (np.array(int(item)) if isinstance(item, int | np.integer) else _prepared(item) for item in step[1][0])
+    return _READ_KEY, (tuple(items),), _NO_KEYWORDS, None
+
+
+def _setitem_of_temporary(view: Tensor, key: Any, value: Any) -> None:
+    if (held := held_base(view)) is None:
+        return _setitem(view, key, value)
+    base, steps = held
+    key = _key(view, key)
+    if this_thread.trace is None:
+        steps = tuple(map(_with_positions_as_data, steps))
+        # Nobody can read the view again, so the write need not preserve its values.
+        view._storage = Declaration(tuple(view.shape), view.dtype)
+        view._spec = view._storage.spec
+    return _write_through(base, steps, key, _as_array(value))
+
+
+methods(__getitem__=_getitem, __setitem__=Assignment(_setitem, _setitem_of_temporary))

@@ -46,7 +46,7 @@ identity = deepcopy = function(adapters.identity)
 
 methods(view_as, expand_dims, squeeze, ravel, swapaxes, movedim, t, swapdims=swapaxes)
 methods(reshape_as=view_as, unsqueeze=expand_dims, moveaxis=movedim, T=property(lambda self: self.transpose()))
-methods(mT=property(lambda self: swapaxes(self, -2, -1)), contiguous=lambda self: self, is_contiguous=lambda self: True)
+methods(mT=property(lambda self: swapaxes(self, -2, -1)), is_contiguous=lambda self: True)
 method(adapters.reshape_method, "reshape")
 method(adapters.transpose_method, "transpose")
 method(adapters.permute_method, "permute")

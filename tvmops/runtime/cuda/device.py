@@ -102,7 +102,9 @@ class Context:
 
 
 class GpuMemory(Memory):
-    """Every block is aligned to 256 bytes, which the schedules' vector loads rely on."""
+    """Every block is aligned to 256 bytes."""
+
+    alignment = 16  # for the schedules' vector loads
 
     def __init__(self, context: Context) -> None:
         self._context = context

@@ -33,6 +33,10 @@ class SourceLine(NamedTuple):
         return f"{self.file}:{self.number}" + (f": {text}" if text else "")
 
 
+def is_users(frame: FrameType) -> bool:
+    return not frame.f_code.co_filename.startswith(_NOT_THE_USERS)
+
+
 def user_line() -> SourceLine:
     """The innermost line on the stack that is neither ours nor NumPy's, which calls back into ours."""
     frame: FrameType | None = sys._getframe(1)

@@ -7,8 +7,7 @@ from collections.abc import Container, Hashable, Iterator, Sequence
 
 from .. import prims
 from .._host import toolchain_lock
-from ..ir.dtypes import DType
-from ..ir.graph import Node, TensorType, TupleNode
+from ..ir.graph import Node
 from ..runtime import cache
 from ..runtime.device import Step
 from ..runtime.host_steps import HostStep
@@ -17,7 +16,7 @@ from .backend import Backend
 from .chains import Chain
 from .memory import Temporary, pack
 from .program import HostCall, Program, chains_of
-from .stages import unreshaped
+from .stages import holder_of, unreshaped
 from .summary import host_summary, joined, summary_of
 
 Pointer = tuple[int, int]  # an argument of the launch, and a byte offset
@@ -26,7 +25,9 @@ Pointer = tuple[int, int]  # an argument of the launch, and a byte offset
 def link(program: Program, backend: Backend) -> Plan:
     graph, units = program.graph, program.units
     places = {node: (slot, 0) for slot, node in enumerate((*graph.inputs, *graph.outputs), FIRST_BUFFER)}
-    places.update(_host_result_slots(program, FIRST_BUFFER + len(places)))
+    first_free = FIRST_BUFFER + len(places)
+    places.update({holder_of(node): places[node] for node in graph.outputs})
+    places.update(_host_result_slots(program, places, first_free))
     chains = {chain.members[-1]: chain for chain in chains_of(program)}
     temporaries, slice_bytes = _temporaries(program, list(chains.values()), places)
     offsets, workspace_bytes = pack(temporaries)
@@ -53,6 +54,7 @@ def link(program: Program, backend: Backend) -> Plan:
                 members = [step for step in steps[-len(shifts) :] if isinstance(step, Step)]
                 steps[-len(shifts) :] = [backend.device.chained(members, chain.slices, shifts)]
                 summaries[steps[-1].kernel] = joined([summaries.pop(member) for member in chain.members])
+        steps += host_steps[len(units)]
         written = tuple(places[target][0] - FIRST_BUFFER for target, _ in graph.writes)
         inputs, outputs = ([node.type for node in nodes] for nodes in (graph.inputs, graph.outputs))
         return Plan(backend.device, inputs, outputs, written, workspace_bytes, steps, summaries)
@@ -66,13 +68,13 @@ def _uses(program: Program) -> Iterator[tuple[int, Node]]:
         yield from ((before, program.in_place.get(node, node)) for node, _ in stage.reads)
 
 
-def _host_result_slots(program: Program, first_slot: int) -> dict[Node, Pointer]:
+def _host_result_slots(program: Program, placed: Container[Node], first_slot: int) -> dict[Node, Pointer]:
     """A host step's results stay where NumPy puts them, and become further arguments. A dead one's slot is reused."""
     last_use = {node: number for number, node in sorted(_uses(program), key=lambda use: use[0])}
     busy_until: list[int] = []
     slots = {}
     for stage, before in program.host_calls:
-        for node in stage.made:
+        for node in (node for node in stage.made if node not in placed):
             free = next((slot for slot, last in enumerate(busy_until) if last < before), len(busy_until))
             busy_until[free : free + 1] = [last_use.get(node, before)]
             slots[node] = first_slot + free, 0
@@ -103,18 +105,14 @@ def _temporaries(
 
 
 def _host_step(call: HostCall, places: dict[Node, Pointer], in_place: dict[Node, Node], number: int) -> HostStep:
-    node = call.stage.node
-    assert isinstance(node, TupleNode) and isinstance(node.prim, prims.HostPrim)
-    compute, (options, operand_dtypes, result_dtypes) = node.prim.compute, node.attrs
+    node, prim = call.stage.node, call.stage.node.prim
+    assert isinstance(prim, prims.HostPrim)
+    options, (operand_types, result_types) = node.attrs[0], prim.signature(node)
     stored = (in_place.get(x, x) for x in map(unreshaped, node.inputs))
     pointers = [places[x] if x.size else (WORKSPACE, 0) for x in stored]
     slots = {result.attrs[0]: places[result][0] for result in call.stage.made}
-
-    def unpacked(packed: Sequence[TensorType], dtypes: Sequence[DType]) -> list[TensorType]:
-        return [TensorType(of.shape[:-1] if to.is_complex else of.shape, to) for of, to in zip(packed, dtypes)]
-
-    operands = list(zip(pointers, unpacked([x.type for x in node.inputs], operand_dtypes)))
-    results = list(zip(map(slots.get, range(len(node.types))), unpacked(node.types, result_dtypes)))
+    operands, results = list(zip(pointers, operand_types)), [(slots.get(at), of) for at, of in enumerate(result_types)]
+    compute, origin = prim.compute, node.origin
     return HostStep(
-        lambda arrays: compute(arrays, *options), operands, results, node.origin.op, node.origin.line, number
+        lambda arrays: compute(arrays, *options), operands, results, origin.op, origin.line, prim.cure, number
     )

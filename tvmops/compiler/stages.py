@@ -79,7 +79,7 @@ def form_stages(graph: Graph, fuse: bool) -> list[Stage]:
     positions, stages = Positions(), []
     demands: defaultdict[Node, Wanted] = defaultdict(dict)
     host_results: defaultdict[Node, list[Node]] = defaultdict(list)
-    in_memory = {node: "it is a result" for node in graph.results if node.size}
+    in_memory = {holder_of(node): "it is a result" for node in graph.results if node.size}
     chain_ends = _ends_of_long_view_chains(graph.nodes)
 
     def inline(stage: Stage, node: Node, at: Position) -> None:
@@ -123,6 +123,11 @@ def unreshaped(node: Node) -> Node:
     while node.prim is prims.reshape:
         (node,) = node.inputs
     return node
+
+
+def holder_of(result: Node) -> Node:
+    """The node whose memory a graph's result has: a host step's result in any shape, and otherwise itself."""
+    return made if (made := unreshaped(result)).prim is prims.result else result
 
 
 def _host_stage(node: Node, results: Sequence[Node], positions: Positions) -> Stage:

@@ -54,9 +54,9 @@ def summary_of(group: Group | None, lowered: Lowered, schedule: str) -> KernelSu
 
 def host_summary(stage: Stage, backend: Backend) -> KernelSummary:
     where = "host step" if backend.device.memory is HOST else "host step, data crosses to the host and back"
-    dtypes = stage.node.attrs[2]
-    made = sorted((node.attrs[0], node) for node in stage.made)
-    results = tuple(f"{dtypes[at]}{list(node.shape[: node.ndim - dtypes[at].is_complex])}" for at, node in made)
+    assert isinstance(stage.node.prim, prims.HostPrim)
+    types = stage.node.prim.signature(stage.node)[1]
+    results = tuple(f"{types[at].dtype}{list(types[at].shape)}" for at in sorted(node.attrs[0] for node in stage.made))
     read, written = sum(node.nbytes for node, _ in stage.reads), sum(node.nbytes for node in stage.made)
     return KernelSummary((stage.node.origin.op,), where, results, read, written)
 

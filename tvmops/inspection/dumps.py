@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -113,13 +114,16 @@ class _Listing:
 
     def grouped(self, program: Program) -> str:
         lines = [self._line(node) for node in self._graph.inputs]
+        host_steps: defaultdict[int, list[str]] = defaultdict(list)  # by the number of kernels before them
+        for stage, before in program.host_calls:
+            host_steps[before] += "host step:", *(f"  {self._line(node)}" for node in (stage.node, *stage.made))
+        lines += host_steps[0]
         for number, (group, lowered, _) in enumerate(program.units, 1):
-            for call in (call for call in program.host_calls if call.before == number - 1):
-                lines += "host step:", *(f"  {self._line(node)}" for node in (call.stage.node, *call.stage.made))
             lines.append(f"kernel {number}:")
             lines += [f"  {self._line(node)}" for node in nodes_of(group)]
             if group is None:
                 lines.append("  copy {} to {}".format(*map(self.names.__getitem__, lowered.buffers)))
+            lines += host_steps[number]
         return "\n".join([*lines, *self._ending()])
 
 

@@ -68,6 +68,8 @@ class _Building(threading.local):
     origin = Origin("", SourceLine("<unknown>", 0))
     # Gives a node's value as an array. The call is then traced anew each time, so it is for sizes that depend on data.
     evaluate: Any = None
+    # Told of a node that some values make fail, so that the program can catch the error where it expects it.
+    may_raise: Any = staticmethod(lambda node: None)
 
 
 building = _Building()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import threading
 import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -13,9 +14,11 @@ from .._errors import SourceLine, explained
 from ..ir import abi, dtypes
 from ..ir.graph import TensorType
 from .device import HOST, Device, Executable, Memory, Step
-from .storage import borrowed
+from .storage import Storage, borrowed, leased
 
 Array = np.ndarray[Any, Any]
+# The handle of a launch with host steps. It gets the memory of their results, by the argument that each becomes.
+HostResults = dict[int, Storage]
 
 
 class HostStep(NamedTuple):
@@ -24,30 +27,31 @@ class HostStep(NamedTuple):
     results: Sequence[tuple[int | None, TensorType]]  # each with the argument that it becomes, unless it is unused
     op: str
     line: SourceLine
+    cure: str  # for a LinAlgError
     kernel: int  # its number among the plan's summaries
 
 
 class Arguments:
     """The addresses for the launches of one run, to which host steps add those of their results."""
 
-    def __init__(self, memory: Memory, addresses: Sequence[int]) -> None:
-        self._memory, self.addresses = memory, list(addresses)
-        self._owners: dict[int, object] = {}
+    def __init__(self, memory: Memory, results: HostResults, addresses: Sequence[int]) -> None:
+        self._memory, self._results, self.addresses = memory, results, list(addresses)
 
     def run(self, step: HostStep) -> None:
         # A launch's first argument is its handle, which is not among the addresses.
         operands = [self._array(self.addresses[slot - 1] + offset, kind) for (slot, offset), kind in step.operands]
         try:
-            results = step.compute(operands)
-        except (ValueError, np.linalg.LinAlgError) as error:
-            raise explained(error, step.op, step.line) from None
+            with np.errstate(all="ignore"):  # as kernels do
+                results = step.compute(operands)
+        except np.linalg.LinAlgError as error:
+            raise explained(np.linalg.LinAlgError(f"{error}. {step.cure}"), step.op, step.line) from None
         for result, (slot, kind) in zip(results, step.results, strict=True):
             if slot is not None:
-                self._keep(slot, np.require(result, dtypes.to_numpy(kind.dtype), ("C", "A")).reshape(kind.shape))
+                self._keep(slot, _laid_out(result, kind))
 
     def _array(self, address: int, kind: TensorType) -> Array:
         dtype = dtypes.to_numpy(kind.dtype)
-        if self._memory is HOST and kind.nbytes:
+        if self._memory is HOST and 0 not in kind.shape:
             interface = {"data": (address, True), "shape": kind.shape, "typestr": dtype.str, "version": 3}
             return np.asarray(types.SimpleNamespace(__array_interface__=interface))
         array = np.empty(kind.shape, dtype)
@@ -55,12 +59,19 @@ class Arguments:
         return array
 
     def _keep(self, slot: int, array: Array) -> None:
-        storage = borrowed(array.ctypes.data, array)
+        storage = leased((array.ctypes.data, array), id)
         if self._memory is not HOST:
             on_host, storage = storage, self._memory.allocator(array.nbytes)()
             self._memory.upload(on_host, storage, array.nbytes)
         self.addresses += [0] * (slot - len(self.addresses))
-        self.addresses[slot - 1], self._owners[slot] = storage.address, storage
+        self.addresses[slot - 1], self._results[slot] = storage.address, storage
+
+
+def _laid_out(result: Any, kind: TensorType) -> Array:
+    """`result` itself, if kernels can use it as it is. A view of an operand is read-only, and so is copied."""
+    array = np.asarray(result, dtypes.to_numpy(kind.dtype))
+    assert array.shape == kind.shape
+    return array if array.flags.carray else array.copy()
 
 
 def parts_of(
@@ -80,16 +91,16 @@ def interleaved(device: Device, steps: Sequence[Step | HostStep]) -> Executable:
     launches = [step for step in steps if isinstance(step, Step)]
     if len(launches) == len(steps):
         return device.prepare(launches)
-    parts, offender = list(parts_of(device, steps, type)), [0]
+    parts, offender = list(parts_of(device, steps, type)), threading.local()
 
-    def launch(handle: object, *addresses: int) -> int:
-        arguments = Arguments(device.memory, addresses)
+    def launch(results: HostResults, *addresses: int) -> int:
+        arguments = Arguments(device.memory, results, addresses)
         for first_step, part in parts:
             if isinstance(part, HostStep):
                 arguments.run(part)
             elif code := part.launch(part.handle, *arguments.addresses):
-                offender[0] = part.fault_value()
+                offender.value = part.fault_value()
                 return code + first_step * abi.CHECKS_PER_STEP
         return 0
 
-    return Executable(launch, None, lambda: offender[0])
+    return Executable(launch, None, lambda: offender.value)

@@ -10,7 +10,7 @@ from .._errors import explained
 from ..ir import abi
 from ..ir.graph import TensorType
 from .device import Device, Executable, Step
-from .host_steps import HostStep, interleaved
+from .host_steps import HostResults, HostStep, interleaved
 from .storage import Storage
 
 # Positions among a launch's arguments; the executable's handle is first.
@@ -43,7 +43,13 @@ class Plan:
         self.device, self.inputs, self.outputs, self.written, self.steps = device, inputs, outputs, written, steps
         self.workspace_bytes = workspace_bytes
         self.allocate_workspace = device.memory.allocator(workspace_bytes)
-        self.allocators = [device.memory.allocator(output.nbytes) for output in outputs]
+        host_steps = [step for step in steps if isinstance(step, HostStep)]
+        self.has_host_steps = bool(host_steps)
+        # An output that a host step makes stays in the memory that it is made in.
+        made = {slot for step in host_steps for slot, _ in step.results}
+        self._output_slots = range(FIRST_BUFFER + len(inputs), FIRST_BUFFER + len(inputs) + len(outputs))
+        sizes = (output.nbytes * (slot not in made) for slot, output in zip(self._output_slots, outputs))
+        self.allocators = [device.memory.allocator(size) for size in sizes]
         self.executable = interleaved(device, steps)
         self.launch, self.kernels = self.executable.launch, kernels
         living.add(self)
@@ -56,9 +62,10 @@ class Plan:
             inputs = self._without_overlap(inputs)
         workspace, outputs = self.allocate_workspace(), [allocate() for allocate in self.allocators]
         addresses = [storage.address for storage in (workspace, *inputs, *outputs)]
-        if code := self.launch(self.executable.handle, *addresses):
+        made: HostResults = {}
+        if code := self.launch(made if self.has_host_steps else self.executable.handle, *addresses):
             self.fail(code)
-        return outputs
+        return [*map(made.get, self._output_slots, outputs)] if made else outputs
 
     def _without_overlap(self, inputs: Sequence[Storage]) -> Sequence[Storage]:
         """Kernels take inputs to be disjoint, so those that overlap a written one are read from a copy."""

@@ -49,7 +49,7 @@ class _TimedLaunch:
             with toolchain_lock:
                 self._parts = list(parts_of(plan.device, plan.steps, lambda step: step.kernel))
         call = TimedCall(user_line(), threading.get_native_id(), timings := [])
-        arguments = Arguments(plan.device.memory, addresses)
+        arguments = Arguments(plan.device.memory, handle, addresses)
         for first_step, part in self._parts:
             start = time.perf_counter()
             if isinstance(part, HostStep):

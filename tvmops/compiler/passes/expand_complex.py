@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from ... import prims
 from ...ir import dtypes
-from ...ir.graph import PRIMS, Graph, Kind, Node, TensorType, TupleNode, as_origin
+from ...ir.graph import PRIMS, Graph, Kind, Node, TupleNode, as_origin
 from ...library.complex_numbers import interleaved
 from .complex_formulas import FORMULAS, Parts, chosen, multiply
 from .drop_markers import drop_markers
@@ -40,10 +40,6 @@ def _has_complex_results(node: Node) -> bool:
     return isinstance(node, TupleNode) and any(each.dtype.is_complex for each in node.types)
 
 
-def _packed_type(of: TensorType) -> TensorType:
-    return TensorType((*of.shape, 2), dtypes.part_of(of.dtype)) if of.dtype.is_complex else of
-
-
 class _Expansion:
     def __init__(self) -> None:
         self.stored: dict[Node, Node] = {}  # for a complex node, its packed form
@@ -53,7 +49,7 @@ class _Expansion:
     def add(self, node: Node) -> None:
         if isinstance(node, TupleNode):  # a host step, to which packed memory is the same as complex
             inputs = tuple(self.stored[x] for x in node.inputs)
-            self.stored[node] = TupleNode(node.prim, inputs, node.attrs, map(_packed_type, node.types))
+            self.stored[node] = TupleNode(node.prim, inputs, node.attrs, map(prims.packed_type, node.types))
             return
         if not node.dtype.is_complex:
             self.stored[node] = self._real(node)
@@ -103,7 +99,7 @@ class _Expansion:
         inputs = (
             self.stored[x] if x.dtype.is_complex else prims.reshape(self.stored[x], (*x.shape, 1)) for x in node.inputs
         )
-        return Node(prim, tuple(inputs), attrs, *_packed_type(node.type))
+        return Node(prim, tuple(inputs), attrs, *prims.packed_type(node.type))
 
     def _by_parts(self, node: Node) -> Parts:
         prim, operands = node.prim, self._operands(node)

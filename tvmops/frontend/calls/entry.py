@@ -103,7 +103,7 @@ def _aliasing(captured: dict[int, int], *arguments: Tensor) -> tuple[int, ...]:
 
 
 def _launch(source: _Source, plan: Plan, inputs: Sequence[str], outputs: Sequence[str]) -> None:
-    if plan.written:
+    if plan.written or plan.has_host_steps:
         source.add(f"[{', '.join(outputs)}] = {source.name(plan.run)}([{', '.join(inputs)}])")
         return
     if plan.workspace_bytes:

@@ -55,10 +55,10 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
             parameters.add(node)
         return node
 
-    outer = building.origin, building.evaluate
+    outer = building.origin, building.evaluate, building.may_raise
     try:
         building.origin = origin = trace.enclosing or Origin(name, user_line())
-        building.evaluate = trace.evaluate
+        building.evaluate, building.may_raise = trace.evaluate, trace.may_raise
         trace.count_op()
         args, kwargs = coerced(function, *tree.mapped(node_for, (args, kwargs)))
         dtype = trace.precision
@@ -73,4 +73,4 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
     except (TypeError, ValueError, IndexError, OverflowError, MemoryError, ZeroDivisionError) as error:
         raise explained(error, name) from None
     finally:
-        building.origin, building.evaluate = outer
+        building.origin, building.evaluate, building.may_raise = outer

@@ -20,6 +20,7 @@ from ..tensors.foreign import bridged
 from ..tensors.sharing import strided_input
 from ..tensors.spec import Spec, spec_of
 from ..tensors.tensor import Tensor, tensor_on, valueless
+from . import handlers
 
 observers: list[Callable[[Trace, Graph, Plan], None]] = []  # told of each plan of a named trace, before it runs
 MAX_OPS = 500_000
@@ -100,7 +101,7 @@ class Trace:
         self.has_initialized = False  # whether an initializer ran, which may have drawn from `np.random`
         self.new_parameters: dict[int, Tensor] = {}  # those that the function made, by id
         self.unsettled: weakref.WeakSet[Variable] = weakref.WeakSet()  # made or assigned since the last value read
-        self._ops = 0
+        self._ops, self._outer_frames = 0, len(handlers.stack())
         self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
         self._constants: weakref.WeakKeyDictionary[Node, Callable[[], Tensor | None]] = weakref.WeakKeyDictionary()
         self._variables: weakref.WeakSet[Variable] = weakref.WeakSet()
@@ -215,6 +216,11 @@ class Trace:
 
     def read(self, tensor: Tensor) -> arrays.Array:
         return self.evaluate(self.node_of(tensor))
+
+    def may_raise(self, node: Node) -> None:
+        """A plan runs after the function has returned, too late for its `except`. There, the value is computed now."""
+        if not self.open_maps and any(map(handlers.may_catch, handlers.stack()[: -self._outer_frames])):
+            self.evaluate(node)
 
     def evaluate(self, node: Node) -> arrays.Array:
         """A node's value. All else that the program still holds is computed with it, so nothing runs twice."""

@@ -82,6 +82,22 @@ def test_stored_composites_keep_their_meaning():
         np.testing.assert_allclose(result.asnumpy(), expected.asnumpy(), 1e-5, 1e-6)
 
 
+def every_host_step(x):
+    """Vectors are left out, since their signs are LAPACK's choice."""
+    a, b = x[:4, :4] + 2 * ops.eye(4), x[:4, 4:]
+    return (
+        *(ops.matrix_solve(a, b), ops.inverse(a), *tvmops.value_and_grad(ops.det)(a), *ops.slogdet(a), ops.lstsq(a, b)),
+        *(ops.cholesky(a), ops.qr(a)[1], ops.svd(a)[0], ops.Eigh(lower=False)(a)[0], ops.eigvals(a)),
+        *(ops.rfft2(x, (4, 7), norm="ortho"), ops.irfft(ops.fft(x), 5, 0)),
+    )
+
+
+def test_stored_host_steps_keep_their_meaning():
+    stored = tvmops.load(HERE / "format2_host_steps.tvmops")(X)
+    for result, expected in zip(stored, tvmops.jit(every_host_step)(Tensor(X)), strict=True):
+        np.testing.assert_allclose(result.asnumpy(), expected.asnumpy(), 1e-5, 1e-6)
+
+
 def test_every_primitive_is_in_some_fixture():
     manifests = (json.loads(zipfile.ZipFile(path).read("manifest.json")) for path in HERE.glob("*.tvmops"))
     names = {node[0] for manifest in manifests for step in manifest["steps"] for node in step.get("nodes", ())}

@@ -170,7 +170,7 @@ ROWS = [
             Sample(T(3, 4, 9), -np.inf, (2, 0), True),
         ],
         errors=[
-            Error(ValueError, "needs singular values", Sample(T(2, 2), 2)),
+            Error(ValueError, "`ord` is 3", Sample(T(2, 2), 3)),
             Error(ValueError, "`ord` is 3", Sample(T(2, 2), 3)),
             Error(ValueError, "is for a matrix", Sample(T(2), "fro")),
         ],

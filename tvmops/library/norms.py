@@ -11,8 +11,9 @@ from ..ir.graph import Node
 from .checks import axis_in, require_choice, require_float, require_least_rank
 from .complex_numbers import complex_abs
 from .composites.norms import moments
+from .factorisations import singular_values
 from .operands import rounded_once
-from .shape import expand_dims
+from .shape import expand_dims, movedim
 
 # Squares of float64 numbers between 1 / _SAFE and _SAFE, and of their differences, can be summed as they are.
 # The factor brings the others into that range, and is a power of two so that it rounds nothing.
@@ -81,10 +82,13 @@ def vector_norm(x: Node, axes: Sequence[int], p: float) -> Node:
 
 
 def matrix_norm(x: Node, axes: Sequence[int], ord: float | str) -> Node:
-    """The norm "fro", 1, -1, inf or -inf of the matrices whose rows and columns lie along the two `axes`."""
-    if ord in (2, -2, "nuc"):
-        raise ValueError(f"the matrix norm {ord!r} needs singular values, which tvmops lacks. Pass 'fro' or one axis.")
-    require_choice("ord", ord, ("fro", 1, -1, math.inf, -math.inf))
+    """A norm of the matrices whose rows and columns lie along the two `axes`. "nuc", 2 and -2 need a host step."""
+    require_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf))
+    if ord in ("nuc", 2, -2):
+        values = singular_values(movedim(x, axes, (-2, -1)))
+        reducer = prims.reduce_sum if ord == "nuc" else largest_magnitude if ord == 2 else prims.reduce_min
+        found = reducer(values, [values.ndim - 1])
+        return prims.reshape(found, [1 if at in axes else size for at, size in enumerate(x.shape)])
     if ord == "fro":
         return vector_norm(x, axes, 2)
     summed, compared = axes if ord in (1, -1) else axes[::-1]

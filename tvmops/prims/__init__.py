@@ -4,6 +4,8 @@ from .complex_parts import *  # noqa: F403
 from .composite import *  # noqa: F403
 from .contract import *  # noqa: F403
 from .elementwise import *  # noqa: F403
+from .factorisations import *  # noqa: F403
+from .fourier import *  # noqa: F403
 from .host import *  # noqa: F403
 from .indexed import *  # noqa: F403
 from .markers import alias as alias
@@ -11,6 +13,7 @@ from .markers import custom_gradient as custom_gradient
 from .markers import stop_gradient as stop_gradient
 from .ordered import *  # noqa: F403
 from .reduce import *  # noqa: F403
+from .solving import *  # noqa: F403
 from .sources import *  # noqa: F403
 from .tuples import *  # noqa: F403
 from .views import *  # noqa: F403

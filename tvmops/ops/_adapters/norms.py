@@ -40,7 +40,7 @@ def norm(
 ) -> Node:
     """A vector norm along one axis, or a matrix norm along two. With no `ord`, the root of the sum of squares.
 
-    A matrix norm's `ord` is "fro", 1, -1, inf or -inf.
+    A matrix norm's `ord` is "fro", "nuc", 1, -1, 2, -2, inf or -inf.
     """
     if not isinstance(ord, int | float | str | None):
         raise TypeError(f"`ord` is {ord!r}. Pass a number, 'fro' or None.")

@@ -43,7 +43,7 @@ def arithmetic(x, y):
 
 def identities(x, y):
     """What a simplifier that knows only exact arithmetic gets wrong."""
-    results = [~(x < y), ~p.equal(x, y), x <= x, x * 0, x + 1 - 1, x + 1 < x, p.maximum(x, 0)]
+    results = [~(x < y), ~p.equal(x, y), x <= x, x * 0, x + 1 - 1, x + 1 < x, p.maximum(x, 0), ~(x < 0)]
     if x.dtype.kind != "b":
         results += p.div(x, 0), p.div(x, 3), p.div(x, x), p.floor_div(x, 7), p.floor_mod(x, 7), p.rem(x, 0)
     if x.dtype.is_float:

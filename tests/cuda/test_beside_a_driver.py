@@ -31,7 +31,8 @@ int cuLaunchKernel() { puts("launched"); fflush(stdout); return 0; }
 """
 
 PROGRAM = """
-import os, threading
+import os, sys, threading
+sys.modules["torch"] = None  # TVM would spend seconds importing it
 import tvm
 from tvm import s_tir, te
 

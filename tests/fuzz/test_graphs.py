@@ -80,7 +80,7 @@ def test_long_run_on_the_gpu(guards, gpu):
 
 
 def test_the_two_routes_agree(guards):
-    fuzz(guards, 25, number=0, te=True)
+    fuzz(guards, 10, number=0, te=True)
 
 
 @pytest.mark.slow

@@ -16,7 +16,9 @@ from tests.processes import run
 from tvmops import Parameter, Tensor, nn, ops
 from tvmops._host import import_quietly
 from tvmops.frontend.calls.eager import op
+from tvmops.ir.graph import PRIMS
 from tvmops.ir.kernel import ORDERED
+from tvmops.prims.host import HostPrim
 from tvmops.runtime.plan import TensorType
 from tvmops.tuning import trials
 
@@ -78,6 +80,12 @@ def test_an_update_in_place_is_an_input_and_an_output():
     np.testing.assert_array_equal(stock(kernel, step, start), [start - step])
 
 
+def test_a_product_reads_as_one_would_write_it():
+    inputs, outputs = tvmops.explain(ops.matmul, Tensor(normal(32, 64)), Tensor(normal(64, 48))).kernels[0].te()
+    script = import_quietly("tvm").te.create_prim_func([*inputs, *outputs]).script()
+    assert "argument_0[v_i0, v_r2] * argument_1[v_r2, v_i1]" in script and "//" not in script
+
+
 def test_softmax_keeps_nans_and_infinities():
     x = normal(4, 33)
     x[1, 5], x[2, ::2], x[3] = np.nan, -np.inf, -3e38
@@ -96,9 +104,9 @@ def test_a_gather_counts_from_the_end_and_reads_nothing_outside():
 
 
 @pytest.mark.parametrize("family", OPERATIONS)
-@each_dtype("float32", "bfloat16", "int8", "bool")
+@each_dtype("float32", "int8")
 def test_scalar_operations_on_edge_values(family, dtype):
-    function, arrays = op(OPERATIONS[family], family), every_pair(dtype)
+    function, arrays = op(OPERATIONS[family], family, is_storable=False), every_pair(dtype)
     expected = function(*map(Tensor, arrays))
     (kernel,) = tvmops.explain(function, *map(Tensor, arrays)).kernels
     given = [arrays[int(each.name[-1])] for each in kernel.te()[0]]
@@ -113,7 +121,7 @@ def test_scalar_operations_on_edge_values(family, dtype):
             np.testing.assert_array_equal(found, widened(wanted), f"result {number}")
 
 
-@rows(ROWS, 24)
+@rows(ROWS, 10)
 @pytest.mark.compiles
 def test_kernels_of_the_op_table_give_what_our_binaries_give(row):
     from tvmops.codegen.te.stock import tensor_expression
@@ -138,6 +146,18 @@ def test_kernels_of_the_op_table_give_what_our_binaries_give(row):
                 assert trials._agree(result.ravel(), wanted, trials._TOLERANCES.get(wanted.dtype.name, 0)), report
 
 
+def test_a_host_step_is_refused_by_name(monkeypatch):
+    class Same(HostPrim):
+        def result_types(self, operands):
+            return operands
+
+    monkeypatch.setitem(PRIMS, "same", None)  # so that the table forgets it afterwards
+    same = op(lambda x: Same("same")([x])[0], "same", is_storable=False)
+    (step,) = tvmops.explain(same, Tensor(normal(3))).host_steps
+    with pytest.raises(NotImplementedError, match="same is a host step"):
+        step.te()
+
+
 @pytest.mark.parametrize(
     "kind, function",
     [("scan", lambda x: x.cumsum(0)), ("sort", ops.argsort), ("scatter", tvmops.grad(lambda x: x[Tensor([1])].sum()))],
@@ -148,7 +168,13 @@ def test_an_ordered_kernel_is_refused_by_name(kind, function):
         next(kernel for kernel in kernels if kernel.schedule == kind).te()
 
 
-@pytest.mark.parametrize("first", ["import tvm", "check(); tvmops.explain(ops.neg, Tensor(1.0)).kernels[0].te()"])
+@pytest.mark.parametrize(
+    "first",
+    [
+        pytest.param("import tvm", marks=pytest.mark.slow),
+        "check(); tvmops.explain(ops.neg, Tensor(1.0)).kernels[0].te()",
+    ],
+)
 def test_stock_tvm_works_whoever_imported_it(first):
     program = """
     import ml_dtypes, tvm

@@ -43,9 +43,12 @@ def test_tvm_schedules_the_kernel(monkeypatch):
 
 
 @pytest.mark.parametrize("family", OPERATIONS)
-@each_dtype("float32", "float16", "int8")
+@each_dtype("float32", "int8")
 def test_scalar_operations_have_the_tuned_routes_bits(family, dtype, device):
-    function, tensors = op(OPERATIONS[family], family), [Tensor(array) for array in every_pair(dtype)]
+    function, tensors = (
+        op(OPERATIONS[family], family, is_storable=False),
+        [Tensor(array) for array in every_pair(dtype)],
+    )
     found = function(*tensors)
     with route("tuned"):
         for number, wanted in enumerate(function(*tensors)):

@@ -51,8 +51,8 @@ class Expression(ABC):
         self.known: dict[int, Callable[[Point], Any]] = {}  # the instructions that have a compute
 
     @abstractmethod
-    def element(self, buffer: int, index: Any) -> Any:
-        """The value at a row-major `index`."""
+    def element(self, buffer: int, index: Any, point: Point) -> Any:
+        """The value at a row-major `index`, which is written in the coordinates of `point`."""
 
     @abstractmethod
     def operation(self, ref: int, point: Point) -> Any:
@@ -84,5 +84,5 @@ class Expression(ABC):
             index = self.value(args[0], point)
             if args[1:]:  # where a condition fails any element will do, and the first one exists
                 index = Select(tirx.all(*(self.within(each, point) for each in args[1:])), index, int64(0))
-            return self.element(attr, index)
+            return self.element(attr, index, point)
         return self.operation(ref, point)

@@ -60,7 +60,7 @@ class OpaqueExpression(Expression):
             )
         return tirx.call_intrin(scalars.memory_type(dtype), OPERATION, self._numbers[key], *(x for x, _ in operands))
 
-    def element(self, buffer: int, index: Any) -> Any:
+    def element(self, buffer: int, index: Any, point: Point) -> Any:
         return self.inputs[buffer](index)
 
     def within(self, ref: int, point: Point) -> Any:

@@ -10,6 +10,7 @@ import struct
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import tvm
 from tvm import te, tirx
 
 from ...ir import dtypes
@@ -23,6 +24,7 @@ from .stock_builder import StockBuilder
 
 _CONSTANTS = ("scalar", "zero")
 _VIEWING = ("select", "and", "copy", "cast")  # what windows and padding put between a product and its operands
+_COMPARING = ("maximum", "minimum", "less", "less_equal", "equal")
 _LONGEST_NARROW_SUM = 1024  # terms; a longer sum of floats runs in float64
 
 
@@ -34,17 +36,13 @@ def tensor_expression(
     return expression.inputs, {store.buffer: expression.output(store) for store in kernel.stores}
 
 
-def _coordinates(flat: Any, extents: Iterable[int]) -> list[Any]:
-    sizes = list(extents)
-    return [flat // int64(math.prod(sizes[axis + 1 :])) % int64(size) for axis, size in enumerate(sizes)]
-
-
 class _StockExpression(Expression):
     """Halves are float32 between the inputs and the outputs, and round after each operation."""
 
     def __init__(self, kernel: Kernel, shapes: Sequence[Sequence[int]], names: Sequence[str]) -> None:
         super().__init__(kernel)
         self._shapes, self._names = [[int64(extent) for extent in shape] for shape in shapes], names
+        self._analyzer = tvm.sym.Analyzer()
         self.inputs = {
             buffer: te.placeholder(self._shapes[buffer], kernel.buffers[buffer].name, names[buffer])
             for buffer in map(kernel.buffer_of, kernel.find("load"))
@@ -65,13 +63,24 @@ class _StockExpression(Expression):
             flat = int64(0)
             for index, extent in zip(indices, shape):
                 flat = flat * extent + index
-            value = self.value(store.values[0], dict(zip(axes, _coordinates(flat, axes.values()))))
+            coordinates = self._unflattened(flat, axes.values(), zip(indices, shape))
+            value = self.value(store.values[0], dict(zip(axes, coordinates)))
             return _as(self.kernel.buffers[store.buffer].name, value)
 
         return te.compute(shape, formula, self._names[store.buffer] + "_new" * (store.buffer in self.inputs))
 
-    def element(self, buffer: int, index: Any) -> Any:
-        element = self.inputs[buffer](*_coordinates(index, map(int, self._shapes[buffer])))
+    def _unflattened(self, flat: Any, shape: Iterable[Any], ranges: Iterable[tuple[Any, Any]]) -> list[Any]:
+        """The coordinates of a row-major position. Knowing its variables' extents, TVM takes most divisions out."""
+        for variable, extent in ranges:
+            if isinstance(variable, tirx.Var):
+                self._analyzer.bind(variable, tvm.ir.Range(int64(0), int64(int(extent))), allow_override=True)
+        sizes = list(map(int, shape))
+        digits = (flat // int64(math.prod(sizes[axis + 1 :])) % int64(size) for axis, size in enumerate(sizes))
+        return list(map(self._analyzer.simplify, digits))
+
+    def element(self, buffer: int, index: Any, point: Point) -> Any:
+        ranges = ((point[axis], extent) for axis, extent in self.kernel.extents(point).items())
+        element = self.inputs[buffer](*self._unflattened(index, self._shapes[buffer], ranges))
         return _as(scalars.register_type(self.kernel.buffers[buffer]), element)
 
     def operation(self, ref: int, point: Point) -> Any:
@@ -95,7 +104,9 @@ class _StockExpression(Expression):
         return made(scalars.compute(op, dtype, *(_val(b, operand) for operand in operands)).expr)
 
     def _is_special(self, constant: Any, user: int) -> bool:
-        return not self.kernel.axes_of[user] or not 0 < abs(getattr(constant, "value", 0)) < math.inf
+        value = getattr(constant, "value", math.nan)
+        is_absorbing = value == 0 and self.kernel.body[user].op not in _COMPARING
+        return is_absorbing or not math.isfinite(value) or not self.kernel.axes_of[user]
 
     def _kept(self, value: Any, point: Point) -> Any:
         """A read of a new compute for `value`, which is written in the variables of `point`."""

@@ -245,10 +245,9 @@ def test_threads_read_views_while_the_base_is_written():
     with ThreadPoolExecutor(2) as pool:
         readers = [pool.submit(read) for _ in range(2)]
         try:
-            for _ in range(300):
+            for step in range(1, 300):
                 x.add_(1)
-                x.sub_(1)
-                latest[0] = x[3], x[..., 5], 0
+                latest[0] = x[3], x[..., 5], step
         finally:
             done.set()
             sys.setswitchinterval(interval)

@@ -28,7 +28,6 @@ from ...runtime.storage import Storage, leased
 from .spec import Spec, spec_of
 
 _BYTES_PER_COPY = 1 << 15  # starting a copy takes as long as moving this many
-_WORTH_FREEING = 1 << 18
 _SPARSE = 8  # a block is given up when what still views it is this many times cheaper to copy
 _OUR_FILES = os.path.dirname(_errors.__file__) + os.sep, "<tvmops"
 _sparse_blocks: set[weakref.ref[_SharedBlock]] = set()
@@ -46,12 +45,13 @@ os.register_at_fork(after_in_child=_renew_lock)
 class _SharedBlock:
     """It lives as long as its windows do."""
 
-    __slots__ = ("owner", "nbytes", "tensors", "cost", "__weakref__")
+    __slots__ = ("owner", "nbytes", "tensors", "cost", "sparse_below", "__weakref__")
 
     def __init__(self, owner: Storage, nbytes: int) -> None:
         self.owner, self.nbytes = owner, nbytes
         self.tensors: dict[int, Callable[[], Any]] = {}  # weak references, by the id of each window
         self.cost = 0  # of a copy for each window, in bytes
+        self.sparse_below = nbytes // _SPARSE
 
     def evict(self, staying: Storage | None = None, may_launch: bool = True) -> None:
         """Give the tensors memory of their own."""
@@ -65,20 +65,19 @@ class _SharedBlock:
 class _Window:
     """The part of a block that one tensor reads. It can be a plan's input."""
 
-    __slots__ = ("block", "address", "spec")
+    __slots__ = ("block", "address", "spec", "cost")
 
     def __init__(self, block: _SharedBlock, address: int, tensor: Any, spec: Spec) -> None:
         self.block, self.address, self.spec = block, address, spec
         block.tensors[id(self)] = weakref.ref(tensor)
-        block.cost += spec.nbytes + _BYTES_PER_COPY
+        self.cost = spec.nbytes + _BYTES_PER_COPY
+        block.cost += self.cost
 
     def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
         block = self.block
         del block.tensors[id(self)]
-        if is_exiting():
-            return
-        block.cost -= self.spec.nbytes + _BYTES_PER_COPY
-        if block.nbytes >= _WORTH_FREEING and block.tensors and block.cost * _SPARSE <= block.nbytes:
+        block.cost -= self.cost
+        if block.cost <= block.sparse_below and block.tensors and not is_exiting():
             _give_up(block, sys._getframe().f_back)
 
 
@@ -189,7 +188,8 @@ def copied(spec: Spec, source: Any) -> Storage:
     return _copying_plan(spec, backend_for(*device, settings.threads), cache.current()).run([source])[0]
 
 
-def _window_of(tensor: Any, spec: Spec) -> _Window:
+def _window_of(tensor: Any, spec: Spec) -> _Window | None:
+    """None if code outside tvmops can change the tensor."""
     storage = tensor._storage
     if spec.strided is not None:
         return storage.span
@@ -197,28 +197,31 @@ def _window_of(tensor: Any, spec: Spec) -> _Window:
         block = _SharedBlock(leased(storage.block, storage.release), spec.nbytes)
         storage.window = _Window(block, storage.address, tensor, spec)
         storage.release, storage.__class__ = id, _Sharing
+        if storage.is_shared:  # asked last, so that a thread that lends it just now is either seen or made to wait
+            storage._make_writable()
+            return None
     return storage.window
 
 
 def share(base: Any, base_spec: Spec, view: Any, offset: int) -> None:
-    """Give `view` the memory of `base` from `offset` bytes on, or a copy if code outside tvmops can change that."""
+    """Give `view` the memory of `base` from `offset` bytes on, or a copy where sharing it is not safe."""
     spec = view._spec
     with _lock:
-        origin = _window_of(base, base_spec)
-        if _sparse_blocks:
-            _give_up_sparse_blocks(sparing=origin.block)
-        if base_spec.strided is not None or not base._storage.is_shared:
-            window = _Window(origin.block, origin.address + offset, view, spec)
+        if (origin := _window_of(base, base_spec)) is not None:
+            block = origin.block
+            window = _Window(block, origin.address + offset, view, spec)
             if spec.strided is None:
                 storage = _Sharing()
                 storage.address = window.address
             else:
                 storage = _Strided()
                 storage.span = window
-            storage.window, storage.block, storage.release = window, origin.block.owner.block, id
+            storage.window, storage.block, storage.release = window, block.owner.block, id
             view._storage = storage
+            if _sparse_blocks:
+                _give_up_sparse_blocks(sparing=block)
             return
-    view._storage = copied(spec, leased((origin.address + offset, origin.block.owner), id))
+    view._storage = copied(spec, leased((base._storage.address + offset, base), id))
     view._spec = spec_of(spec.shape, spec.dtype, spec.memory)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import math
+from ctypes import c_size_t, c_void_p
 
 from ... import _settings
 from ...ir.graph import Shape
@@ -15,7 +16,9 @@ from .spec import Spec, Strided, spec_of
 from .tensor import Tensor
 
 _COPIED_AT_ONCE = 1 << 14  # bytes that the host copies in less time than it takes to share them
-_new, _memmove = object.__new__, ctypes.memmove
+_new = object.__new__
+# It keeps the interpreter's lock, which makes it three times as quick to call as `ctypes.memmove`.
+_memmove = ctypes.PYFUNCTYPE(None, c_void_p, c_void_p, c_size_t)(ctypes.cast(ctypes.memmove, c_void_p).value or 0)
 
 
 class Viewer:

@@ -13,13 +13,13 @@ from ... import _settings, prims
 from ...compiler.targets import current_backend
 from ...frontend.calls.compiled import moved_to_device
 from ...frontend.calls.eager import op
-from ...frontend.tensors import tree
+from ...frontend.tensors import arrays, tree
 from ...frontend.tensors.active import this_thread
 from ...frontend.tensors.chained import Assignment, Step, held_base, link
 from ...frontend.tensors.declarations import Declaration
 from ...frontend.tensors.placement import Placement, indexed, placement_of
 from ...frontend.tensors.spec import Spec
-from ...frontend.tensors.tensor import Tensor
+from ...frontend.tensors.tensor import Tensor, tensor_on
 from ...frontend.tensors.views import viewer_for
 from ...frontend.tracing.coercion import coerced
 from ...frontend.tracing.op import OPS, key_for
@@ -59,6 +59,11 @@ def _prepared(item: Any) -> Any:
     )
 
 
+def _as_data(position: Any) -> Tensor:
+    """A tensor, unlike an array, can move to the device."""
+    return tensor_on(*arrays.copied_in(np.asarray(position, np.int64), dtypes.int64))
+
+
 def _key(x: Tensor, key: Any) -> Any:
     """Outside a trace, positions such as a loop's counter become data too: a plan for each would cost far more."""
     items = tuple(map(_prepared, key)) if isinstance(key, tuple) else (_prepared(key),)
@@ -67,8 +72,8 @@ def _key(x: Tensor, key: Any) -> Any:
     if len(items) == 1 and type(rows := items[0]) is slice and x.ndim:
         moves = type(rows.start) is type(rows.stop) is int and rows.start > _FIXED_POSITIONS and rows.step is None
         if moves and 0 < len(picked := range(len(x))[rows]) <= _MAX_BATCH:
-            return (np.arange(picked.start, picked.stop),)
-    return tuple([np.array(item) if type(item) is int and _FIXED_POSITIONS < item < x.size else item for item in items])
+            return (_as_data(np.arange(picked.start, picked.stop)),)
+    return tuple([_as_data(item) if type(item) is int and _FIXED_POSITIONS < item < x.size else item for item in items])
 
 
 @functools.lru_cache(maxsize=4096)
@@ -149,7 +154,7 @@ _write_through = op(setitem_of_view, "Tensor.__setitem__")
 def _with_positions_as_data(step: Step) -> Step:
     if step[0] != _READ_KEY:
         return step
-    items = (np.array(int(item)) if isinstance(item, int | np.integer) else _prepared(item) for item in step[1][0])
+    items = (_as_data(item) if isinstance(item, int | np.integer) else _prepared(item) for item in step[1][0])
     return _READ_KEY, (tuple(items),), _NO_KEYWORDS, None
 
 

@@ -118,7 +118,7 @@ class _Slice(Prim):
 
 
 class _AsStrided(Prim):
-    """Reads an input that is a view of another tensor. It lies before every source, so it needs no further rules."""
+    """Reads an input that is a view of another tensor. It lies before every source of a gradient."""
 
     kind = Kind.VIEW
 
@@ -132,6 +132,10 @@ class _AsStrided(Prim):
 
     def rebuilt(self, node: Node) -> Node:
         return self(node.inputs[0], node.shape, *node.attrs)
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        (memory,), (strides, start) = node.inputs, node.attrs
+        return self(batch.stacked(memory), (batch.size, *node.shape), (memory.size, *strides), start)
 
 
 class _Pad(Prim):

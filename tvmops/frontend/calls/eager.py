@@ -143,8 +143,11 @@ def op(
                 return result
         return general(args, kwargs)
 
-    run = _linking(call, key_for(function, name), attributes) if name in VIEW_OPS and is_storable else call
-    functools.update_wrapper(run, function, assigned=("__doc__",), updated=())
-    run.__name__ = run.__qualname__ = name
-    run.is_op = True  # type: ignore[attr-defined]
-    return run
+    functools.update_wrapper(call, function, assigned=("__doc__",), updated=())
+    call.__name__ = call.__qualname__ = name
+    call.is_op = True  # type: ignore[attr-defined]
+    if name not in VIEW_OPS or not is_storable:
+        return call
+    linking = functools.wraps(call)(_linking(call, key_for(function, name), attributes))
+    linking.__wrapped__ = function
+    return linking

@@ -220,3 +220,21 @@ def test_a_copied_gradient_follows_its_own_weights():
     twin = copy.deepcopy(outer)
     twin.net.w.set_data(1)
     assert values((outer(Tensor(X)), twin(Tensor(X)))) == values((X * W, X))
+
+
+class Sevenfold(Wrapped):
+    def bprop(self, x, out, dout):
+        return (tree.leaves(dout)[-1] * 7,)
+
+
+@pytest.mark.parametrize("given", [tvmops.int32, tvmops.uint8, tvmops.float32])
+@pytest.mark.parametrize("returned", [tvmops.int32, tvmops.int64, tvmops.float32])
+def test_bprop_serves_any_dtypes(given, returned, mode):
+    def triple(n):
+        return (n * 3).astype(returned)
+
+    own = tvmops.custom_op(triple, gradient=lambda n, out, dout: dout * 7)
+    second = Sevenfold(lambda n: (n > 0, triple(n)))
+    for function in (Sevenfold(triple), own, lambda n: second(n)[1].float()):
+        slopes = grad(function)(Tensor([1, 2], given))
+        assert slopes.tolist() == [7, 7] and slopes.dtype is given

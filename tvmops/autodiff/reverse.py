@@ -97,8 +97,9 @@ def _differentiable(node: Node, active: set[Node]) -> list[bool]:
         return [x in active for x in node.inputs]
     if node.prim is prims.stop_gradient or node.dtype.kind == "b":
         return [False] * len(node.inputs)
-    passes = [x in active and (x.dtype.is_integer or not node.dtype.is_integer) for x in node.inputs]
-    return [False, *passes[1:]] if node.prim is prims.custom_gradient else passes
+    if node.prim is prims.custom_gradient:  # the rule decides, whatever the dtypes
+        return [False, *(x in active for x in node.inputs[1:])]
+    return [x in active and (x.dtype.is_integer or not node.dtype.is_integer) for x in node.inputs]
 
 
 def fitted(part: Node, operand: Node) -> Node:

@@ -1,8 +1,11 @@
+import pickle
+import warnings
+
 import numpy as np
 import pytest
 
 from tests.modes import Wrapped
-from tvmops import Parameter, Tensor, grad, nn, ops, prims, vmap
+from tvmops import Parameter, Tensor, grad, nn, ops, prims, set_seed, value_and_grad, vmap
 from tvmops.ir.graph import PRIMS, Prim
 
 
@@ -136,3 +139,51 @@ def test_python_may_read_what_all_examples_share(mode):
 def test_errors(function, error, match):
     with pytest.raises(error, match=match):
         function(Tensor(normal(2, 3)), Tensor(normal(2, 3)))
+
+
+ONES = np.ones((3, 2, 64), np.float32)
+DRAWS = [ops.dropout, nn.Dropout(p=0.5).set_train(), lambda x: ops.Dropout(0.5, 7)(x)[0], lambda x: ops.randn(x.shape)]
+
+
+def distinct_rows(result):
+    return len(np.unique(result.asnumpy().reshape(-1, 64), axis=0))
+
+
+@pytest.mark.parametrize("draw", DRAWS)
+def test_examples_share_a_draw_with_one_warning_unless_told(draw, mode):
+    def four_calls(**options):
+        mapped = Wrapped(vmap(draw, **options))
+        return [distinct_rows(mapped(Tensor(ONES[:, 0]))) for _ in range(4)]
+
+    with pytest.warns(RuntimeWarning, match='randomness="different"') as caught:
+        assert four_calls() == [1] * 4
+    assert len(caught) == 1
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert four_calls(randomness="same") == [1] * 4
+        assert four_calls(randomness="different") == [3] * 4
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "count"), [("different",) * 2 + (6,), ("same", "different", 2), ("different", "same", 3)]
+)
+def test_nested_maps_each_have_their_randomness(outer, inner, count):
+    assert distinct_rows(vmap(vmap(ops.dropout, randomness=inner), randomness=outer)(Tensor(ONES))) == count
+
+
+def test_different_draws_move_on_obey_the_seed_and_serve_the_gradient(mode):
+    step = Wrapped(vmap(value_and_grad(ops.dropout), randomness="different"))
+    runs = []
+    for _ in range(2):
+        set_seed(1)
+        values, slopes = zip(*(step(Tensor(ONES[:, 0])) for _ in range(4)))
+        runs.append(ops.stack(values).tolist())
+        assert ops.stack(slopes).tolist() == runs[-1] and distinct_rows(ops.stack(values)) == 12
+    assert runs[0] == runs[1]
+
+
+def test_randomness_is_checked_and_pickled():
+    with pytest.raises(ValueError, match="`randomness` is 'each'"):
+        vmap(ops.dropout, randomness="each")
+    twin = pickle.loads(pickle.dumps(vmap(ops.dropout, randomness="different")))
+    assert distinct_rows(twin(Tensor(ONES[:, 0]))) == 3

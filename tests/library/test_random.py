@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 import tvmops
+from tests import processes
 from tests.modes import Wrapped
 from tvmops import Tensor, nn, ops
 
@@ -60,3 +61,31 @@ def test_the_gradient_uses_the_mask_of_the_forward_pass(mode):
     step = Wrapped(tvmops.value_and_grad(ops.dropout))
     (first, slope), (second, _) = step(ones), step(ones)
     assert first.tolist() == slope.tolist() != second.tolist()
+
+
+FORKS = """
+import os
+
+dropout = tvmops.jit(nn.Dropout(p=0.5).set_train())
+
+def draws():
+    made = ops.rand(4), dropout(ops.ones(64)), nn.Dense(4, 4).weight, ops.rand(4, seed=5)
+    return [hash(each.asnumpy().tobytes()) for each in made]
+
+def in_a_child():
+    read, write = os.pipe()
+    if not os.fork():
+        os.write(write, np.array(draws()).tobytes())
+        os._exit(0)
+    os.close(write)
+    return np.frombuffer(os.read(read, 32), np.int64)
+
+for seed in (lambda n: None), np.random.seed, tvmops.set_seed:
+    seed(1)
+    draws()
+    print(*(len(set(each)) for each in zip(in_a_child(), in_a_child(), draws())))
+"""
+
+
+def test_forked_children_draw_their_own_values_unless_there_is_a_seed():
+    assert processes.run(FORKS).splitlines() == ["3 3 3 1", "3 3 1 1", "1 1 1 1"]

@@ -13,6 +13,7 @@ from ..frontend.tensors import filling
 from ..frontend.tensors.arrays import Array
 from ..frontend.tensors.filling import Initializer
 from ..frontend.tensors.tensor import Tensor
+from ..frontend.tracing.seeds import host_generator
 from ..ir import dtypes
 from ..library.checks import require_choice
 
@@ -55,10 +56,6 @@ def initializer(init: Any, shape: Any = None, dtype: Any = dtypes.float32) -> Te
         raise explained(error, "initializer") from None
 
 
-def _generator() -> np.random.Generator:
-    return np.random.default_rng(np.random.randint(2**32, size=4, dtype=np.uint32))
-
-
 def _drawn_dtype(arr: Array) -> Any:
     return np.float64 if arr.dtype == np.float64 else np.float32
 
@@ -70,11 +67,11 @@ def _require_deviation(sigma: float) -> None:
 
 def _fill_normal(arr: Array, sigma: float, mean: float = 0) -> None:
     _require_deviation(sigma)
-    arr[...] = _generator().standard_normal(arr.shape, _drawn_dtype(arr)) * sigma + mean
+    arr[...] = host_generator().standard_normal(arr.shape, _drawn_dtype(arr)) * sigma + mean
 
 
 def _fill_uniform(arr: Array, bound: float) -> None:
-    arr[...] = (_generator().random(arr.shape, _drawn_dtype(arr)) * 2 - 1) * bound
+    arr[...] = (host_generator().random(arr.shape, _drawn_dtype(arr)) * 2 - 1) * bound
 
 
 def _fill_truncated(arr: Array, sigma: float, mean: float, low: float, high: float) -> None:
@@ -84,7 +81,7 @@ def _fill_truncated(arr: Array, sigma: float, mean: float, low: float, high: flo
     if sigma == 0:
         arr[...] = min(max(mean, low), high)
         return
-    generator, values, missing = _generator(), np.empty(arr.size), np.arange(arr.size)
+    generator, values, missing = host_generator(), np.empty(arr.size), np.arange(arr.size)
     while missing.size:
         drawn, accepted = _proposal(generator, missing.size, (low - mean) / sigma, (high - mean) / sigma)
         values[missing] = drawn
@@ -207,7 +204,7 @@ class Sparse(Initializer):
     def _initialize(self, arr: Array) -> None:
         _require_rank(arr, [2], "2")
         _fill_normal(arr, self.sigma)
-        arr[np.argsort(_generator().random(arr.shape), 0) < math.ceil(self.sparsity * len(arr))] = 0
+        arr[np.argsort(host_generator().random(arr.shape), 0) < math.ceil(self.sparsity * len(arr))] = 0
 
 
 class Orthogonal(Initializer):
@@ -218,7 +215,7 @@ class Orthogonal(Initializer):
 
     def _initialize(self, arr: Array) -> None:
         rows, columns = len(arr), int(_fan(arr, "fan_in"))
-        basis, triangle = np.linalg.qr(_generator().standard_normal((max(rows, columns), min(rows, columns))))
+        basis, triangle = np.linalg.qr(host_generator().standard_normal((max(rows, columns), min(rows, columns))))
         basis *= np.copysign(self.gain, triangle.diagonal())  # QR's own choice of signs is biased
         arr[...] = (basis.T if rows < columns else basis).reshape(arr.shape)
 

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Callable
+from contextvars import ContextVar
 
 import numpy as np
 
 from ..._errors import explained
 from ..tensors.active import recording
-from ..tensors.arrays import Array
+from ..tensors.arrays import Array, copied_in
 from ..tensors.parameter import Parameter
+from ..tensors.tensor import Tensor
 
 _global_seed: int | None = None
 _states: dict[int | None, Parameter] = {}  # by an op's own seed
+_fork_entropy: list[int] = []
+# For each `vmap` that is being traced, outermost first: gives the state that one example draws from.
+open_maps: ContextVar[tuple[Callable[[Tensor, str], Tensor], ...]] = ContextVar("open_maps", default=())
 
 
 def set_seed(seed: int) -> None:
@@ -55,3 +61,27 @@ def shared_state(own_seed: int | None, op: str) -> Parameter:
             state = Parameter(first_state(_global_seed, own_seed), "generator", requires_grad=False)
         _states.setdefault(own_seed, state)
     return _states[own_seed]
+
+
+def for_this_example(state: Tensor, op: str) -> Tensor:
+    """What `op` draws from in the place of `state`. Outside `vmap` it is `state`."""
+    for split in open_maps.get():
+        state = split(state, op)
+    return state
+
+
+def host_generator() -> np.random.Generator:
+    """For initializers. It follows `np.random`, and in a forked child also chance, unless that has been seeded."""
+    words = np.random.randint(2**32, size=4, dtype=np.uint32)
+    source = np.random.get_bit_generator()
+    is_unseeded = isinstance(source, np.random.MT19937) and source.seed_seq is not None  # `seed` drops the sequence
+    return np.random.default_rng([*words, *_fork_entropy] if is_unseeded else words)
+
+
+def _leave_the_parents_sequence() -> None:
+    _fork_entropy[:] = [int(first_state())]
+    if _global_seed is None and (state := _states.get(None)) is not None:
+        state._spec, state._storage = copied_in(first_state(), state.dtype)  # the old one may lie on the parent's GPU
+
+
+os.register_at_fork(after_in_child=_leave_the_parents_sequence)

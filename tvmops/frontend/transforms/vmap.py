@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import functools
+import warnings
+import weakref
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ... import prims
@@ -11,11 +14,14 @@ from ..._errors import user_line
 from ...autodiff.batching import Batching
 from ...ir import dtypes
 from ...ir.graph import Node, Origin, as_origin
+from ...library.generator import Generator
+from ..calls.eager import op
 from ..calls.one_graph import Transformed
 from ..cells.cell import Cell
 from ..tensors import tree
 from ..tensors.active import this_thread
 from ..tensors.tensor import Tensor
+from ..tracing import seeds
 from ..tracing.trace import Trace, Variable
 from .gradient import checking
 
@@ -26,40 +32,98 @@ class _AxesError(ValueError, RuntimeError):
     """MindSpore raises RuntimeError for these."""
 
 
-def vmap(fn: Callable[..., Any], in_axes: Axes = 0, out_axes: Axes = 0) -> Callable[..., Any]:
-    """A function that applies `fn` to each slice of its arguments along `in_axes`, and stacks along `out_axes`.
+def vmap(
+    fn: Callable[..., Any], in_axes: Axes = 0, out_axes: Axes = 0, *, randomness: str | None = None
+) -> Callable[..., Any]:
+    """Make a function for a batch from a function for one example. It is traced once, and runs as batched kernels.
 
-    An axis is an int, None for a value that all examples share, or a tuple with an entry for each argument or result.
-    Given a CellList of like Cells, it applies each Cell to its own example.
+    With the default axes, `vmap(fn)(xs, ys)` gives what `ops.stack([fn(x, y) for x, y in zip(xs, ys)])` would.
+
+    Args:
+        fn: A function or a Cell. Given a CellList of like Cells, each Cell gets its own example.
+        in_axes: The axis of the arguments along which the examples lie. It is an int, None for a value that all
+            examples share, or a tuple with an entry for each positional argument. Keyword arguments are shared.
+        out_axes: The axis along which the results are stacked, in the same form.
+        randomness: What random ops and dropout draw. With "different", each example gets values of its own. With
+            "same", all get the same ones. None is "same" with a warning.
+
+    Returns:
+        A function with the arguments and results of `fn`, each mapped one with one more axis.
+
+    Example:
+        >>> from tvmops import Tensor, vmap
+        >>> rows, weights = Tensor([[1.0, 2.0], [3.0, 4.0]]), Tensor([10.0, 1.0])
+        >>> vmap(lambda row, weights: (row * weights).sum(), in_axes=(0, None))(rows, weights).tolist()
+        [12.0, 34.0]
     """
     with checking("vmap", fn):
         for name, axes in (("in_axes", in_axes), ("out_axes", out_axes)):
             if any(axis is not None and type(axis) is not int for axis in tree.leaves(axes)):
                 raise TypeError(f"`{name}` is {axes!r}. Pass an int, None, or a tuple of those.")
-    return Transformed(functools.partial(_mapped, in_axes, out_axes), fn, "vmap")
+        if randomness not in (None, "same", "different"):
+            raise ValueError(f'`randomness` is {randomness!r}. Pass "different" or "same".')
+    return Transformed(_Map(in_axes, out_axes, randomness), fn, "vmap")
+
+
+@dataclass(frozen=True, eq=False)
+class _Map:
+    in_axes: Axes
+    out_axes: Axes
+    randomness: str | None = None
+
+    def __call__(self, fn: Any, /, *args: Any, **kwargs: Any) -> Any:
+        assert this_thread.trace is not None
+        mapping, origin, out_axes = _Mapping(this_thread.trace), Origin("vmap", user_line()), self.out_axes
+        with checking("vmap", fn), as_origin(origin):
+            pairs = _paired(args, self.in_axes, "in_axes")
+            examples = tree.refilled(args, object, [mapping.example(*pair) for pair in pairs])
+            if isinstance(fn, Cell) and type(fn).construct is Cell.construct and hasattr(fn, "__iter__"):
+                fn = mapping.stack_cells(list(fn))
+            batch = mapping.batch()
+        mapping.trace.open_transforms += 1
+        mapping.trace.open_maps += 1
+        outer_maps = seeds.open_maps.set((*seeds.open_maps.get(), functools.partial(self._state_for, mapping)))
+        try:
+            result = fn(*examples, **kwargs)
+        finally:
+            seeds.open_maps.reset(outer_maps)
+            mapping.trace.open_transforms -= 1
+            mapping.trace.open_maps -= 1
+        with checking("vmap", fn), as_origin(origin):
+            if not isinstance(result, tuple | list) and isinstance(out_axes, tuple | list) and len(out_axes) == 1:
+                out_axes = out_axes[0]
+            stacked = [mapping.result(batch, *pair) for pair in _paired(result, out_axes, "out_axes")]
+            mapping.write_back(batch)
+        return tree.refilled(result, object, stacked)
+
+    def _state_for(self, mapping: _Mapping, state: Tensor, name: str) -> Tensor:
+        if this_thread.trace is not mapping.trace:
+            return state
+        if self.randomness == "different":
+            return _split(state, mapping.trace.tensor_for(mapping.number))
+        if self.randomness is None and self not in _have_warned:
+            _have_warned.add(self)
+            message = (
+                f'vmap: {name} draws the same values for every example. Pass `randomness="different"` to give each '
+                'its own, or `randomness="same"` if that is meant.'
+            )
+            warnings.warn_explicit(message, RuntimeWarning, *user_line(), registry=_warnings_shown)
+        return state
 
 
 def _mapped(in_axes: Axes, out_axes: Axes, fn: Any, /, *args: Any, **kwargs: Any) -> Any:
-    assert this_thread.trace is not None
-    mapping, origin = _Mapping(this_thread.trace), Origin("vmap", user_line())
-    with checking("vmap", fn), as_origin(origin):
-        examples = tree.refilled(args, object, [mapping.example(*pair) for pair in _paired(args, in_axes, "in_axes")])
-        if isinstance(fn, Cell) and type(fn).construct is Cell.construct and hasattr(fn, "__iter__"):
-            fn = mapping.stack_cells(list(fn))
-        batch = mapping.batch()
-    mapping.trace.open_transforms += 1
-    mapping.trace.open_maps += 1
-    try:
-        result = fn(*examples, **kwargs)
-    finally:
-        mapping.trace.open_transforms -= 1
-        mapping.trace.open_maps -= 1
-    with checking("vmap", fn), as_origin(origin):
-        if not isinstance(result, tuple | list) and isinstance(out_axes, tuple | list) and len(out_axes) == 1:
-            out_axes = out_axes[0]
-        stacked = [mapping.result(batch, *pair) for pair in _paired(result, out_axes, "out_axes")]
-        mapping.write_back(batch)
-    return tree.refilled(result, object, stacked)
+    """Pickles from version 0.1 name this."""
+    return _Map(in_axes, out_axes)(fn, *args, **kwargs)
+
+
+def _state_of_example(state: Node, number: Node) -> Node:
+    """One draw from `state` seeds the sequences of all examples."""
+    return Generator(state, ()).below(1 << 64) + prims.cast(number, dtypes.uint64)
+
+
+_split = op(_state_of_example, "vmap", is_storable=False)
+_have_warned: weakref.WeakSet[_Map] = weakref.WeakSet()
+_warnings_shown: dict[Any, Any] = {}  # lets Python's filters see a line that makes its `vmap` anew on each call
 
 
 def _paired(value: Any, axes: Axes, name: str) -> Iterator[tuple[Any, int | None]]:
@@ -88,6 +152,8 @@ def _checked_axis(axis: int, x: Node, name: str) -> int:
 
 class _Mapping:
     """The tensors that one call maps over."""
+
+    number: Node  # of the example, once there is a `batch`
 
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
@@ -134,6 +200,7 @@ class _Mapping:
             raise _AxesError("`in_axes` maps no Tensor. Give at least one an axis.")
         if len(sizes) > 1:
             raise _AxesError(f"the mapped axes have the sizes {sizes}. Make them equal, or pass None for some.")
+        self.number = self._placeholder(prims.iota((sizes[0],), 0))
         return Batching(sizes[0], self._sources)
 
     def result(self, batch: Batching, leaf: Any, axis: int | None) -> Any:

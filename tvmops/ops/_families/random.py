@@ -38,7 +38,7 @@ class _Random(Primitive):
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
         state = seeds.shared_state(None, self.name) if self._state is None else self._state
-        return self._draw(state, *inputs, **kwargs)
+        return self._draw(seeds.for_this_example(state, self.name), *inputs, **kwargs)
 
 
 class StandardNormal(_Random, function=adapters.standard_normal):
@@ -92,7 +92,7 @@ def _drawing(library_function: Callable[..., Any], seed_at: int | None = None, n
     def call(*args: Any, seed: int | None = None, **kwargs: Any) -> Any:
         if seed_at is not None and len(args) == seed_at + 1:
             args, seed = args[:-1], args[-1]
-        return run(seeds.shared_state(seed, name), *args, **kwargs)
+        return run(seeds.for_this_example(seeds.shared_state(seed, name), name), *args, **kwargs)
 
     call.__name__ = call.__qualname__ = name
     call.__doc__ = library_function.__doc__

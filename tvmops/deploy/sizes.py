@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from .steps import ARITHMETIC, COMPARISONS
 from .values import Reference
 
-if TYPE_CHECKING:
-    from .recorder import OpRecorder
+
+class SizeRecorder(Protocol):
+    def compute(self, function: str, *operands: Any) -> Any:
+        """Record one of `steps.NUMBER_FUNCTIONS`, and give its result as a Size."""
+
+    def require(self, size: Size) -> Any:
+        """Record that the size must always be what it is now, and give that."""
 
 
 class Size:
@@ -20,7 +25,7 @@ class Size:
     __slots__ = ("recorder", "value", "reference")
     __array_ufunc__ = None  # NumPy's scalars then leave arithmetic to us
 
-    def __init__(self, recorder: OpRecorder, value: Any, reference: Reference) -> None:
+    def __init__(self, recorder: SizeRecorder, value: Any, reference: Reference) -> None:
         self.recorder, self.value, self.reference = recorder, value, reference
 
     @property  # type: ignore[misc]

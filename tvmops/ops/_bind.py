@@ -19,6 +19,7 @@ from ._attributes import check_attribute, respelled_attributes
 F = TypeVar("F", bound=Callable[..., Any])
 REQUIRED: Any = inspect.Parameter.empty
 METHODS: dict[str, Any] = {}  # what the families add to Tensor
+PRIMITIVES: dict[str, dict[str, Any]] = {"operations": {}, "grad": {}, "inner": {}}  # theirs, by `Primitive._group`
 
 
 class Primitive:
@@ -61,8 +62,6 @@ class Primitive:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """As in MindSpore, a primitive that defines no call runs the built-in one of its name, with its attributes."""
-        from ._families import PRIMITIVES
-
         kind = next((group[self.name] for group in PRIMITIVES.values() if self.name in group), None)
         if kind is None:
             raise explained(NotImplementedError("no built-in op has this name. Define `__call__`."), self.name)

@@ -7,14 +7,14 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from .system import usable_cores
+
 _MAX_WORKERS = 8  # writing the TIR holds the GIL, which caps the gain
 _WORTH_SHOWING = 8
 
 
 def build_all(keys: Sequence[str], build: Callable[[str], bytes]) -> Iterator[tuple[str, bytes]]:
     """Each key with its binary, with a progress bar on a terminal. The caller holds `toolchain_lock`."""
-    from .cpu import usable_cores
-
     importlib.import_module("..codegen", __package__)  # here, since importing TVM needs the lock
     workers = min(len(keys), usable_cores(), _MAX_WORKERS)
     pool = ThreadPoolExecutor(workers, thread_name_prefix="tvmops-compile")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import math
 import os
 import platform
 from collections.abc import Sequence
@@ -19,7 +18,7 @@ from ..ir.machine import ISAS, Cpu, Isa
 from . import cache
 from .device import Device, Executable, Step
 from .loader import load_object
-from .system import read
+from .system import read, usable_cores
 
 _CLAIMS_PER_THREAD = 8  # a thread takes its tasks in this many goes, which leaves others something to take over
 
@@ -57,13 +56,6 @@ def _cache_sizes() -> list[int]:
         if level in ("1", "2", "3") and size.isdecimal() and read(folder / "type") != "Instruction":
             sizes[int(level) - 1] = int(size) << 10
     return sizes
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on, within its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quota, _, period = read("/sys/fs/cgroup/cpu.max").partition(" ")
-    return min(cores, math.ceil(int(quota) / int(period))) if quota.isdecimal() and period.isdecimal() else cores
 
 
 def _share_of_cores() -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from pathlib import Path
 
@@ -27,3 +28,10 @@ def available_bytes() -> float:
     available = math.inf if free is None else (free + swap) * 1024
     limit, used = read("/sys/fs/cgroup/memory.max"), _field(read("/sys/fs/cgroup/memory.stat"), "anon")
     return min(available, int(limit) - used + swap * 1024) if limit.isdecimal() and used is not None else available
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, within its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quota, _, period = read("/sys/fs/cgroup/cpu.max").partition(" ")
+    return min(cores, math.ceil(int(quota) / int(period))) if quota.isdecimal() and period.isdecimal() else cores

@@ -121,7 +121,7 @@ def _state_of_example(state: Node, number: Node) -> Node:
     return Generator(state, ()).below(1 << 64) + prims.cast(number, dtypes.uint64)
 
 
-_split = op(_state_of_example, "vmap", is_storable=False)
+_split = op(_state_of_example, "vmap")
 _have_warned: weakref.WeakSet[_Map] = weakref.WeakSet()
 _warnings_shown: dict[Any, Any] = {}  # lets Python's filters see a line that makes its `vmap` anew on each call
 

@@ -9,9 +9,8 @@ from typing import Any
 
 from ..._exports import define
 from ...frontend.tensors.tensor import Tensor
-from .._bind import Primitive
+from .._bind import PRIMITIVES, Primitive
 
-PRIMITIVES: dict[str, dict[str, Any]] = {"operations": {}, "grad": {}, "inner": {}}
 FUNCTIONS: dict[str, Any] = {}
 
 for _module in pkgutil.iter_modules(__path__):

@@ -119,6 +119,7 @@ PROGRAMS = {
     "helper module": (lambda v: helpers.shifted(v), V),
     "captured table": (lambda i, v: (TABLE[i], TABLE.dot(v), TABLE[v > 0].sum(), TABLE.max()), INTS, V),
     **({"np.ndarray": (uninitialised, V)} if sys.version_info >= (3, 11) else {}),
+    "clipped selection": (lambda x: np.round(np.clip(x[x > 0], 0.5, 1), 1).sum(), X),
     "big-endian": (lambda x: np.add(x, 1, out=x).sum(), X.astype(">f8")),
     "empty": (lambda x: (x[x > 0].sum(), np.cumsum(x, 0), x.T @ x), X[:0]),
 }

@@ -18,7 +18,7 @@ from . import views
 from .aliasing import READ_ONLY
 from .array import TracedArray, asarray, compute
 from .dispatch import implements, operand, stored
-from .rehearsal import conformed, rehearsed
+from .rehearsal import conformed, rehearsed, rehearsed_pointwise
 
 
 def weak(value: Any) -> Any:
@@ -61,7 +61,8 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
 @implements()
 def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: Any = None, max: Any = None) -> Any:
     a, low, high = asarray(a), weak(min if a_min is None else a_min), weak(max if a_max is None else a_max)
-    result = a.astype(rehearsed(np.clip, a, low, high).dtype)[()]
+    result = a.astype(rehearsed_pointwise(np.clip, a, low, high).dtype)
+    result = result if result.ndim else result[()]
     if a.dtype.kind in "iu":  # a Python int that cannot bind need not fit
         low = None if type(low) is int and low <= np.iinfo(a.dtype).min else low
         high = None if type(high) is int and high >= np.iinfo(a.dtype).max else high
@@ -72,7 +73,7 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: 
 
 @implements("round", "around")
 def round_to(a: TracedArray, decimals: int = 0) -> Any:
-    like = rehearsed(np.round, a, decimals)
+    like = rehearsed_pointwise(np.round, a, decimals)
     if a.dtype.kind == "c":
         return compute(complex_numbers.make_complex, np.round(a.real, decimals), np.round(a.imag, decimals))
     if a.dtype.kind in "iu" and decimals >= 0:

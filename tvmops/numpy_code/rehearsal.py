@@ -27,6 +27,15 @@ def rehearsed(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
 
 
+def rehearsed_pointwise(function: Callable[..., Any], *args: Any) -> Any:
+    """The same with one element for each. It asks for no size, so `x[mask]` need not be gathered."""
+
+    def element(array: TracedArray) -> Any:
+        return array.dtype.type(1) if array.is_scalar else np.ones((1,) * array.ndim, array.dtype)
+
+    return rehearsed(function, *(element(each) if type(each) is TracedArray else each for each in args))
+
+
 def conformed(result: Any, like: Any) -> Any:
     """`result` in the dtype of a rehearsal's, and as a scalar if that is one."""
     result = result.astype(like.dtype, copy=False)

@@ -42,6 +42,9 @@ def _call(
     if ufunc.__name__ not in UFUNCS:
         raise lacking()
     targets = out or ()
+    for target in targets:
+        if type(target) is TracedArray:
+            target.require_writable()
     is_plain = where is True and ufunc.nout == 1 and all(map(masks.picked_by, targets))
     if is_plain and (picked := masks.shared_by(ufunc, (*inputs, *targets))):
         sources = tuple(map(masks.source_of, targets))

@@ -15,6 +15,7 @@ from tests.numpy_values import DTYPES, edge_values
 SHAPES = [(), (0,), (1,), (3,), (3,), (5,), (19,), (3, 3), (3, 5), (3, 5), (5, 3), (1, 5), (3, 1), (0, 3), (2, 3, 5)]
 WEIGHTED_DTYPES = [*DTYPES, "i8", "f4", "f8", "f8"]
 NUMBERS = ["0", "1", "2", "3", "-1", "-7", "200", "2**40", "True", "0.5", "-2.5", "0.1", "1j", "np.nan", "np.inf"]
+CONSTANTS = ["np.int8(-3)", "np.uint64(2)", "np.float32(1.5)", "np.True_", "[2]", "np.array(0.25)"]
 LAYOUTS = {
     "C": lambda array: array,
     "F": lambda array: array.copy("F"),
@@ -193,9 +194,10 @@ class Blanks:
         """Any operand that does."""
         if self._random.random() < 0.6:
             return self.y()
-        if self._random.random() < 0.7:
+        if self._random.random() < 0.6:
             return self.number()
-        self.operands.append(text := self._pick(["np.int8(-3)", "np.uint64(2)", "np.float32(1.5)", "[2]", "np.True_"]))
+        counted = f"np.arange({(1, *self._shape)[-1]}, dtype={self._pick(['u1', 'i8', 'f4'])!r})"
+        self.operands.append(text := self._pick([*CONSTANTS, counted, counted]))
         return text
 
     def number(self):

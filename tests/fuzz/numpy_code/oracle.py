@@ -111,9 +111,21 @@ def is_refused(program, error):
     return bool(is_complex and any(REAL_ONLY.search(each.source) for each in program.statements))
 
 
+def may_go_unnoticed(error, program, operands):
+    failed = program.statements[len(operands) - 1]
+    if isinstance(error, OverflowError):  # of a NumPy scalar that does not fit the element that it is assigned to
+        return not {*NUMBERS} & {*failed.operands}
+    # An index is checked by the kernel that uses it, and what is empty or overwritten needs none.
+    is_empty = "2:2" in failed.source or not all(each.size for each in operands[-1])
+    is_overwritten = failed.kind is Kind.WRITE and failed is not program.statements[-1]
+    return isinstance(error, IndexError) and "out of bounds" in str(error) and (is_empty or is_overwritten)
+
+
 def are_alike(actual, expected):
     if isinstance(expected, Exception) and INCIDENTAL.search(str(expected)):
         return isinstance(actual, Exception)
+    if isinstance(actual, TypeError) and "out of bounds for axis" in str(expected):
+        return "Cannot cast" in str(actual)  # a second fault of `a[i] += b`, which tracing meets first
     return any(isinstance(actual, kind) and isinstance(expected, kind) for kind in ERRORS)
 
 
@@ -124,8 +136,8 @@ def check_case(program, number, function, jitted):
     if UNCHECKED.search(numpy_warnings + (str(expected) if isinstance(expected, Exception) else "")):
         return False
     operands = operands_by_statement(program, number)
-    if isinstance(expected, OverflowError) and not {*NUMBERS} & {*program.statements[len(operands) - 1].operands}:
-        return False  # a NumPy scalar that does not fit the element that it is assigned to
+    if isinstance(expected, Exception) and may_go_unnoticed(expected, program, operands):
+        return False
     actual, our_warnings = outcome(jitted, ours)
     assert "jit:" not in our_warnings or ".at(" in str(program), our_warnings  # NumPy runs an `at` that casts
     if is_refused(program, actual):

@@ -72,7 +72,7 @@ _TEXTS = {
         k = $w != 0; $it[k] = $it[k][::-1]
         $w[0], $it[-1] = $it[-1], $it[0]
         $w.fill($number)
-        $w.flat[{::2|1:4|0|[0, -1]}] = {$number|$v}
+        $w.flat[{::2|1:4|0|[0, -1]}] = {$number|$fresh}
         $w.{real|imag} = $z
         $w.shape = $shape
         np.{add|subtract|equal|bitwise_xor}($w, $z, out={$it|$it[::-1]|$same}$where{|, casting='unsafe'})
@@ -208,7 +208,7 @@ _TEXTS = {
         np.interp($x, {[-1, 0, 2]|np.sort($triple)}, $triple{|, -7, 7})
         np.linspace($x, $z, {0|1|4}, $bool, $bool)
         np.bincount($counts_of_v, $same)
-        np.histogram($x, {3|4, (-2, 2)|[-1, 0, 0.5, 3]}{|, density=True|, weights=$same})
+        np.histogram($x, {3|4, (-2, 2)|[-1, 0, 0.5, 3]}{|, density=True|, weights=$mask * 1.5|, weights=$mask + 1})
         np.sinc($x)
     """,
     Kind.QUADRATIC: """

@@ -7,6 +7,7 @@ are not counted, and nor are inputs for which nothing is promised (`oracle.UNCHE
 
 import itertools
 import os
+import random
 import re
 
 import numpy as np
@@ -29,13 +30,15 @@ HOST_STEPS = "numpy.linalg", "numpy.fft"  # NumPy itself computes these, but for
 SEEDS = st.integers(0, 2**32)
 
 
-def steps(*kinds, least=0, most):
-    templates = st.sampled_from([each for each in TEMPLATES if each.kind in kinds])
-    return st.lists(st.tuples(templates, SEEDS), min_size=least, max_size=most)
+def programs(generator):
+    """Views come first and a write next, so that the calls which follow read memory that is shared and has changed."""
 
+    def steps(*kinds, least=0, most):
+        templates = [each for each in TEMPLATES if each.kind in kinds]
+        generator.shuffle(templates)  # Hypothesis favours the first few
+        return st.lists(st.tuples(st.sampled_from(templates), SEEDS), min_size=least, max_size=most)
 
-# Views come first and writes next, so that the calls which follow read memory that is shared and has changed.
-PROGRAMS = st.tuples(SEEDS, steps(Kind.VIEW, most=2), steps(Kind.WRITE, most=1), steps(*Kind, least=2, most=2))
+    return st.tuples(SEEDS, steps(Kind.VIEW, most=2), steps(Kind.WRITE, most=1), steps(*Kind, least=2, most=2))
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +50,7 @@ def fuzz(cases, number, shrink=True):
     """Runs until so many cases have been compared, and gives their count for each program."""
     counts = {}
 
-    @settings(
+    options = settings(
         max_examples=20,
         deadline=None,
         database=None,
@@ -55,7 +58,7 @@ def fuzz(cases, number, shrink=True):
         suppress_health_check=list(HealthCheck),
         report_multiple_bugs=False,
     )
-    @given(PROGRAMS)
+
     def run(drawn):
         drawer = Drawer(drawn[0])
         for template, template_seed in itertools.chain(*drawn[1:]):
@@ -65,7 +68,8 @@ def fuzz(cases, number, shrink=True):
                 counts[key] = oracle.check(program, input_sets)
 
     while sum(counts.values()) < cases:
-        seed(f"{number} {len(counts)}")(run)()
+        batch = f"{number} {len(counts)}"
+        seed(batch)(options(given(programs(random.Random(batch)))(run)))()
     return counts
 
 

@@ -33,6 +33,10 @@ class SourceLine(NamedTuple):
         return f"{self.file}:{self.number}" + (f": {text}" if text else "")
 
 
+class CallingLine(SourceLine):
+    """The line that first made a compiled call. Other lines make it later, so an error looks for its own."""
+
+
 def is_users(frame: FrameType) -> bool:
     return not frame.f_code.co_filename.startswith(_NOT_THE_USERS)
 
@@ -48,7 +52,8 @@ def user_line() -> SourceLine:
 def explained(error: Exception, op: str, line: SourceLine | None = None) -> Exception:
     """Rewrite `error` in place to start with the op and end with the user's line; the innermost op wins."""
     if not getattr(error, _EXPLAINED, False) and len(error.args) == 1:
-        error.args = (f"{op}: {error.args[0]}\n  at {line or user_line()}",)
+        line = user_line() if line is None or isinstance(line, CallingLine) else line
+        error.args = (f"{op}: {error.args[0]}\n  at {line}",)
         setattr(error, _EXPLAINED, True)
     return error
 

@@ -137,7 +137,7 @@ def test_untraceable_code_is_right_and_names_its_line():
 @pytest.mark.parametrize(
     "text, kind, message",
     [
-        ("np.linalg.svd(x)", NotImplementedError, "np.linalg.svd: jit cannot trace this"),
+        ("np.polydiv(v, v)", NotImplementedError, "np.polydiv: jit cannot trace this"),
         ("special.j0(x)", NotImplementedError, "j0: jit cannot"),
         ("x.byteswap()", NotImplementedError, "ndarray.byteswap: jit cannot"),
         ("x + x.T", ValueError, "np.add: shapes .* do not broadcast"),

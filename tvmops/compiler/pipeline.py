@@ -51,6 +51,6 @@ def structure_of(graph: Graph, fuse: bool) -> Hashable:
         parts += prim, node.attrs, node.shape, node.dtype, origin.op, fuse or ops.setdefault(origin, len(ops))
         parts += [numbers[operand] for operand in node.inputs]
         if prim.kind is Kind.HOST:
-            parts.append(origin.line)
+            parts += origin.line, type(origin.line)
     results = (tuple([numbers[node] for node in nodes]) for nodes in (graph.outputs, *graph.writes))
     return *parts, *results

@@ -4,8 +4,13 @@
 from . import (  # noqa: F401
     composed,
     creation,
+    factorisations,
+    fourier,
     joining,
+    linalg,
+    norms,
     pointwise,
+    polynomials,
     products,
     reductions,
     running,

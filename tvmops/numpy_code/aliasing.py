@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,13 +21,21 @@ from .views import View
 READ_ONLY = "assignment destination is read-only. Write to a copy."
 
 
+class Undecided(NamedTuple):
+    """For an array whose dtype or size depends on its values. Reading those is put off until something asks."""
+
+    view: Callable[[Any], Any]  # from the widest form, traced or real, the view of it that NumPy would have given
+    indifferent: Collection[Any] = ()  # NumPy's functions that give the same for either form
+
+
 class Aliasing(Foreign, Opaque):
     """Arrays with one `base_tensor` share their writes, as NumPy's views do."""
 
     def __init__(self, tensor: Tensor, is_scalar: bool | None = None, read_only: str = "") -> None:
         self._base_tensor, self.read_only = tensor, read_only  # why it cannot be written, if it cannot
         self._picked: masks.Picked | None = None
-        self.chain: tuple[View, ...] = ()
+        self.undecided: Undecided | None = None
+        self._chain: tuple[View, ...] = ()
         self.is_scalar = not tensor.shape if is_scalar is None else is_scalar  # NumPy would give a scalar, not an array
         self._layout: np.ndarray[Any, Any] | None = None
         self._read: tuple[Node, Tensor] | None = None  # the base's node when the view was last read, and its value
@@ -46,6 +55,24 @@ class Aliasing(Foreign, Opaque):
         return self._base_tensor
 
     @property
+    def chain(self) -> tuple[View, ...]:
+        self._decide()
+        return self._chain
+
+    @chain.setter
+    def chain(self, chain: tuple[View, ...]) -> None:
+        self._chain = chain
+
+    def _decide(self) -> None:
+        if self.undecided is not None:
+            view = self.undecided.view(self.widest())
+            self.undecided, self._chain, self._layout = None, view.chain, view.layout
+
+    def widest(self) -> Any:
+        """All that an undecided array may turn out to view."""
+        return type(self)(self._base_tensor, is_scalar=False)
+
+    @property
     def is_current(self) -> bool:
         """Whether it belongs to the call that this thread is tracing."""
         return getattr(self._base_tensor._storage, "trace", None) is this_thread.trace
@@ -53,6 +80,7 @@ class Aliasing(Foreign, Opaque):
     @property
     def layout(self) -> np.ndarray[Any, Any]:
         """An array of bytes that is laid out like this one, for NumPy to work out views on."""
+        self._decide()
         if self._layout is None:
             self._layout = views.blank(tuple(self.base_tensor.shape))
         return self._layout

@@ -30,14 +30,21 @@ class TracedArray(Operators, Methods):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         self._require_trace()
+        inputs = self._left_undecided(ufunc, inputs)
         return dispatch.call(dispatch.UFUNC_METHODS.get(method), getattr(ufunc, method), inputs, kwargs, ufunc)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         self._require_trace()
+        args = self._left_undecided(function, args)
         if function is np.ndim:
             return self.ndim
         result = masks.reduced(function, *args, **kwargs) if self._picked else None
         return dispatch.call(dispatch.FUNCTIONS.get(function), function, args, kwargs) if result is None else result
+
+    def _left_undecided(self, function: Any, args: Any) -> Any:
+        if self.undecided is None or function not in self.undecided.indifferent:
+            return args
+        return tuple(self.widest() if each is self else each for each in args)
 
     def _require_trace(self) -> None:
         if this_thread.trace is None:

@@ -39,6 +39,7 @@ class _Returned(NamedTuple):
     tensor: Tensor | None
     is_scalar: bool = False
     argument: int = -1
+    view: Callable[[Any], Any] | None = None  # of an array that is still `Undecided`
 
 
 class _WithChanges(NamedTuple):
@@ -79,6 +80,8 @@ def _on_stand_ins(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         return passed[-1]
 
     def returned(array: TracedArray) -> _Returned:
+        if array.undecided is not None:
+            return _Returned(array.base_tensor, view=array.undecided.view)
         number = next((number for number, argument in enumerate(passed) if argument is array), -1)
         return _Returned(array.tensor, array.is_scalar) if number < 0 else _Returned(None, argument=number)
 
@@ -141,6 +144,8 @@ class _Arguments:
         if returned.tensor is None:
             return self.given[returned.argument]
         array = returned.tensor.asnumpy()
+        if returned.view is not None:
+            return returned.view(array)
         return array[()] if returned.is_scalar else array
 
     def _why_read_only(self, array: arrays.Array, leaf: Any) -> str:

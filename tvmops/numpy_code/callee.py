@@ -37,7 +37,9 @@ def _callee_offsets(code: types.CodeType) -> frozenset[int]:
 
 def as_callee(value: Any, frame: types.FrameType) -> Any:
     """`value`, which `frame` is looking up in `numpy`."""
-    is_called = (callable(value) or value is np.linalg) and frame.f_lasti in _callee_offsets(frame.f_code)
+    is_called = (callable(value) or value is np.linalg or value is np.fft) and frame.f_lasti in _callee_offsets(
+        frame.f_code
+    )
     return _Callee(value) if is_called and this_thread.trace is not None else value
 
 
@@ -47,7 +49,7 @@ class _Callee:
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._function, name)
-        return _Callee(value) if self._function is np.linalg and callable(value) else value
+        return _Callee(value) if isinstance(self._function, types.ModuleType) and callable(value) else value
 
     def __getitem__(self, key: Any) -> Any:
         return self._function[key]

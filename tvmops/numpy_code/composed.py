@@ -13,7 +13,7 @@ from ..frontend.tensors import tree
 from ..frontend.tensors.foreign import Foreign
 from .array import TracedArray, asarray
 from .axes import along, axis_of
-from .dispatch import implements, lacking, stored
+from .dispatch import implements, stored
 from .rehearsal import rehearsed
 
 
@@ -137,18 +137,6 @@ def vander(x: TracedArray, N: int | None = None, increasing: bool = False) -> An
     x = x.astype(rehearsed(np.vander, x, 1).dtype)
     powers = x[:, None] ** np.arange(len(x) if N is None else N, dtype=x.dtype)
     return powers if increasing else powers[:, ::-1]
-
-
-@implements("linalg.matrix_power")
-def matrix_power(a: TracedArray, n: int) -> Any:
-    if n < 0:
-        raise lacking()
-    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
-        raise ValueError(f"the shape is {a.shape}. Pass square matrices.")
-    if n < 2:
-        return a if n else np.zeros_like(a) + np.eye(a.shape[-1], dtype=a.dtype)
-    half = matrix_power(a, n // 2)
-    return half @ half @ a if n % 2 else half @ half
 
 
 @implements("linalg.multi_dot")

@@ -117,7 +117,7 @@ def call(ours: Callable[..., Any] | None, theirs: Any, args: Any, kwargs: Any, u
             args, kwargs = _with_out_by_name(theirs, args, kwargs)
             return _function_call(ours, args, kwargs)
         except Lacking:
-            if kwargs.get("out") is not None or not _are_constants((args, kwargs)):
+            if kwargs.get("out") is not None or not are_constants((args, kwargs)):
                 raise
     # As without jit: nothing here depends on the arguments, and `np.zeros` was traced only in case.
     args, kwargs = tree.mapped(_read_only_values, (args, kwargs))
@@ -155,7 +155,7 @@ def _with_out_by_name(function: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
     return args[:at], {**dict(zip(names[at:], args[at:])), **kwargs}
 
 
-def _are_constants(values: Any) -> bool:
+def are_constants(values: Any) -> bool:
     return all(trace().is_constant(trace().node_of(array.tensor)) for array in tree.leaves(values, Foreign))
 
 

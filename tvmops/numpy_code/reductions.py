@@ -15,7 +15,6 @@ from ..library.composites.norms import moments
 from .array import TracedArray, asarray, compute
 from .axes import axes_of, with_axis
 from .dispatch import UFUNC_METHODS, implements, lacking, stored
-from .rehearsal import rehearsed
 
 _REDUCERS: dict[np.ufunc, reduction.Reducer] = {
     np.add: prims.reduce_sum,
@@ -151,24 +150,6 @@ def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = Fals
     total = np.sum(weights, axis, keepdims=keepdims)
     result = np.sum(a * weights, axis, keepdims=keepdims) / total
     return (result, total) if returned else result
-
-
-@implements("linalg.norm")
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    rehearsed(np.linalg.norm, x := asarray(x), ord, axis)
-    x = abs(floating(x))
-    axes = axes_of(x, axis)
-    if ord is None or (ord == 2 and len(axes) == 1) or (ord == "fro" and len(axes) == 2):
-        wide = x.astype(np.float64)  # so that the squares of float32 do not overflow
-        return np.sqrt(np.sum(wide * wide, axes, keepdims=keepdims)).astype(x.dtype)
-    if len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
-        x = np.sum(x, axes[abs(ord) != 1], keepdims=True)
-    elif len(axes) != 1 or isinstance(ord, str):
-        raise lacking()
-    elif not math.isinf(ord):
-        total = np.sum((x != 0).astype(x.dtype) if ord == 0 else x**ord, axes, keepdims=keepdims)
-        return total if ord in (0, 1) else total ** (1 / ord)
-    return np.max(x, axes, keepdims=keepdims, initial=0) if ord > 0 else np.min(x, axes, keepdims=keepdims)
 
 
 def _position(function: Callable[..., Any]) -> Callable[..., Any]:

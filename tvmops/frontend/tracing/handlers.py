@@ -8,8 +8,6 @@ import itertools
 import sys
 from types import CodeType, FrameType
 
-from ..._errors import is_users
-
 _EXCEPT_CLAUSES = {"CHECK_EXC_MATCH", "SETUP_FINALLY"}  # Python 3.10 has the latter, and no table of blocks
 _OLD_BLOCKS = {"SETUP_FINALLY", "SETUP_WITH"}
 
@@ -24,7 +22,7 @@ def stack() -> list[FrameType]:
 
 def may_catch(frame: FrameType) -> bool:
     """It errs towards yes: any `try` or `with` block counts, in a function that has an `except` or a `suppress`."""
-    return is_users(frame) and any(frame.f_lasti in block for block in _guarded_blocks(frame.f_code))
+    return any(frame.f_lasti in block for block in _guarded_blocks(frame.f_code))
 
 
 @functools.lru_cache(maxsize=4096)

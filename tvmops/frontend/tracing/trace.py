@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ... import _settings, prims
-from ..._errors import explained, user_line
+from ..._errors import CallingLine, explained, is_users, user_line
 from ...compiler.pipeline import plan_for
 from ...compiler.targets import current_backend
 from ...ir.dtypes import DType
@@ -219,7 +219,10 @@ class Trace:
 
     def may_raise(self, node: Node) -> None:
         """A plan runs after the function has returned, too late for its `except`. There, the value is computed now."""
-        if not self.open_maps and any(map(handlers.may_catch, handlers.stack()[: -self._outer_frames])):
+        frames = list(filter(is_users, handlers.stack()[: -self._outer_frames]))
+        if not frames:
+            node.origin.line = CallingLine(*node.origin.line)
+        elif not self.open_maps and any(map(handlers.may_catch, frames)):
             self.evaluate(node)
 
     def evaluate(self, node: Node) -> arrays.Array:

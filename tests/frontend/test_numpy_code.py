@@ -66,6 +66,7 @@ def test_programs(text):
 
 def test_every_function_is_among_the_programs():
     names = {function.__name__ for function in dispatch.FUNCTIONS} - {"trapz"}
+    names -= {*np.linalg.__all__, *np.fft.__all__, "polyfit", "roots"}  # test_numpy_host_steps.py has those
     assert np_version < "2.1.0" or [name for name in names if f".{name}" not in " ".join(PROGRAMS)] == []
 
 

@@ -201,6 +201,15 @@ def test_vjp_and_jvp(mode):
     assert_allclose(tvmops.jvp(ops.inverse, Tensor(A), Tensor(B))[1].asnumpy(), -inv(A) @ B @ inv(A))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [solve, lambda a, v: np.linalg.lstsq(a, v)[0], lambda a, v: np.fft.fft(a), lambda a, v: np.linalg.eig(a)],
+)
+def test_a_lone_call_needs_no_kernel(function):
+    report = tvmops.explain(function, A, B[0])
+    assert (len(report.host_steps), len(report.kernels)) == (1, 0)
+
+
 STATEMENTS = [
     "{0} = np.linalg.inv({1} @ {1}.T + np.eye(4))",
     "{0} = np.linalg.qr({1})[1] ** 2",

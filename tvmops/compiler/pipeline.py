@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import OrderedDict
 from collections.abc import Hashable
 
+from .._errors import CallingLine
 from .._host import collection_paused
 from ..ir.graph import Graph, Kind, Node, Origin
 from ..runtime import cache
@@ -51,6 +52,6 @@ def structure_of(graph: Graph, fuse: bool) -> Hashable:
         parts += prim, node.attrs, node.shape, node.dtype, origin.op, fuse or ops.setdefault(origin, len(ops))
         parts += [numbers[operand] for operand in node.inputs]
         if prim.kind is Kind.HOST:
-            parts += origin.line, type(origin.line)
+            parts += origin.line, isinstance(origin.line, CallingLine)
     results = (tuple([numbers[node] for node in nodes]) for nodes in (graph.outputs, *graph.writes))
     return *parts, *results

@@ -76,8 +76,8 @@ def _graph(trace: Trace, step: Instruction, *tensors: Tensor) -> list[Any]:
         else:
             nodes.append(Node(*head, tuple(shape), dtypes.named(dtype)))
         nodes[-1].origin = origins[origin]
-        if nodes[-1].prim is prims.result and getattr(nodes[-1].inputs[0].prim, "cure", ""):
-            trace.may_raise(nodes[-1])
+        if isinstance(host := nodes[-1].prim, prims.HostPrim) and host.cure:
+            trace.may_raise(prims.result(nodes[-1], 0))
     for target, value in step["writes"]:
         trace.variable_of(tensors[target]).node = nodes[value]
     return [trace.tensor_for(nodes[at]) for at in step["outputs"]]

@@ -37,7 +37,7 @@ def named_like(function: Callable[..., Any], *results: Any) -> Any:
     return type(function(np.eye(1)))(*results)
 
 
-def undecided(array: TracedArray, choice: Undecided) -> TracedArray:
+def undecided(array: Any, choice: Undecided) -> TracedArray:
     """The examples under `vmap` share one dtype and shape, so there the array keeps its widest form."""
     array.undecided = None if trace().open_maps else choice
     return array

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .array import TracedArray, asarray
+from .array import asarray
 from .dispatch import implements
 from .linalg import least_squares, lstsq
 
@@ -40,7 +40,7 @@ def polyfit(x: Any, y: Any, deg: int, rcond: Any = None, full: bool = False, w: 
 
 
 @implements()
-def roots(p: TracedArray) -> Any:
+def roots(p: Any) -> Any:
     """Leading zeros lower the number of roots, so this reads values."""
     p = np.atleast_1d(p)
     if p.ndim != 1:

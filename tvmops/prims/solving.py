@@ -149,8 +149,9 @@ class _LeastSquares(HostPrim):
         types = self.result_types([TensorType(x.shape, dtypes.as_dtype(x.dtype)) for x in operands])
         results = [np.zeros(shape, dtypes.to_numpy(dtype)) for shape, dtype in types]
         for at in np.ndindex(a.shape[:-2]):  # NumPy takes one system at a time
-            for result, found in zip(results, np.linalg.lstsq(a[at], b[at], *options)):
-                result[at] = found if found.size else 0
+            found: Any = np.linalg.lstsq(a[at], b[at], *options)
+            for result, part in zip(results, found):
+                result[at] = part if part.size else 0
         return results
 
     def cotangents(

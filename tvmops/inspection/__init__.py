@@ -13,7 +13,23 @@ __all__ = ["explain", "profile"]
 
 
 def explain(net: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
-    """What was fused and why not, for a Cell or function as graph mode would run it. No Parameter changes."""
+    """Show which kernels a call becomes in graph mode, and why no more was fused. No Parameter or argument changes.
+
+    Args:
+        net: A Cell or a function.
+        *args: Its arguments: Tensors, or ndarrays for NumPy code. Kernels run only if the function reads a value.
+        **kwargs: Its keyword arguments.
+
+    Returns:
+        A report, which prints as text and shows as a picture in a notebook. Its `kernels` are in the order they run,
+        and `save(path)` writes `.svg`, `.html`, `.json` or `.txt`.
+
+    Example:
+        >>> from tvmops import Tensor, explain, ops
+        >>> report = explain(lambda x: ops.exp(x * 2), Tensor([1.0, 2.0]))
+        >>> [kernel.ops for kernel in report.kernels]
+        [['Mul', 'exp']]
+    """
     from .programs import segments_of
     from .report import Report
 

@@ -14,10 +14,28 @@ __all__ = ["tune"]
 def tune(
     net: Callable[..., Any], /, *inputs: Any, budget: float = 60, progress: bool | None = None, **kwargs: Any
 ) -> TuningReport:
-    """Tune the kernels that `net(*inputs, **kwargs)` runs in graph mode, for about `budget` seconds.
+    """Find faster schedule parameters for the kernels that a call runs in graph mode. No Parameter changes.
 
     The winners are recorded, and used from now on by every process on this machine. Ctrl-C ends the search and keeps
-    what it found; another call resumes it. `progress` is shown on a terminal by default. No Parameter changes.
+    what it found; another call resumes it.
+
+    Args:
+        net: A Cell or a function.
+        *inputs: Its arguments. A record holds for these sizes only.
+        budget: About how many seconds to search.
+        progress: Whether to show progress. By default it is shown on a terminal.
+        **kwargs: The keyword arguments of `net`.
+
+    Returns:
+        A report, which prints as a table. Each of its `kernels` has the seconds `before` and `after`, and the `changes`
+        that won.
+
+    Example:
+        >>> import tvmops
+        >>> x = tvmops.ops.ones((64, 256))
+        >>> report = tvmops.tune(lambda x: tvmops.ops.softmax(x * 2), x, budget=1, progress=False)
+        >>> [kernel.schedule for kernel in report.kernels]
+        ['row']
     """
     from . import tuner
 

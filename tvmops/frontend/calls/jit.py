@@ -88,9 +88,29 @@ class _JittedMethods(Opaque, dict[Jitted, Jitted]):
 
 
 def jit(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Run a function, a method or a Cell as one compiled plan, whatever the mode. Use as `@jit` or `jit(fn)`.
+    """Run a function, a method or a Cell as one compiled plan, whatever the mode. Use it as `@jit` or `jit(fn)`.
 
-    Called with ndarrays, the function is traced as NumPy code, and returns ndarrays.
+    The first call with given shapes, dtypes and Python arguments traces `fn` and compiles it. Later ones launch the
+    plan without running the Python, as long as what the function read is unchanged.
+
+    Args:
+        fn: A function of Tensors, or a Cell. Called with ndarrays, it is traced as NumPy code.
+        **options: MindSpore's options, such as `jit_level` and `fullgraph`. They are accepted and change nothing.
+
+    Returns:
+        A callable with the arguments and results of `fn`. Given ndarrays, it returns ndarrays. Without `fn`, the result
+        is the decorator itself.
+
+    Example:
+        >>> import numpy as np
+        >>> from tvmops import Tensor, jit
+        >>> @jit
+        ... def spread(x):
+        ...     return ((x - x.mean()) ** 2).sum()
+        >>> spread(Tensor([1.0, 2.0, 6.0])).item()
+        14.0
+        >>> float(spread(np.array([1.0, 3.0])))
+        2.0
     """
     fn = options.pop("function", fn)  # its name in recent releases
     if unknown := sorted(options.keys() - _IGNORED_OPTIONS):

@@ -27,10 +27,32 @@ _SETTINGS = ("training", "_declared", "_hooks", "_precision")
 
 
 class Cell(Hooked):
-    """Subclass it, make layers and Parameters in `__init__`, and compute in `construct`.
+    """The base of layers and networks. Subclass it, make layers and Parameters in `__init__`, and define `construct`.
 
-    Calling it runs `construct` op by op in PyNative mode, and as one compiled plan in graph mode.
-    With `auto_prefix`, the Parameters of a Cell stored in an attribute are named after their path.
+    Calling it runs `construct` op by op in PyNative mode, and as one compiled plan in graph mode. It starts outside
+    training; see `set_train`. A method `bprop(self, *inputs, out, dout)` replaces its gradient.
+
+    Args:
+        auto_prefix: Whether the Parameters of a Cell that is stored in an attribute are named after their path.
+        flags: Attributes to set, as `add_flags` does.
+
+    Returns:
+        When it is called, whatever `construct` returns: a Tensor, or any nesting of them.
+
+    Example:
+        >>> from tvmops import Parameter, Tensor, nn
+        >>> class Scale(nn.Cell):
+        ...     def __init__(self):
+        ...         super().__init__()
+        ...         self.factor = Parameter(Tensor(2.0))
+        ...
+        ...     def construct(self, x):
+        ...         return x * self.factor
+        >>> net = Scale()
+        >>> net(Tensor([1.0, 3.0])).tolist()
+        [2.0, 6.0]
+        >>> [weight.name for weight in net.trainable_params()]
+        ['factor']
     """
 
     __slots__ = ("_compiled", "__dict__", "__weakref__")

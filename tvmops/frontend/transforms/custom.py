@@ -62,9 +62,26 @@ class CustomOp(Opaque):
 
 
 def custom_op(function: Callable[..., Any] | None = None, *, gradient: Callable[..., Any] | None = None) -> Any:
-    """Make an op from a function of Tensors, written with `tvmops.te` or with other ops.
+    """Make an op from a function of Tensors. It fuses with its neighbours, and works under `grad`, `vmap` and `export`.
 
-    Its gradient is derived from its body, unless `gradient(*inputs, out, dout)` gives one for each input.
+    Args:
+        function: The op's body, written with `tvmops.te` or with other ops.
+        gradient: `gradient(*inputs, out, dout)` gives a gradient for each input. By default the body's is used.
+
+    Returns:
+        A callable with the arguments and results of `function`. Without `function`, a decorator that makes one.
+
+    Example:
+        >>> from tvmops import Tensor, custom_op, grad, te
+        >>> @custom_op
+        ... def differences(x):
+        ...     return te.compute((len(x) - 1,), lambda i: x[i + 1] - x[i])
+        >>> x = Tensor([1.0, 4.0, 9.0])
+        >>> differences(x).tolist()
+        [3.0, 5.0]
+        >>> rounded = custom_op(lambda x: x.round(), gradient=lambda x, out, dout: dout)
+        >>> grad(rounded)(x).tolist()
+        [1.0, 1.0, 1.0]
     """
     for given in (function, gradient):
         if not (given is None or callable(given)):

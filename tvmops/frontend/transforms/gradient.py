@@ -120,11 +120,27 @@ def grad(
     return_ids: bool = False,
     sens_param: bool = False,
 ) -> Callable[..., Any]:
-    """A function that gives the gradient of the sum of `fn`'s results.
+    """Make the function that gives the gradient of the sum of `fn`'s results. It nests with itself and with `vmap`.
 
-    It returns those of the arguments at `grad_position`, those of `weights`, or the pair of both. With `has_aux` only
-    the first result is differentiated, and it returns (gradients, the other results). With `return_ids` each gradient
-    is paired with its position or name, for `get_grad`. With `sens_param` its last argument weights the results.
+    Args:
+        fn: A function or a Cell. With ndarrays for arguments, it is traced as NumPy code.
+        grad_position: The position of the argument to differentiate by, a tuple of positions, or None for none.
+        weights: A Parameter to differentiate by, or a sequence of them. One that is unused or frozen gets zeros.
+        has_aux: Whether only the first result is differentiated, and the others are passed on.
+        return_ids: Whether each gradient is paired with its position or its Parameter's name, for `get_grad`.
+        sens_param: Whether the function takes one more argument, last or as `sens=`, that weights the results.
+
+    Returns:
+        A function with the arguments of `fn`. It gives the gradients of the arguments, those of the weights, or the
+        pair of both; several come as a tuple. With `has_aux` it gives `(gradients, the other results)`.
+
+    Example:
+        >>> from tvmops import Tensor, grad
+        >>> x, y = Tensor([1.0, 2.0]), Tensor([3.0, 4.0])
+        >>> grad(lambda x: (x * x).sum())(x).tolist()
+        [2.0, 4.0]
+        >>> [each.tolist() for each in grad(lambda x, y: x * y, grad_position=(0, 1))(x, y)]
+        [[3.0, 4.0], [1.0, 2.0]]
     """
     flags = {"has_aux": has_aux, "return_ids": return_ids, "sens_param": sens_param}
     return _differentiated("grad", fn, grad_position, weights, **flags)
@@ -138,7 +154,27 @@ def value_and_grad(
     return_ids: bool = False,
     sens_param: bool = False,
 ) -> Callable[..., Any]:
-    """Like `grad`, but the function returns (all of `fn`'s results, the gradients)."""
+    """Make the function that gives `fn`'s results and their gradient, from one forward pass.
+
+    Args:
+        fn: A function or a Cell.
+        grad_position: The position of the argument to differentiate by, a tuple of positions, or None for none.
+        weights: A Parameter to differentiate by, or a sequence of them.
+        has_aux: Whether only the first result is differentiated.
+        return_ids: Whether each gradient is paired with its position or its Parameter's name, for `get_grad`.
+        sens_param: Whether the function takes one more argument, last or as `sens=`, that weights the results.
+
+    Returns:
+        A function with the arguments of `fn`. It gives `(all of fn's results, the gradients)`, the latter as in `grad`.
+
+    Example:
+        >>> from tvmops import Parameter, Tensor, value_and_grad
+        >>> weight = Parameter(Tensor(3.0), name="weight")
+        >>> step = value_and_grad(lambda x: (weight * x - 1) ** 2, grad_position=None, weights=[weight])
+        >>> loss, (slope,) = step(Tensor(2.0))
+        >>> loss.item(), slope.item()
+        (25.0, 20.0)
+    """
     flags = {"has_aux": has_aux, "return_ids": return_ids, "sens_param": sens_param}
     return _differentiated("value_and_grad", fn, grad_position, weights, **flags)
 

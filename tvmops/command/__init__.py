@@ -12,6 +12,8 @@ from .. import __version__
 from ..tuning import command as tune
 from . import cache, doctor, explain
 
+__all__ = ["main"]
+
 _COMMANDS = {
     "doctor": (doctor, "check this installation, and say how to cure what is missing"),
     "explain": (explain, "show the kernels that a model compiles to"),

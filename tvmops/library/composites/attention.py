@@ -28,12 +28,17 @@ def attention_weights(query: Node, key: Node, scale: float, masks: Masks = ()) -
     return _weights(prims.matmul(query, key, transpose_b=True) * scale, masks, bool(masks))
 
 
-def _weights(scores: Node, masks: Masks, allows_empty: bool) -> Node:
+def masked(scores: Node, masks: Masks) -> Node:
     for role, mask in masks:
         if role == ADD:
             scores = scores + mask
         else:
             scores = prims.select(mask, -math.inf, scores) if role == HIDE else prims.select(mask, scores, -math.inf)
+    return scores
+
+
+def _weights(scores: Node, masks: Masks, allows_empty: bool) -> Node:
+    scores = masked(scores, masks)
     return softmax(scores, [scores.ndim - 1], allows_empty)
 
 

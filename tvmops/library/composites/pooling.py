@@ -106,10 +106,11 @@ class Pool:
             prims.reshape(sums / (divisor or self._sizes(sums, count_padding)), self.result_shape), x.dtype
         )
 
-    def average_gradient(self, cotangent: Node) -> Node:
+    def average_gradient(self, cotangent: Node, count_padding: bool = False, divisor: int = 0) -> Node:
         shares = self._per_window(_widened(cotangent))
         shape = self._taps(prims.constant(0, shares.dtype, self._shape), 0).shape
-        return prims.cast(self._added_up(prims.broadcast(shares / self._sizes(shares, False), shape)), cotangent.dtype)
+        shares /= divisor or self._sizes(shares, count_padding)
+        return prims.cast(self._added_up(prims.broadcast(shares, shape)), cotangent.dtype)
 
     def _sizes(self, like: Node, count_padding: bool) -> Node | int:
         """How many elements each window has."""

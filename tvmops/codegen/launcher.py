@@ -71,11 +71,25 @@ class _PoolCode:
     def share(self, job: dict[int, Val]) -> None:
         """Run a step with the workers' help. The caller holds the pool."""
         b, threads = self.b, job[Pool.THREADS]
-        self._start_workers(threads - 1)
         for word, value in job.items():
             self.set(word, value)
         with b.loop(0, threads) as owner:
             self.set(owner * abi.LINE_WORDS + Pool.CURSORS, job[Pool.TASKS] * owner // threads)
+        parallel = self.get(Pool.OPENMP_PARALLEL)
+        with b.when(parallel > 0):
+            # Always the whole team: OpenMP ends the threads that a smaller one leaves out.
+            _call_kernel(b, parallel, b.address_of("assist"), self.address, 0, 0, 0)
+        with b.when(parallel.equals(0)):
+            self._share_with_own_workers(threads)
+
+    def assist(self) -> None:
+        """What each thread of an OpenMP team does."""
+        text = "%f = inttoptr i64 %0 to ptr\n%out = call i32 %f()"
+        self.work(self.b.inline("number", text, [self.get(Pool.OPENMP_THREAD)], "int32", effect=True).to("int64"))
+
+    def _share_with_own_workers(self, threads: Val) -> None:
+        b = self.b
+        self._start_workers(threads - 1)
         self.update("or", Pool.GATE, _OPEN)
         self.update("add", Pool.EPOCH, 1)
         with b.when(self.get(Pool.ASLEEP) > 0):
@@ -206,6 +220,8 @@ def write_launcher(b: LlvmBuilder) -> None:
     """Define `launch(program, *addresses)`. It returns 0, or the code of a failed range check."""
     with b.function("serve", pool="int64") as (address,):
         _PoolCode(b, address).serve()
+    with b.function("assist", pool="int64") as (address,):
+        _PoolCode(b, address).assist()
     with b.function("chain", pointers="int64*", words="int64", begin="int64", end="int64", worker="int64") as given:
         _run_chain(b, *given)
     with b.exported("chain_address") as (_, result):

@@ -78,10 +78,27 @@ class _Launcher:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))
         self.binary, self.launch = binary, module["launch"]
         self.chain = _Function(module["chain_address"](), module)
-        calloc = ctypes.CDLL(None).calloc
-        calloc.restype, line = ctypes.c_void_p, 8 * abi.LINE_WORDS
-        self.pool = -(-calloc(8 * abi.Pool.SIZE + line, 1) // line) * line
-        os.register_at_fork(after_in_child=lambda: ctypes.memset(self.pool, 0, 8 * abi.Pool.SIZE))
+        self.pool = _new_pool()
+
+    @functools.cached_property
+    def openmp_pool(self) -> int:
+        """Runs on the threads of the OpenMP that the process has loaded, if any. Idle ones spin, and would take cores
+        from ours. In a forked child, where they are gone, it starts its own."""
+        process = ctypes.CDLL(None)
+        if not hasattr(process, "GOMP_parallel"):
+            return self.pool
+        words = (ctypes.c_void_p * abi.Pool.SIZE).from_address(pool := _new_pool())
+        words[abi.Pool.OPENMP_PARALLEL] = ctypes.cast(process.GOMP_parallel, ctypes.c_void_p)
+        words[abi.Pool.OPENMP_THREAD] = ctypes.cast(process.omp_get_thread_num, ctypes.c_void_p)
+        return pool
+
+
+def _new_pool() -> int:
+    calloc = ctypes.CDLL(None).calloc
+    calloc.restype, line = ctypes.c_void_p, 8 * abi.LINE_WORDS
+    pool: int = -(-calloc(8 * abi.Pool.SIZE + line, 1) // line) * line
+    os.register_at_fork(after_in_child=lambda: ctypes.memset(pool, 0, 8 * abi.Pool.SIZE))
+    return pool
 
 
 _launchers: list[_Launcher] = []  # at most one
@@ -121,8 +138,8 @@ class _Function(NamedTuple):
 class CpuDevice(Device):
     machine: Cpu
 
-    def __init__(self, machine: Cpu) -> None:
-        self.machine = machine
+    def __init__(self, machine: Cpu, on_openmp: bool = False) -> None:
+        self.machine, self._on_openmp = machine, on_openmp
 
     @property
     def identity(self) -> str:
@@ -143,7 +160,7 @@ class CpuDevice(Device):
 
     def prepare(self, steps: Sequence[Step]) -> Executable:
         launcher = _launcher()
-        words = [launcher.pool, len(steps), 0]
+        words = [launcher.openmp_pool if self._on_openmp else launcher.pool, len(steps), 0]
         for step in steps:
             threads = min(step.threads, step.tasks)
             grain = -(-step.tasks // (threads * _CLAIMS_PER_THREAD))

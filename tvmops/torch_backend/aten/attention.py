@@ -1,0 +1,71 @@
+"""Scaled dot-product attention and its gradient, as torch names them on the CPU."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from ... import prims
+from ...ir.graph import Node
+from ...library import reduction, shape
+from ...library.composites import attention
+from .table import direct, widened
+
+
+class _Attention:
+    """Its tensors are (batch, key heads, query heads for each, length, features), in float32 or float64."""
+
+    def __init__(self, operands: Sequence[Node], *settings: Any) -> None:
+        dropout, is_causal, mask, scale = settings
+        if dropout:
+            raise NotImplementedError("it has dropout")
+        self._heads, self._dtype = operands[1].shape[1], widened(operands[0].dtype)
+        self.query, self.key, self.value = map(self.grouped, operands)
+        self.scale = 1 / math.sqrt(self.query.shape[-1]) if scale is None else scale
+        self.masks: list[tuple[str, Node]] = []
+        if mask is not None:
+            mask = prims.reshape(mask, (1,) * (4 - mask.ndim) + mask.shape)
+            self.masks.append((attention.ADD, self.grouped(mask)))
+        if is_causal:
+            pairs = self.query.shape[-2], self.key.shape[-2]
+            self.masks.append((attention.KEEP, prims.iota(pairs, 1) <= prims.iota(pairs, 0)))
+
+    def grouped(self, x: Node) -> Node:
+        heads = min(self._heads, x.shape[1])
+        return shape.unflatten(prims.cast(x, self._dtype), 1, (heads, x.shape[1] // heads))
+
+    def scores(self) -> Node:
+        return attention.masked(prims.matmul(self.query, self.key, transpose_b=True) * self.scale, self.masks)
+
+
+def _ungrouped(x: Node) -> Node:
+    return shape.flatten(x, 1, 2)
+
+
+def _forward(query: Node, key: Node, value: Node, *settings: object) -> tuple[Node, Node]:
+    """Also the logarithm of each softmax's denominator, which is computed only if the gradient wants it."""
+    heads = _Attention((query, key, value), *settings)
+    mixed, _ = attention.attention(heads.query, heads.key, heads.value, heads.scale, heads.masks)
+    log_total = reduction.reduced(reduction.logsumexp_over, heads.scores(), [4], keep_axes=False)
+    return _ungrouped(mixed), _ungrouped(prims.select(prims.equal(log_total, -math.inf), 0, log_total))
+
+
+def _backward(dy: Node, query: Node, key: Node, value: Node, y: Node, log_total: Node, *settings: object) -> list[Node]:
+    heads = _Attention((query, key, value), *settings)
+    dy, y, log_total = map(heads.grouped, (dy, y, shape.expand_dims(log_total, -1)))
+    weights = prims.exp(heads.scores() - log_total)
+    drift = prims.reduce_sum(dy * y, [4])
+    dscores = weights * (prims.matmul(dy, heads.value, transpose_b=True) - drift) * heads.scale
+    dkey, dvalue = (
+        prims.reduce_sum(prims.matmul(a, b, transpose_a=True), [2]) for a, b in ((dscores, heads.query), (weights, dy))
+    )
+    return list(map(_ungrouped, (prims.matmul(dscores, heads.key), dkey, dvalue)))
+
+
+direct(
+    {
+        "_scaled_dot_product_flash_attention_for_cpu": _forward,
+        "_scaled_dot_product_flash_attention_for_cpu_backward": _backward,
+    }
+)

@@ -1,0 +1,115 @@
+"""Writes the function that a warm call runs: allocate, launch by address, return.
+
+It is generated Python, because a small kernel takes less time than a loop over its arguments would. Only numbers go
+into the text; every object is passed in as a value.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import fx
+from torch._C._dynamo.guards import _empty_strided_cpu
+
+from ..compiler.pipeline import plan_for
+from ..ir.graph import Graph, Node, ancestors
+from ..runtime.plan import Plan
+from . import devices
+from .lowering import Lowering
+from .results import Results
+from .weights import Weights
+
+Entry = Callable[..., Any]
+
+
+def entry_for(graph: fx.Graph, lowering: Lowering, device: torch.device, weights: Weights | None) -> Entry:
+    """Computes `graph` for arguments like those that it was lowered for."""
+    results = Results(graph, lowering)
+    source = _Source(lowering, device)
+    outputs = tuple(allocation.buffer for allocation in results.allocations.values())
+    writes = tuple((lowering.buffers[target], value) for target, value in lowering.writes.items())
+    for base, (_, layout, dtype) in results.allocations.items():
+        source.allocate(base, *layout, dtype)
+    if outputs or writes:
+        used = set(ancestors([*outputs, *(node for write in writes for node in write)]))
+        inputs = tuple(node for node in (*lowering.buffers.values(), lowering.seed) if node in used)
+        pure, backend = Graph(inputs, outputs, writes), devices.backend_of(device)
+        if weights is not None and (given := weights.among(lowering, used, device)):
+            frozen = weights.pool(backend).freeze(pure, given)
+            source.name(frozen)  # which owns the constants
+            constants = [storage.address for storage in frozen.constants]
+            source.launch(frozen.plan, [x for x in inputs if x not in given], constants, list(results.allocations))
+        else:
+            source.launch(plan_for(pure, backend, fuse=True), inputs, [], list(results.allocations))
+    return source.function(results, graph.output_node().args[0])
+
+
+class _Source:
+    def __init__(self, lowering: Lowering, device: torch.device) -> None:
+        self._lowering, self._device, self._on_cpu = lowering, device, device.type == "cpu"
+        self._variables = {node: f"a{position}" for position, node in enumerate(lowering.arguments)}
+        self._lines = [f"def entry({', '.join(self._variables.values())}):"]
+        self._values: dict[str, Any] = {}
+        self._empty = self.name(_empty_strided_cpu if self._on_cpu else functools.partial(_empty_strided, device))
+
+    def name(self, value: object) -> str:
+        name = f"v{len(self._values)}"
+        self._values[name] = value
+        return name
+
+    def _assign(self, expression: str) -> str:
+        variable = f"t{len(self._lines)}"
+        self._lines.append(f"{variable} = {expression}")
+        return variable
+
+    def allocate(self, node: fx.Node, shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> None:
+        self._variables[node] = self._assign(f"{self._empty}({shape}, {strides}, {self.name(dtype)})")
+
+    def launch(self, plan: Plan, inputs: Sequence[Node], constants: Sequence[int], outputs: Sequence[fx.Node]) -> None:
+        lowering = self._lowering
+        tensors = {buffer: self._variables[node] for node, buffer in lowering.buffers.items()}
+        if lowering.seed in inputs:
+            tensors[lowering.seed] = self._assign(f"{self._empty}((), (), {self.name(torch.int64)}).random_()")
+        read = {x: tensors[x] if self._on_cpu else self._placed(tensors[x], x.size) for x in inputs}
+        addresses = [self._workspace(plan), *(f"{read[x]}.data_ptr()" for x in inputs), *map(str, constants)]
+        addresses += (f"{self._variables[node]}.data_ptr()" for node in outputs)
+        launch = f"{self.name(plan)}.launch({self.name(plan.executable.handle)}, {', '.join(addresses)})"
+        stream = "" if self._on_cpu else f"with {self.name(devices.on_current_stream)}({self.name(self._device)}): "
+        self._lines += f"{stream}code = {launch}", f"if code: {self.name(plan.fail)}(code)"
+        for buffer in () if self._on_cpu else map(lowering.buffers.__getitem__, lowering.writes):
+            self._lines.append(f"{self.name(devices.put_back)}({read[buffer]}, {tensors[buffer]})")
+
+    def _placed(self, tensor: str, span: int) -> str:
+        return self._assign(f"{self.name(devices.placed)}({tensor}, {self.name(self._device)}, {span})")
+
+    def _workspace(self, plan: Plan) -> str:
+        """On a card it is torch's, whose allocator knows when the stream is done with it."""
+        if not plan.workspace_bytes:
+            return "0"
+        if self._on_cpu:
+            return self._assign(f"{self.name(plan.allocate_workspace)}()") + ".address"
+        return self._assign(f"{self._empty}(({plan.workspace_bytes},), (1,), {self.name(torch.uint8)})") + ".data_ptr()"
+
+    def function(self, results: Results, returned: Any) -> Entry:
+        tensors = {
+            node: self._variables[base] if view is None else self._assign(f"{self.name(view)}({self._variables[base]})")
+            for node, (base, view) in results.views.items()
+        }
+
+        def text(item: Any) -> str:
+            if isinstance(item, tuple | list):
+                return f"({''.join(f'{text(each)}, ' for each in item)})"
+            if isinstance(item, fx.Node):
+                return tensors.get(item) or self._variables.get(item) or self.name(self._lowering.values[item])
+            return self.name(item)
+
+        self._lines.append(f"return {text(returned)}")
+        exec(compile("\n    ".join(self._lines), "<tvmops entry>", "exec"), self._values)
+        return self._values.pop("entry")
+
+
+def _empty_strided(device: torch.device, shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> Any:
+    return torch.empty_strided(shape, strides, dtype=dtype, device=device)

@@ -1,0 +1,49 @@
+"""Runs an inference graph with its parameters and buffers as constants."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import fx
+
+from .nodes import expected
+from .program import Program, Shared
+from .weights import Weights
+
+
+class _Model(NamedTuple):
+    program: Program
+    versions: list[tuple[int, int]]
+    watchers: list[weakref.ref[torch.Tensor]]
+
+
+class FrozenProgram:
+    """torch runs one graph for all models of a class, so each set of weights gets a program of its own.
+
+    One whose weights torch has seen change, as `load_state_dict` changes them, is frozen anew.
+    """
+
+    def __init__(self, module: fx.GraphModule, shared: Shared, is_guarded: bool) -> None:
+        self._module, self._shared, self._is_guarded = module, shared, is_guarded
+        traced, inputs = torch._guards.TracingContext.get().fw_metadata, module.graph.find_nodes(op="placeholder")
+        first = len(traced.tokens)  # which stand for effects, and come before the inputs
+        self._positions = [
+            first + at
+            for at in traced.static_input_indices
+            if not traced.input_info[at].mutates_data and isinstance(expected(inputs[first + at]), torch.Tensor)
+        ]
+        self._models: dict[tuple[int, ...], _Model] = {}
+
+    def __call__(self, arguments: Sequence[Any]) -> Any:
+        weights = [arguments[position] for position in self._positions]
+        key = tuple(map(id, weights))
+        versions = [(weight.data_ptr(), 0 if weight.is_inference() else weight._version) for weight in weights]
+        model = self._models.get(key)
+        if model is None or model.versions != versions:
+            program = Program(self._module, self._shared._replace(weights=Weights(weights)), self._is_guarded)
+            watchers = [weakref.ref(weight, lambda _: self._models.pop(key, None)) for weight in weights]
+            model = self._models[key] = _Model(program, versions, watchers)
+        return model.program(arguments)

@@ -104,7 +104,7 @@ def test_a_gather_counts_from_the_end_and_reads_nothing_outside():
 
 
 @pytest.mark.parametrize("family", OPERATIONS)
-@each_dtype("float32", "int8")
+@each_dtype("float32", "uint32")
 def test_scalar_operations_on_edge_values(family, dtype):
     function, arrays = op(OPERATIONS[family], family, is_storable=False), every_pair(dtype)
     expected = function(*map(Tensor, arrays))

@@ -9,7 +9,7 @@ from tvm import tirx
 
 from ..builder import Builder
 from ..deferred import T, made
-from ..values import Operand, Val
+from ..values import Operand, Val, bits_of
 
 _TVM_NAMES = {"rint": "nearbyint", "exp_nonpositive": "exp", "fabs": "abs", "pow": "power"}
 _ONLY_IN_C = ("expm1", "erfc", "fmod")
@@ -51,7 +51,12 @@ class StockBuilder(Builder):
         return self.multiply(left, right) + addend
 
     def wrapping(self, op: str, left: Operand, right: Operand) -> Val:
-        return self.apply({"add": T.Add, "sub": T.Sub, "mul": T.Mul}[op], left, right)
+        """TVM lets LLVM assume that types of 32 bits and more never overflow, which makes an unsigned `0 - x` zero."""
+        first, second = self.matched(left, right)
+        wide = "uint64" if (op, first.dtype) == ("mul", "uint32") else "int64"
+        wide = first.dtype if bits_of(first.dtype) < 32 else wide
+        node = {"add": T.Add, "sub": T.Sub, "mul": T.Mul}[op]
+        return self.apply(node, first.to(wide), second.to(wide)).to(first.dtype)
 
     def intrinsic(self, name: str, *operands: Operand) -> Val:
         values = self.matched(*operands)

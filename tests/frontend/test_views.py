@@ -32,6 +32,7 @@ VIEWS = {
     "unbind": (lambda x: ops.Unstack(1)(x)[2], lambda a: a[:, 2]),
     "iteration": (lambda x: list(x)[-1],) * 2,
     "broadcast": (lambda x: ops.broadcast_to(x[:, :1], SHAPE), lambda a: np.broadcast_to(a[:, :1], SHAPE)),
+    "small": (lambda x: x[2, :3, ::-40].T,) * 2,
     "empty": (lambda x: x[5:2].T,) * 2,
 }
 each_view = pytest.mark.parametrize(("ours", "numpys"), VIEWS.values(), ids=VIEWS)
@@ -99,7 +100,7 @@ WRITES = [
 
 
 @pytest.mark.parametrize("write", WRITES)
-@pytest.mark.parametrize("name", ["row", "column", "reshape"])
+@pytest.mark.parametrize("name", ["row", "column", "reshape", "small"])
 def test_every_kind_of_write_spares_the_views(write, name):
     x, take = Parameter(BASE), VIEWS[name][0]
     view = take(x)
@@ -109,7 +110,7 @@ def test_every_kind_of_write_spares_the_views(write, name):
 
 
 @pytest.mark.parametrize("hand_out", [Tensor.asnumpy, np.from_dlpack])
-@pytest.mark.parametrize("name", ["row", "column", "reshape"])
+@pytest.mark.parametrize("name", ["row", "column", "reshape", "small"])
 def test_memory_that_a_view_hands_out_is_its_own(hand_out, name):
     x, take = Tensor(BASE), VIEWS[name][0]
     view = take(x)
@@ -118,7 +119,7 @@ def test_memory_that_a_view_hands_out_is_its_own(hand_out, name):
     same(x, BASE)
 
 
-@pytest.mark.parametrize("name", ["row", "column", "reshape"])
+@pytest.mark.parametrize("name", ["row", "column", "reshape", "small"])
 def test_memory_that_numpy_can_change_is_copied_at_once(name):
     array, lent, take = BASE.copy(), Tensor(BASE), VIEWS[name][0]
     for x, outside in ((Tensor.from_numpy(array), array), (lent, lent.asnumpy())):

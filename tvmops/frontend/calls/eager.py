@@ -58,12 +58,11 @@ def _viewing_entry(trace: Trace, recording: Recording, arguments: Sequence[Tenso
     outer = trace.outer_tensors[id(arguments[0])]
     if recording.graph.inputs[0] not in (outer.placeholder, outer.span):
         return None
-    views = [(viewer_for(outer.spec, shape, strides).view, offset) for shape, strides, offset in placements]
+    views = [functools.partial(viewer_for(outer.spec, shape, strides).view, at) for shape, strides, at in placements]
     if isinstance(recording.result, Node):
-        ((view, offset),) = views
-        return lambda base: view(base, offset)
+        return views[0]
     if type(recording.result) is tuple and all(isinstance(item, Node) for item in recording.result):
-        return lambda base: tuple([view(base, offset) for view, offset in views])
+        return lambda base: tuple([view(base) for view in views])
     return None
 
 

@@ -29,7 +29,7 @@ _LONGEST_CHAIN = 32  # a loop over `x = x[1:]` must not remember every step
 
 def link(view: Tensor, base: Tensor, step: Step) -> None:
     """Note how `view` was taken. That keeps no tensor alive."""
-    view._links = (weakref.ref(base), step), *base._links[:_LONGEST_CHAIN]
+    view._links = ((weakref.ref(base), step),) + base._links[:_LONGEST_CHAIN]
 
 
 def held_base(view: Tensor) -> tuple[Tensor, tuple[Step, ...]] | None:

@@ -65,11 +65,11 @@ class _SharedBlock:
 class _Window:
     """The part of a block that one tensor reads. It can be a plan's input."""
 
-    __slots__ = ("block", "address", "spec", "cost")
+    __slots__ = ("block", "address", "tensor", "spec", "cost")
 
     def __init__(self, block: _SharedBlock, address: int, tensor: Any, spec: Spec) -> None:
         self.block, self.address, self.spec = block, address, spec
-        block.tensors[id(self)] = weakref.ref(tensor)
+        block.tensors[id(self)] = self.tensor = weakref.ref(tensor)
         self.cost = spec.nbytes + _BYTES_PER_COPY
         block.cost += self.cost
 
@@ -79,6 +79,15 @@ class _Window:
         block.cost -= self.cost
         if block.cost <= block.sparse_below and block.tensors and not is_exiting():
             _give_up(block, sys._getframe().f_back)
+
+
+class _CopiedSpan:
+    """The window of a strided view whose `block` is a Storage of its own."""
+
+    __slots__ = ("block", "address", "tensor", "spec")
+
+    def __init__(self, block: Storage, tensor: Any) -> None:
+        self.block, self.address, self.tensor, self.spec = block, block.address, weakref.ref(tensor), tensor._spec
 
 
 def _give_up(block: _SharedBlock, caller: FrameType | None) -> None:
@@ -116,7 +125,7 @@ class _Sharing(Storage):
 
     def separate(self) -> None:
         window = self.window
-        tensor, spec = window.block.tensors[id(window)](), window.spec
+        tensor, spec = window.tensor(), window.spec
         self.span = window
         self._take_over(copied(spec, window))
         if tensor is not None and tensor._storage is self:
@@ -188,6 +197,14 @@ def copied(spec: Spec, source: Any) -> Storage:
     return _copying_plan(spec, backend_for(*device, settings.threads), cache.current()).run([source])[0]
 
 
+def on_copied_span(view: Any, span: Storage) -> Storage:
+    """The storage of a strided `view` that has `span` to itself."""
+    storage = _Strided()
+    storage.window = storage.span = _CopiedSpan(span, view)  # type: ignore[assignment]
+    storage.block, storage.release = span.block, id
+    return storage
+
+
 def _window_of(tensor: Any, spec: Spec) -> _Window | None:
     """None if code outside tvmops can change the tensor."""
     storage = tensor._storage
@@ -198,7 +215,7 @@ def _window_of(tensor: Any, spec: Spec) -> _Window | None:
         storage.window = _Window(block, storage.address, tensor, spec)
         storage.release, storage.__class__ = id, _Sharing
         if storage.is_shared:  # asked last, so that a thread that lends it just now is either seen or made to wait
-            storage._make_writable()
+            _Sharing._make_writable(tensor._storage)
             return None
     return storage.window
 

@@ -11,7 +11,7 @@ from ... import _settings
 from ...ir.graph import Shape
 from ...runtime.device import HOST
 from .placement import row_major
-from .sharing import share
+from .sharing import on_copied_span, share
 from .spec import Spec, Strided, spec_of
 from .tensor import Tensor
 
@@ -39,23 +39,22 @@ class Viewer:
             else spec_of(shape, base.dtype, base.memory, Strided(strides, before + skipped, span + skipped))
             for skipped in range(max(base.memory.alignment // base.dtype.itemsize, 1))
         ]
-        nbytes = self._specs[0].nbytes
-        is_small = is_dense and base.memory is HOST and nbytes <= _COPIED_AT_ONCE
-        self._allocate = HOST.allocator(nbytes) if is_small else None
+        self._span_bytes = span * self._itemsize
+        is_small = base.memory is HOST and self._span_bytes <= _COPIED_AT_ONCE
+        self._allocate = HOST.allocator(self._span_bytes) if is_small else None
 
-    def view(self, base: Tensor, offset: int) -> Tensor:
+    def view(self, offset: int, base: Tensor) -> Tensor:
         """The view whose first element is `offset` elements into the base's memory."""
-        view = _new(Tensor)
+        view, first = _new(Tensor), offset - self._before
         if self._allocate is None:
-            first = offset - self._before
             skipped = first % len(self._specs)
             view._spec = self._specs[skipped]
             share(base, self._base, view, (first - skipped) * self._itemsize)
         else:
             view._spec = spec = self._specs[0]
-            view._storage = storage = self._allocate()
-            source = base._storage if self._base.strided is None else base._storage.span
-            _memmove(storage.address, source.address + offset * self._itemsize, spec.nbytes)
+            span, source = self._allocate(), base._storage if self._base.strided is None else base._storage.span
+            _memmove(span.address, source.address + first * self._itemsize, self._span_bytes)
+            view._storage = span if spec.strided is None else on_copied_span(view, span)
         return view
 
 

@@ -73,7 +73,7 @@ def for_this_example(state: Tensor, op: str) -> Tensor:
 def host_generator() -> np.random.Generator:
     """For initializers. It follows `np.random`, and in a forked child also chance, unless that has been seeded."""
     words = np.random.randint(2**32, size=4, dtype=np.uint32)
-    source = np.random.get_bit_generator()
+    source = np.random.get_bit_generator()  # type: ignore[attr-defined]
     is_unseeded = isinstance(source, np.random.MT19937) and source.seed_seq is not None  # `seed` drops the sequence
     return np.random.default_rng([*words, *_fork_entropy] if is_unseeded else words)
 

@@ -91,14 +91,14 @@ def _view(x: Tensor, items: tuple[Any, ...]) -> Tensor | None:
     if (whole := _placement_here(spec)) is None:
         return _view(x, items) if spec.memory is not None and moved_to_device([x]) else _moved_view(x, items)
     picked = indexed(whole, items)
-    return picked and viewer_for(spec, picked.shape, picked.strides).view(x, picked.offset)
+    return picked and viewer_for(spec, picked.shape, picked.strides).view(picked.offset, x)
 
 
 def _moved_view(x: Tensor, items: tuple[Any, ...]) -> Tensor | None:
     """Of a tensor that has to stay on another device, only the picked elements are fetched."""
     if x._spec.memory is None or (picked := indexed(placement_of(x._spec), items)) is None:
         return None
-    view = viewer_for(x._spec, picked.shape, picked.strides).view(x, picked.offset)
+    view = viewer_for(x._spec, picked.shape, picked.strides).view(picked.offset, x)
     moved_to_device([view])
     return view
 

@@ -17,7 +17,7 @@ from .chains import Chain
 from .memory import Temporary, pack
 from .program import HostCall, Program, chains_of
 from .stages import holder_of, unreshaped
-from .summary import host_summary, joined, summary_of
+from .summary import Summaries, host_summary, joined
 
 Pointer = tuple[int, int]  # an argument of the launch, and a byte offset
 
@@ -43,8 +43,9 @@ def link(program: Program, backend: Backend) -> Plan:
             list(scheduled), lambda key: backend.build(scheduled[key]), backend.device.load
         )
         steps: list[Step | HostStep] = []
+        summarise = Summaries().of
         for number, (group, lowered, each) in enumerate(units):
-            summaries[number] = summary_of(group, lowered, each.schedule.name)
+            summaries[number] = summarise(group, lowered, each.schedule.name)
             pointers = [*(places[node] for node in lowered.buffers), (WORKSPACE, offsets.get(number, 0))]
             sizes = [node.nbytes for node in lowered.buffers]
             steps += *host_steps[number], *each.steps(functions[each.key], pointers, sizes, lowered.checks, number)

@@ -7,7 +7,7 @@ wanted exactly where it is made.
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+import operator
 from typing import NamedTuple
 
 from ..ir.expr import Position
@@ -27,7 +27,18 @@ _LARGE = 1 << 14  # points
 _BETWEEN = "another kernel has to run between them"
 
 
+class _Load(NamedTuple):
+    """What counts towards the caps on a kernel."""
+
+    nodes: int
+    cost: int
+    reductions: int
+    accesses: int  # no fewer than the buffers
+
+
 class Group:
+    __slots__ = ("stages", "size", "row", "rows", "kind", "producers", "consumers", "level", "load")
+
     def __init__(self, stage: Stage) -> None:
         self.stages = [stage]
         self.size = stage.size
@@ -37,6 +48,7 @@ class Group:
         self.producers: dict[Group, None] = {}  # dicts, as ordered sets, keep every run alike
         self.consumers: dict[Group, None] = {}
         self.level = 0  # greater than every producer's
+        self.load = _Load(len(stage.nodes), stage.cost, int(stage.kind is Kind.REDUCE), len(stage.reads) + 1)
 
     def is_per_row(self, stage: Stage) -> bool:
         """Whether a member's result has one element for each row."""
@@ -61,7 +73,7 @@ class _Partitioner:
 
     def run(self, stages: list[Stage]) -> Partition:
         refusals: dict[tuple[Node, Node], str] = {}
-        readers: defaultdict[tuple[Node, Index], deque[Node]] = defaultdict(lambda: deque(maxlen=_SIBLINGS_TRIED))
+        readers: dict[tuple[Node, Index], tuple[Node, ...]] = {}  # the latest first
         for stage in stages:
             node = stage.node
             producers = self._add(stage)
@@ -70,10 +82,11 @@ class _Partitioner:
                     refusals[producer, node] = reason
             for operand, at in stage.reads:
                 if operand.size * 2 > stage.size:  # sharing a broadcast operand saves next to nothing
-                    for sibling in reversed(readers[operand, at.flat]):
+                    siblings = readers.get((operand, at.flat), ())
+                    for sibling in siblings:
                         if reason := self._try_merge(self.group_of[sibling], self.group_of[node]):
                             refusals.setdefault((sibling, node), reason)
-                    readers[operand, at.flat].append(node)
+                    readers[operand, at.flat] = node, *siblings[: _SIBLINGS_TRIED - 1]
         apart = {pair: why for pair, why in refusals.items() if self.group_of[pair[0]] is not self.group_of[pair[1]]}
         for (first, second), why in apart.items():
             if why is _BETWEEN:  # that kernel may have joined one of the two since
@@ -120,7 +133,7 @@ class _Partitioner:
         elif leader.kind is Kind.REDUCE and _would_fragment(leader, other):
             return "its reads would cut the reduction's rows into pieces too short for a vector"
         for makers, readers in ((leader, other), (other, leader)):
-            for reader in readers.stages:
+            for reader in readers.stages if makers in readers.producers else ():
                 for node, at in reader.reads:
                     if self.group_of.get(node) is makers and not _is_at_hand(leader, self.stage_of[node], reader, at):
                         return (
@@ -132,6 +145,7 @@ class _Partitioner:
 
     def _absorb(self, group: Group, other: Group) -> None:
         group.stages = sorted(group.stages + other.stages, key=lambda stage: stage.node.serial)
+        group.load = _Load._make(map(operator.add, group.load, other.load))
         for stage in other.stages:
             self.group_of[stage.node] = group
         for producer in other.producers:
@@ -176,14 +190,11 @@ def _would_fragment(reduction: Group, pointwise: Group) -> bool:
 
 
 def _too_big(first: Group, second: Group) -> str:
-    stages = first.stages + second.stages
-    buffers = {node for stage in stages for node, _ in stage.reads} | {stage.node for stage in stages}
-    full = (
-        sum(len(stage.nodes) for stage in stages) > _MAX_NODES
-        or sum(stage.cost for stage in stages) > _MAX_COST
-        or sum(stage.kind is Kind.REDUCE for stage in stages) > _MAX_REDUCTIONS
-        or len(buffers) > _MAX_BUFFERS
-    )
+    nodes, cost, reductions, buffers = map(operator.add, first.load, second.load)
+    if buffers > _MAX_BUFFERS:
+        stages = first.stages + second.stages
+        buffers = len({node for stage in stages for node, _ in stage.reads} | {stage.node for stage in stages})
+    full = nodes > _MAX_NODES or cost > _MAX_COST or reductions > _MAX_REDUCTIONS or buffers > _MAX_BUFFERS
     return "the kernel is full" if full else ""
 
 

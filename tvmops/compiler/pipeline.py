@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections import OrderedDict
 from collections.abc import Hashable
 
@@ -38,20 +39,26 @@ def program_of(graph: Graph, backend: Backend, fuse: bool) -> Program:
 
 
 def structure_of(graph: Graph, fuse: bool) -> Hashable:
-    """All that a plan depends on, with the names and lines that its errors give."""
+    """All that a plan depends on, with the names and lines that its errors give.
+
+    It lives as long as the plan, so each distinct form of node is listed once, and the rest is packed numbers.
+    """
     numbers: dict[Node, int] = {node: number for number, node in enumerate(graph.inputs)}
+    forms: dict[Hashable, int] = {}
     ops: dict[Origin, int] = {}
-    parts: list[Hashable] = [fuse, *(node.type for node in graph.inputs)]
-    for number, node in enumerate(graph.nodes, len(numbers)):
+    wiring = [forms.setdefault((node.shape, node.dtype), len(forms)) for node in graph.inputs]
+    marker, host, number_of = Kind.MARKER, Kind.HOST, numbers.__getitem__
+    for node in graph.nodes:
         prim, origin = node.prim, node.origin
-        if prim.kind is Kind.MARKER:
+        if prim.kind is marker:
             numbers[node] = numbers[node.inputs[0]]
-            parts.append(None)
             continue
-        numbers[node] = number
-        parts += prim, node.attrs, node.shape, node.dtype, origin.op, fuse or ops.setdefault(origin, len(ops))
-        parts += [numbers[operand] for operand in node.inputs]
-        if prim.kind is Kind.HOST:
-            parts += origin.line, isinstance(origin.line, CallingLine)
-    results = (tuple([numbers[node] for node in nodes]) for nodes in (graph.outputs, *graph.writes))
-    return *parts, *results
+        line = prim.kind is host and (origin.line, isinstance(origin.line, CallingLine))
+        form = prim, node.attrs, node.shape, node.dtype, len(node.inputs), origin.op, line
+        numbers[node] = len(wiring)
+        wiring.append(forms.setdefault(form, len(forms)))
+        wiring += map(number_of, node.inputs)
+        if not fuse:
+            wiring.append(ops.setdefault(origin, len(ops)))
+    results = (tuple(map(number_of, nodes)) for nodes in (graph.outputs, *graph.writes))
+    return fuse, tuple(forms), array("i", wiring).tobytes(), *results

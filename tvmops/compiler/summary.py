@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Sequence
 
@@ -26,7 +27,23 @@ def type_of(node: Node) -> str:
 def nodes_of(group: Group | None) -> list[Node]:
     """All that a group computes, in the program's order. A copy has no group."""
     nodes = {node for stage in (group.stages if group else ()) for node in stage.nodes}
-    return sorted(nodes, key=lambda node: node.serial)
+    return sorted(nodes, key=operator.attrgetter("serial"))
+
+
+class Summaries:
+    """Those of one program's kernels. A Kernel object that several groups share is looked at once."""
+
+    def __init__(self) -> None:
+        self._by_kernel: dict[int, KernelSummary] = {}
+
+    def of(self, group: Group | None, lowered: Lowered, schedule: str) -> KernelSummary:
+        if id(lowered.kernel) not in self._by_kernel:
+            self._by_kernel[id(lowered.kernel)] = summary_of(group, lowered, schedule)
+        return self._by_kernel[id(lowered.kernel)]._replace(ops=_ops_of(group))
+
+
+def _ops_of(group: Group | None) -> tuple[str, ...]:
+    return tuple([origin.op for origin in dict.fromkeys([node.origin for node in nodes_of(group)])]) or ("Assign",)
 
 
 def summary_of(group: Group | None, lowered: Lowered, schedule: str) -> KernelSummary:
@@ -47,9 +64,8 @@ def summary_of(group: Group | None, lowered: Lowered, schedule: str) -> KernelSu
         value = kernel.body[store.values[0]]
         if value.op == "scatter" and value.attr != "update":
             read[store.buffer] += reach(store.at)
-    origins = dict.fromkeys(node.origin for node in nodes_of(group))
-    ops = tuple(origin.op for origin in origins) or ("Assign",)
-    return KernelSummary(ops, schedule, tuple(type_of(buffers[at]) for at in written), nbytes(read), nbytes(written))
+    results = tuple(type_of(buffers[at]) for at in written)
+    return KernelSummary(_ops_of(group), schedule, results, nbytes(read), nbytes(written))
 
 
 def host_summary(stage: Stage, backend: Backend) -> KernelSummary:

@@ -8,8 +8,7 @@ import itertools
 import math
 import operator
 import threading
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -20,6 +19,8 @@ from .expr import Expr, Operand, Position
 Shape = tuple[int, ...]
 MAX_RANK = 32
 MAX_ELEMENTS = 1 << 56  # byte offsets stay within int64
+_SERIAL = operator.attrgetter("serial")
+_next_serial = itertools.count().__next__
 
 
 class Kind(enum.Enum):
@@ -76,14 +77,19 @@ building = _Building()
 PRIMS: dict[str, Prim] = {}
 
 
-@contextmanager
-def as_origin(origin: Origin) -> Iterator[None]:
-    """Nodes made within belong to `origin`."""
-    outer, building.origin = building.origin, origin
-    try:
-        yield
-    finally:
-        building.origin = outer
+class as_origin:
+    """Nodes made within this context belong to `origin`. It is a class because a generator takes thrice as long."""
+
+    __slots__ = ("_origin", "_outer")
+
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
+
+    def __enter__(self) -> None:
+        self._outer, building.origin = building.origin, self._origin
+
+    def __exit__(self, *error: object) -> None:
+        building.origin = self._outer
 
 
 class Batch(Protocol):
@@ -161,13 +167,13 @@ class Node:
     """A tensor in the graph. Operators need equal dtypes, which Python numbers take on; `==` is identity."""
 
     __slots__ = ("prim", "inputs", "attrs", "shape", "dtype", "size", "origin", "serial", "__weakref__")
-    _serials = itertools.count()
 
     def __init__(self, prim: Prim, inputs: tuple[Node, ...], attrs: tuple[Any, ...], shape: Shape, dtype: DType):
-        self.prim, self.inputs, self.attrs, self.shape, self.dtype = prim, inputs, attrs, shape, dtype
-        self.size = checked_size(shape)
+        self.prim, self.inputs, self.attrs = prim, inputs, attrs
+        self.shape, self.dtype = shape, dtype
+        self.size = checked_size(shape) if shape else 1
         self.origin = building.origin
-        self.serial = next(self._serials)  # ascending along every edge
+        self.serial = _next_serial()  # ascending along every edge
 
     def __repr__(self) -> str:
         return f"a {self.dtype} tensor of shape {self.shape}"
@@ -178,8 +184,9 @@ class Node:
     def with_inputs(self, inputs: tuple[Node, ...]) -> Node:
         """The same op on other operands of the same types."""
         twin = object.__new__(type(self))  # passes copy whole graphs, so this skips the checks
-        twin.prim, twin.inputs, twin.attrs, twin.origin = self.prim, inputs, self.attrs, self.origin
-        twin.shape, twin.dtype, twin.size, twin.serial = self.shape, self.dtype, self.size, next(self._serials)
+        twin.prim, twin.inputs, twin.attrs = self.prim, inputs, self.attrs
+        twin.shape, twin.dtype, twin.size = self.shape, self.dtype, self.size
+        twin.origin, twin.serial = self.origin, _next_serial()
         return twin
 
     def for_batch(self, size: int, inputs: Iterable[Node], attrs: tuple[Any, ...]) -> Node:
@@ -261,7 +268,7 @@ class Graph:
     def nodes(self) -> list[Node]:
         """The computed nodes that the results need, in the program's order."""
         inputs = set(self.inputs)
-        return [node for node in ancestors(self.results, inputs) if node not in inputs]
+        return sorted(_reached(self.results, inputs) - inputs, key=_SERIAL)
 
     @functools.cached_property
     def prims(self) -> set[Prim]:
@@ -271,12 +278,16 @@ class Graph:
         """The outputs for other inputs, as new nodes."""
         new = dict(zip(self.inputs, operands, strict=True))
         for node in self.nodes:
-            new[node] = node.with_inputs(tuple([new[operand] for operand in node.inputs]))
+            new[node] = node.with_inputs(tuple(map(new.__getitem__, node.inputs)))
         return [new[output] for output in self.outputs]
 
 
 def ancestors(roots: Iterable[Node], leaves: Container[Node] = ()) -> list[Node]:
     """`roots` and all that they depend on, up to `leaves`, in the order of creation."""
+    return sorted(_reached(roots, leaves), key=_SERIAL)
+
+
+def _reached(roots: Iterable[Node], leaves: Container[Node]) -> set[Node]:
     seen = set(roots)
     pending = list(seen)
     while pending:
@@ -286,4 +297,4 @@ def ancestors(roots: Iterable[Node], leaves: Container[Node] = ()) -> list[Node]
                 if operand not in seen:
                     seen.add(operand)
                     pending.append(operand)
-    return sorted(seen, key=operator.attrgetter("serial"))
+    return seen

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
+import typing
 from collections.abc import Callable
 
 from ..ir import dtypes
@@ -17,6 +19,7 @@ Value = Node | Scalar
 Rule = Callable[..., Node]
 _ANY, _NUMBER, _FLOAT, _INTEGER, _BITS = "biuf", "iuf", "f", "iu", "biu"
 _COMPLEX = "c"
+_shape_of = operator.attrgetter("shape")
 _KIND_NAMES = {
     _NUMBER: "a number type",
     _FLOAT: "a float type",
@@ -26,8 +29,14 @@ _KIND_NAMES = {
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
-    if all(shape == shapes[0] or not shape for shape in shapes):
-        return shapes[0]
+    longest = max(shapes, key=len)
+    for shape in shapes:
+        if shape and shape != longest[-len(shape) :]:
+            return _stretched(shapes)
+    return longest
+
+
+def _stretched(shapes: tuple[Shape, ...]) -> Shape:
     extents = []
     for column in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
         sizes = set(column) - {1}
@@ -43,9 +52,11 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 
 def same_dtype(operands: tuple[Value, ...], kinds: str) -> tuple[Node, ...]:
     """The operands as nodes of one dtype."""
-    dtype = next(operand.dtype for operand in operands if isinstance(operand, Node))
-    nodes = tuple(operand if isinstance(operand, Node) else constant(operand, dtype) for operand in operands)
-    if any(node.dtype is not dtype for node in nodes):
+    given = [operand.dtype for operand in operands if isinstance(operand, Node)]
+    dtype, nodes = given[0], typing.cast("tuple[Node, ...]", operands)
+    if len(given) < len(operands):
+        nodes = tuple([operand if isinstance(operand, Node) else constant(operand, dtype) for operand in operands])
+    if given.count(dtype) < len(given):
         raise TypeError(f"got dtypes {' and '.join(str(node.dtype) for node in nodes)}. Cast them to one dtype.")
     if dtype.kind not in kinds:
         require_real(nodes[0])
@@ -65,7 +76,7 @@ class Elementwise(Prim):
 
     def __call__(self, *operands: Value) -> Node:
         nodes = same_dtype(operands, self._kinds)
-        return Node(self, nodes, (), broadcast_shapes(*(node.shape for node in nodes)), self._result or nodes[0].dtype)
+        return Node(self, nodes, (), broadcast_shapes(*map(_shape_of, nodes)), self._result or nodes[0].dtype)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         return Expr(self.name, node.dtype, tuple(operand.broadcast(at) for operand in operands))
@@ -82,7 +93,7 @@ class _Select(Elementwise):
         if condition.dtype is not dtypes.bool_:
             raise TypeError(f"the condition is {condition.dtype}. Pass a Bool tensor, such as `condition != 0`.")
         nodes = condition, *same_dtype((if_true, if_false), self._kinds)
-        return Node(self, nodes, (), broadcast_shapes(*(node.shape for node in nodes)), nodes[1].dtype)
+        return Node(self, nodes, (), broadcast_shapes(*map(_shape_of, nodes)), nodes[1].dtype)
 
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         return self(node.inputs[0], cotangent, 0) if operand == 1 else self(node.inputs[0], 0, cotangent)

@@ -23,11 +23,11 @@ class _Placeholder(Prim):
         return self(node.shape, node.dtype)
 
 
-def _word(number: Scalar, dtype: DType) -> int:
-    return dtypes.to_word(dtypes.represent(number, dtype), dtype)
+def _attrs_for(number: Scalar, dtype: DType) -> tuple[int]:
+    return (dtypes.to_word(dtypes.represent(number, dtype), dtype),)
 
 
-_remembered_word = functools.lru_cache(maxsize=4096, typed=True)(_word)  # as keys, 0.0 and -0.0 would be one
+_remembered_attrs = functools.lru_cache(maxsize=4096, typed=True)(_attrs_for)  # as keys, 0.0 and -0.0 would be one
 
 
 class _Constant(Prim):
@@ -35,14 +35,14 @@ class _Constant(Prim):
 
     def __call__(self, value: complex, dtype: DType, shape: Shape = ()) -> Node:
         """A tensor with `value` everywhere. It is kept as bits, so that -0.0 and NaN compare rightly."""
-        if dtype.is_complex and self is unset:
-            return Node(self, (), (0,), shape, dtype)
         if dtype.is_complex:
+            if self is unset:
+                return Node(self, (), (0,), shape, dtype)
             return PRIMS["complex"](*(self(part, dtypes.part_of(dtype), shape) for part in (value.real, value.imag)))
         if isinstance(value, complex) and dtype is not dtypes.bool_:
             raise TypeError(f"{dtype} cannot hold {value}. Pass a real number, or use a complex dtype.")
         number = bool(value) if isinstance(value, complex) else value
-        return Node(self, (), ((_remembered_word if number else _word)(number, dtype),), shape, dtype)
+        return Node(self, (), (_remembered_attrs if number else _attrs_for)(number, dtype), shape, dtype)
 
     def rebuilt(self, node: Node) -> Node:
         return self(0, node.dtype, node.shape)

@@ -22,7 +22,7 @@ _ONLY_BY_PARTS = (prims.make_complex, prims.contract, prims.pad, prims.windows, 
 def expand_complex(graph: Graph, options: Options) -> Graph:
     """The complex inputs and results of the new graph are packed."""
     nodes = [*graph.inputs, *graph.nodes]
-    if not any(node.dtype.is_complex or _has_complex_results(node) for node in nodes):
+    if not any(dtype.is_complex for dtype in _dtypes_in(nodes)):
         return graph
     expansion = _Expansion()
     for node in nodes:
@@ -36,8 +36,9 @@ def expand_complex(graph: Graph, options: Options) -> Graph:
     return expanded
 
 
-def _has_complex_results(node: Node) -> bool:
-    return isinstance(node, TupleNode) and any(each.dtype.is_complex for each in node.types)
+def _dtypes_in(nodes: list[Node]) -> set[dtypes.DType]:
+    several = (node for node in nodes if isinstance(node, TupleNode))
+    return {node.dtype for node in nodes} | {each.dtype for node in several for each in node.types}
 
 
 class _Expansion:

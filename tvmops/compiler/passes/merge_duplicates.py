@@ -20,7 +20,7 @@ def merge_duplicates(graph: Graph, options: Options) -> Graph:
     known_as = first_constant.get
 
     def earlier(node: Node) -> Node | None:
-        operands = [known_as(operand, operand) for operand in node.inputs]
+        operands = map(known_as, node.inputs, node.inputs)
         key = node.prim, node.attrs, node.shape, node.dtype, options.fuse or node.origin, *operands
         found = first.setdefault(key, node)
         if node.prim is not prims.constant:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ... import prims
-from ...ir.graph import Graph, Node, as_origin
+from ...ir.graph import Graph, Node, Prim, as_origin
 from .patterns import Op
 
 Replace = Callable[[Node], Node | None]
@@ -28,15 +28,15 @@ class Rule(NamedTuple):
 def rewritten(graph: Graph, replace: Replace, inputs: Mapping[Node, Node] = {}) -> Graph:
     """Offers each node to `replace`, producers first, with its operands already replaced."""
     new = dict(inputs)
-    latest = new.get
+    latest, result = new.get, prims.result
     for node in graph.nodes:
         # From the first change on every node is made anew, since the order of creation is the program's order.
-        made = node.with_inputs(tuple([latest(operand, operand) for operand in node.inputs])) if new else node
-        if made.prim is prims.result and made.inputs[0].prim is prims.pack:
-            made = prims.result(made.inputs[0], *made.attrs)
-        elif (replacement := replace(made)) is not None:
-            made = replacement
-        if made is not node:
+        made = node.with_inputs(tuple(map(latest, node.inputs, node.inputs))) if new else node
+        if made.prim is result and made.inputs[0].prim is prims.pack:
+            new[node] = result(made.inputs[0], *made.attrs)
+        elif (replacement := replace(made)) is not None and replacement is not node:
+            new[node] = replacement
+        elif new:
             new[node] = made
     if not new:
         return graph
@@ -46,11 +46,14 @@ def rewritten(graph: Graph, replace: Replace, inputs: Mapping[Node, Node] = {}) 
 
 def with_rules(graph: Graph, *rules: Rule) -> Graph:
     """Each node is replaced by the first rule that takes it. New nodes belong to the op of the one they replace."""
-    possible = [rule for rule in rules if rule.pattern.may_occur(graph.prims)]
+    possible: dict[Prim, list[Rule]] = {}
+    for rule in rules:
+        if rule.pattern.may_occur(graph.prims):
+            possible.setdefault(rule.pattern.prim, []).append(rule)
 
     def replace(node: Node) -> Node | None:
-        for pattern, replacement in possible:
-            for named in pattern.matches(node, {}) if node.prim is pattern.prim else ():
+        for pattern, replacement in possible.get(node.prim, ()):
+            for named in pattern.matches(node, {}):
                 with as_origin(node.origin):
                     if (made := replacement(node, **named)) is not None:
                         return made

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import functools
 import operator
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
@@ -13,7 +14,12 @@ from .spec import Shape
 
 
 def is_record(value: object) -> bool:
-    return hasattr(type(value), "__dataclass_fields__")
+    return _is_record_type(type(value))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=256)  # every leaf is asked, and a failed `hasattr` raises within
+def _is_record_type(kind: type) -> bool:
+    return hasattr(kind, "__dataclass_fields__")
 
 
 def is_named_tuple(value: object) -> bool:

@@ -17,14 +17,16 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import reprlib
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 from ...ir import dtypes
 from ...ir.graph import Node, building
 
 _Rule = Callable[[str, Any], Any]
+_PLAIN = inspect.Parameter.POSITIONAL_OR_KEYWORD
 # MindSpore spells these differently from op to op and from release to release.
 _SYNONYMS = (
     ("axis", "dim", "dims"),
@@ -95,23 +97,43 @@ RULES: dict[str, _Rule] = {
 }
 
 
-@functools.lru_cache(maxsize=4096)  # users' ops come and go
-def _signature(function: Callable[..., Any]) -> inspect.Signature:
-    return inspect.signature(function)
-
-
-def _checked(parameter: inspect.Parameter, value: Any) -> Any:
+def _rule_for(parameter: inspect.Parameter) -> _Rule:
     annotation = str(parameter.annotation)
-    rule = RULES.get(annotation.removesuffix(" | None"))
-    if rule is None or (value is None and annotation.endswith(" | None")):
-        return value
-    return rule(parameter.name, value)
+    rule = RULES.get(annotation.removesuffix(" | None"), lambda name, value: value)
+    return (
+        (lambda name, value: None if value is None else rule(name, value)) if annotation.endswith(" | None") else rule
+    )
+
+
+class _Parameters:
+    """A library function's."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.signature = inspect.signature(function)
+        each = self.signature.parameters.values()
+        self.rules = {parameter.name: _rule_for(parameter) for parameter in each}
+        self.plain = list(itertools.takewhile(lambda name: self._kind(name) is _PLAIN, self.rules))
+        self.keywords = {name for name in self.rules if self._kind(name) in (_PLAIN, inspect.Parameter.KEYWORD_ONLY)}
+        self.required = {
+            x.name for x in each if x.default is x.empty and x.kind not in (x.VAR_POSITIONAL, x.VAR_KEYWORD)
+        }
+
+    def _kind(self, name: str) -> object:
+        return self.signature.parameters[name].kind
+
+    def fit_as_they_are(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+        """Whether each argument goes to a parameter of its own, under its own name, and none is missing."""
+        given = {*self.plain[: len(args)], *kwargs}
+        return len(given) == len(args) + len(kwargs) and self.required <= given <= self.keywords
+
+
+_parameters_of = functools.lru_cache(maxsize=4096)(_Parameters)  # users' ops come and go
 
 
 def checked_argument(function: Callable[..., Any], name: str, value: Any) -> Any:
     """One argument, checked ahead of the call."""
-    parameter = _signature(function).parameters.get(name)
-    return value if parameter is None else _checked(parameter, value)
+    rule = _parameters_of(function).rules.get(name)
+    return value if rule is None else rule(name, value)
 
 
 def _respelled(kwargs: dict[str, Any], known: Container[str], taken: Container[str]) -> dict[str, Any]:
@@ -127,7 +149,11 @@ def _respelled(kwargs: dict[str, Any], known: Container[str], taken: Container[s
 
 
 def coerced(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    signature = _signature(function)
+    parameters = _parameters_of(function)
+    signature, rules = parameters.signature, parameters.rules
+    if parameters.fit_as_they_are(args, kwargs):  # `bind` takes longer than most ops
+        args = tuple([rules[name](name, value) for name, value in zip(parameters.plain, args)])
+        return args, {name: rules[name](name, value) for name, value in kwargs.items()}
     kwargs = _respelled(kwargs, signature.parameters, list(signature.parameters)[: len(args)])
     for place, (name, parameter) in enumerate(signature.parameters.items() if kwargs else ()):
         if parameter.kind is parameter.VAR_POSITIONAL and name in kwargs and place == len(args):
@@ -139,7 +165,7 @@ def coerced(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[tuple
     for name, value in bound.arguments.items():
         parameter = signature.parameters[name]
         if parameter.kind is parameter.VAR_POSITIONAL:
-            bound.arguments[name] = tuple(_checked(parameter, item) for item in value)
+            bound.arguments[name] = tuple(rules[name](name, item) for item in value)
         elif parameter.kind is not parameter.VAR_KEYWORD:
-            bound.arguments[name] = _checked(parameter, value)
+            bound.arguments[name] = rules[name](name, value)
     return bound.args, bound.kwargs

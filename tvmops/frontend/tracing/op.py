@@ -40,12 +40,12 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
     parameters: set[Node] = set()
 
     def node_for(leaf: Any) -> Any:
-        if isinstance(leaf, np.generic):
-            return float(leaf) if leaf.dtype.kind == "V" else leaf.item()  # bfloat16 is of kind V
-        if is_array(leaf):
-            leaf = Tensor(leaf)
         if not isinstance(leaf, Tensor):
-            return leaf
+            if isinstance(leaf, np.generic):
+                return float(leaf) if leaf.dtype.kind == "V" else leaf.item()  # bfloat16 is of kind V
+            if not is_array(leaf):
+                return leaf
+            leaf = Tensor(leaf)
         variable = trace.variable_of(leaf)
         node = variable.node
         if variables.get(node, variable) is not variable:

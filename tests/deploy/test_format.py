@@ -82,6 +82,17 @@ def test_stored_composites_keep_their_meaning():
         np.testing.assert_allclose(result.asnumpy(), expected.asnumpy(), 1e-5, 1e-6)
 
 
+def every_pool_and_variance(x):
+    image = x.reshape(1, 1, 6, 8)
+    return ops.adaptive_avg_pool2d(image, (4, 2)), *ops.adaptive_max_pool2d(image, (2, 3), True), ops.var(x, 0)
+
+
+def test_stored_pools_and_variances_keep_their_meaning():
+    stored = tvmops.load(HERE / "format2_pools_and_variance.tvmops")(X)
+    for result, expected in zip(stored, tvmops.jit(every_pool_and_variance)(Tensor(X)), strict=True):
+        np.testing.assert_allclose(result.asnumpy(), expected.asnumpy(), 1e-5, 1e-6)
+
+
 def every_host_step(x):
     """Vectors are left out, since their signs are LAPACK's choice."""
     a, b = x[:4, :4] + 2 * ops.eye(4), x[:4, 4:]

@@ -78,8 +78,11 @@ class Bins:
         return prims.gather(x, [*range(len(self._lead)), *places], self._taps_shape)
 
     def mean(self, x: Node) -> Node:
-        """Uneven bins are averaged axis by axis. The last cannot be read as vectors, so it gets the least data."""
         require_float(x)
+        return ADAPTIVE_AVERAGE_POOL([x], tuple(self._counts))
+
+    def _mean(self, x: Node) -> Node:
+        """Uneven bins are averaged axis by axis. The last cannot be read as vectors, so it gets the least data."""
         mean = prims.cast(x, working_dtype(x.dtype))
         if self._is_even:
             mean = prims.reshape(mean_over(self._taps(mean), self._tap_axes), self.result_shape)
@@ -103,6 +106,9 @@ class Bins:
 
     def max(self, x: Node) -> tuple[Node, Node]:
         """The largest elements, and where in its channel the first of each lies. That one gets the gradient."""
+        return ADAPTIVE_MAX_POOL([x], tuple(self._counts))
+
+    def _max(self, x: Node) -> tuple[Node, Node]:
         taps = self._taps(prims.stop_gradient(x))
         largest, size = prims.reduce_max(taps, self._tap_axes), math.prod(self._lengths)
         positions = self._taps(prims.broadcast(prims.reshape(prims.iota((size,), 0), self._lengths), x.shape))
@@ -118,3 +124,15 @@ class Bins:
 
         result = prims.custom_gradient(prims.reshape(largest, self.result_shape), [x], gradient)
         return result, prims.reshape(first, self.result_shape)
+
+
+@prims.composite("adaptive_average_pool")
+def ADAPTIVE_AVERAGE_POOL(operands: Sequence[Node], counts: tuple[int, ...]) -> Node:
+    (x,) = operands
+    return Bins(x.shape, counts)._mean(x)
+
+
+@prims.composite("adaptive_max_pool")
+def ADAPTIVE_MAX_POOL(operands: Sequence[Node], counts: tuple[int, ...]) -> tuple[Node, Node]:
+    (x,) = operands
+    return Bins(x.shape, counts)._max(x)

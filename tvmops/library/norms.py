@@ -10,7 +10,7 @@ from ..ir import dtypes
 from ..ir.graph import Node
 from .checks import axis_in, require_choice, require_float, require_least_rank
 from .complex_numbers import complex_abs
-from .composites.norms import moments
+from .composites.norms import biased_variance
 from .factorisations import singular_values
 from .operands import rounded_once
 from .shape import expand_dims, movedim
@@ -157,7 +157,7 @@ def _spread(x: Node, axes: Sequence[int], correction: float, rooted: bool) -> No
     require_float(x)
     count = math.prod(x.shape[at] for at in axes)
     wide, factor = _squarable(x, axes)
-    square = moments(x if factor is None else wide, axes)[1] * count / max(count - correction, 0)
+    square = biased_variance(x if factor is None else wide, axes) * count / max(count - correction, 0)
     if rooted:
         return prims.cast(_root(square, factor), x.dtype)
     return prims.cast(square if factor is None else square / factor / factor, x.dtype)

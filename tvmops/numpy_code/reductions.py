@@ -11,7 +11,7 @@ import numpy as np
 from .. import prims
 from ..ir.graph import Node
 from ..library import extremes, reduction
-from ..library.composites.norms import moments
+from ..library.composites.norms import biased_variance
 from .array import TracedArray, asarray, compute
 from .axes import axes_of, with_axis
 from .dispatch import UFUNC_METHODS, implements, lacking, stored
@@ -108,7 +108,7 @@ def _widened(a: TracedArray) -> Any:
 def _biased_variance(x: Node, axes: Any) -> Node:
     if x.dtype.is_complex:
         return _biased_variance(prims.real(x), axes) + _biased_variance(prims.imag(x), axes)
-    return moments(x, axes)[1]
+    return biased_variance(x, axes)
 
 
 def _wide_variance(a: TracedArray, axis: Any, ddof: float, keepdims: bool) -> Any:

@@ -2,7 +2,7 @@
 
 softmax(query @ key.T * scale + mask) @ value  ->  attention(query, key, value, mask)
 
-The scale and the mask may be absent, and the mask may be a choice between the scores and minus infinity.
+The scale may be absent. There may be up to two masks, each added to the scores or choosing between them and a number.
 """
 
 from __future__ import annotations
@@ -10,55 +10,81 @@ from __future__ import annotations
 import math
 
 from ... import prims
-from ...ir.graph import Graph, Node
-from ...library.composites import attention, softmax
-from .patterns import Anything, Number, OneOf, Op, Pattern, value_of
+from ...ir.graph import Graph, Node, Shape
+from ...library.composites.attention import ADD, ATTENTION, HIDE, KEEP
+from ...library.composites.softmax import SOFTMAX
+from .patterns import Anything, Number, OneOf, Op, Pattern, Reshaped, Rounded, in_any_shape, value_of
 from .rewriting import Options, Rule, with_rules
+
+_PLACES = ("first", "second")
 
 
 def _product(left: Pattern, right: Pattern, name: str) -> Op:
-    return Op(prims.reshape, Op(prims.contract, Op(prims.reshape, left), Op(prims.reshape, right), name=name))
+    return Op(prims.contract, Op(prims.reshape, left), Op(prims.reshape, right), name=name)
 
 
-_SCORES = _product(Anything("query"), Anything("key"), "scores")
-_SCALED = OneOf(_SCORES, Op(prims.mul, _SCORES, Number(name="factor")), Op(prims.div, _SCORES, Number(name="divisor")))
-_MASKED = OneOf(
-    _SCALED,
-    Op(prims.add, _SCALED, Anything(attention.ADD)),
-    Op(prims.select, Anything(attention.HIDE), Number(-math.inf), _SCALED),
-    Op(prims.select, Anything(attention.KEEP), _SCALED, Number(-math.inf)),
+def _masked(scores: Pattern, place: str) -> Pattern:
+    hidden = Number(name=f"{place}_hidden")
+    added = Op(prims.add, scores, Anything(f"{place}_{ADD}"))
+    chosen = (Anything(f"{place}_{HIDE}"), hidden, scores), (Anything(f"{place}_{KEEP}"), scores, hidden)
+    return OneOf(scores, Rounded(OneOf(added, *(Op(prims.select, *operands) for operands in chosen))))
+
+
+_SCORES = Reshaped(_product(Anything("query"), Anything("key"), "scores"))
+_SCALED = OneOf(
+    _SCORES,
+    in_any_shape(prims.mul, _SCORES, Number(name="factor")),
+    in_any_shape(prims.div, _SCORES, Number(name="divisor")),
 )
-_ATTENTION = _product(Op(softmax.SOFTMAX, _MASKED, name="weights"), Anything("value"), "mixed")
+_WEIGHTS = Reshaped(Op(SOFTMAX, _masked(_masked(_SCALED, _PLACES[0]), _PLACES[1]), name="weights"), "mixing")
+_ATTENTION = Op(prims.reshape, _product(_WEIGHTS, Anything("value"), "mixed"))
 
 
 def recognise_attention(graph: Graph, options: Options) -> Graph:
     return with_rules(graph, Rule(_ATTENTION, _named))
 
 
-def _is_matmul(contraction: Node, left: Node, right: Node, transposed: bool) -> bool:
-    """Whether `prims.matmul` would make this very contraction."""
+def _shape_as_matmul(contraction: Node, left: Node, right: Node, transposed: bool) -> Shape | None:
+    """The shape that `prims.matmul` gives, if it would make this very contraction."""
     try:
         made = prims.matmul(left, right, transpose_b=transposed)
     except ValueError:
-        return False
-    return made.prim is prims.reshape and _form(made.inputs[0]) == _form(contraction)
+        return None
+    return made.shape if made.prim is prims.reshape and _form(made.inputs[0]) == _form(contraction) else None
 
 
 def _form(contraction: Node) -> object:
     return contraction.attrs, [operand.shape for operand in contraction.inputs]
 
 
-def _named(
-    node: Node, query: Node, key: Node, value: Node, scores: Node, weights: Node, mixed: Node, **optional: Node
-) -> Node | None:
-    by_row = _is_matmul(scores, query, key, transposed=True)
-    if not (by_row or _is_matmul(scores, query, key, transposed=False)) or not _is_matmul(mixed, weights, value, False):
-        return None
+def _named(node: Node, query: Node, key: Node, value: Node, weights: Node, mixing: Node, **named: Node) -> Node | None:
+    by_row = _shape_as_matmul(named["scores"], query, key, transposed=True)
+    scores = by_row or _shape_as_matmul(named["scores"], query, key, transposed=False)
     axes, allows_empty, *_ = weights.attrs
-    natural = prims.matmul(query, key, transpose_b=by_row).shape, prims.matmul(weights, value).shape
-    if axes != (weights.ndim - 1,) or natural != (weights.shape, node.shape):
+    if (
+        axes != (weights.ndim - 1,)
+        or scores != mixing.shape
+        or weights.shape[-2:] != mixing.shape[-weights.ndim :][-2:]
+    ):
         return None
-    factor, divisor = (value_of(optional.pop(name)) if name in optional else 1 for name in ("factor", "divisor"))
-    spelling = Graph((query, key, value, *optional.values()), (node, weights))
-    attrs = factor / divisor if divisor else math.inf, by_row, tuple(optional), allows_empty
-    return prims.result(attention.ATTENTION.spelled(spelling, *attrs), 0)
+    masks = [(role, named[name]) for at in _PLACES for role in (ADD, HIDE, KEEP) if (name := f"{at}_{role}") in named]
+    hidden = {value_of(named[name]) for at in _PLACES if (name := f"{at}_hidden") in named} or {-math.inf}
+    if len(hidden) > 1 or _shape_as_matmul(named["mixed"], mixing, value, transposed=False) != node.shape:
+        return None
+    operands, results = [query, key, value], [node, prims.cast(mixing, node.dtype)]
+    if (batch := weights.shape[:-2]) != scores[:-2]:  # einsum merges the batch axes, to which the masks broadcast
+        operands = [found for each in operands if (found := _before_merging(each, batch)) is not None]
+        if len(operands) < 3:
+            return None
+        results = [prims.reshape(each, (*batch, *each.shape[-2:])) for each in results]
+    spelling = Graph((*operands, *(mask for _, mask in masks)), tuple(results))
+    factor, divisor = (value_of(named[name]) if name in named else 1 for name in ("factor", "divisor"))
+    attrs = factor / divisor if divisor else math.inf, bool(by_row), tuple(role for role, _ in masks), allows_empty
+    return prims.reshape(prims.result(ATTENTION.spelled(spelling, *attrs, *hidden), 0), node.shape)
+
+
+def _before_merging(matrices: Node, batch: Shape) -> Node | None:
+    wanted = *batch, *matrices.shape[-2:]
+    while matrices.shape != wanted and matrices.prim is prims.reshape:
+        (matrices,) = matrices.inputs
+    return matrices if matrices.shape == wanted else None

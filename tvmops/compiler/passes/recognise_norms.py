@@ -1,56 +1,61 @@
 """Names the normalisations that the program spells out.
 
-d / sqrt(mean(d * d) + epsilon), where d = x - mean(x)  ->  mean_variance_norm(x)
-x / sqrt(mean(x * x) + epsilon)                         ->  rms_norm(x)
+(x - mean(x)) / sqrt(variance(x) + epsilon)  ->  mean_variance_norm(x)
+x / sqrt(mean(x * x) + epsilon)              ->  rms_norm(x)
+
+The division may be a product with the inverse root, and epsilon may be absent.
 """
 
 from __future__ import annotations
 
-import math
-
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Graph, Node
-from ...library.composites import norms
-from .patterns import Anything, Number, OneOf, Op, Pattern, perhaps, value_of
+from ...library.composites.norms import MEAN_VARIANCE_NORM, RMS_NORM
+from .patterns import Anything, Names, Number, OneOf, Op, Pattern, PerRow, Reshaped, Rounded, in_any_shape, value_of
 from .rewriting import Options, Rule, with_rules
+from .statistic_patterns import deviation_of, mean_of, square_of, variance_of
 
 
-def _mean_of(x: Pattern, name: str) -> Pattern:
-    """Names the sum, and what divides it. In float64 a second sum, of scaled terms, stands by for an overflow."""
-    total = Op(prims.reduce_sum, perhaps(prims.cast, x), name=f"{name}_sum")
-    plain = Op(prims.div, total, Number(name=f"{name}_count"))
-    scaled = Op(prims.div, Op(prims.reduce_sum, Op(prims.mul, x, Number())), Number())
-    is_finite = Op(prims.less, Op(prims.absolute, plain), Number(math.inf))
-    return OneOf(perhaps(prims.cast, plain), Op(prims.select, is_finite, plain, scaled))
+def _over_root(numerator: Pattern, square: Pattern) -> list[Op]:
+    square = Reshaped(square, "square")
+    shifted = OneOf(in_any_shape(prims.add, square, Number(name="epsilon")), square)
+    root = Reshaped(OneOf(Op(prims.sqrt, shifted), Op(prims.power, shifted, Number(0.5))))
+    inverse = OneOf(Op(prims.div, Number(1), root), Op(prims.power, shifted, Number(-0.5)))
+    return [Op(prim, numerator, PerRow(by, "spread_rows")) for prim, by in ((prims.div, root), (prims.mul, inverse))]
 
 
-def _over_root_mean_square(x: Pattern) -> list[Op]:
-    square = OneOf(Op(prims.mul, x, x), Op(prims.power, x, Number(2)))
-    root = Op(prims.sqrt, Op(prims.add, _mean_of(square, "square"), Number(name="epsilon")), name="root")
-    return [Op(prims.div, x, root), Op(prims.mul, x, Op(prims.div, Number(1), root))]
+_X = Anything("x")
+_CENTRED = _over_root(deviation_of(_X, "mean"), variance_of(_X, "spread"))
+_UNCENTRED = _over_root(_X, mean_of(square_of(Rounded(_X)), "spread"))
 
 
 def recognise_norms(graph: Graph, options: Options) -> Graph:
-    x = Anything("x")
-    centred = (Rule(each, _centred) for each in _over_root_mean_square(Op(prims.sub, x, _mean_of(x, "mean"))))
-    return with_rules(graph, *centred, *(Rule(each, _uncentred) for each in _over_root_mean_square(x)))
+    return with_rules(
+        graph, *(Rule(each, _centred) for each in _CENTRED), *(Rule(each, _uncentred) for each in _UNCENTRED)
+    )
 
 
-def _is_mean(x: Node, total: Node, count: Node) -> bool:
-    return total.dtype.is_float and value_of(count) * total.size == x.size and count.size == 1
+def _axes(node: Node, x: Node, named: Names) -> tuple[int, ...]:
+    """Those along which every statistic is taken; none, if they differ."""
+    rows = {(each.inputs[0].shape, each.shape) for name, each in named.items() if name.endswith("_rows")}
+    kept = named["spread_rows"].shape
+    if node.type != x.type or not x.dtype.is_float or rows != {(x.shape, kept)}:
+        return ()
+    return tuple(axis for axis in range(x.ndim) if kept[axis] != x.shape[axis])
 
 
-def _uncentred(node: Node, x: Node, square_sum: Node, square_count: Node, epsilon: Node, root: Node) -> Node | None:
-    if node.type != x.type or root.shape != square_sum.shape or not _is_mean(x, square_sum, square_count):
+def _uncentred(node: Node, x: Node, square: Node, epsilon: Node | None = None, **named: Node) -> Node | None:
+    if not (axes := _axes(node, x, named)):
         return None
-    return prims.result(norms.RMS_NORM.spelled(Graph((x,), (node, 1 / root)), square_sum.attrs, value_of(epsilon)), 0)
+    offset = 0.0 if epsilon is None else value_of(epsilon)
+    inverse = prims.cast(1 / prims.sqrt(prims.reshape(square, named["spread_rows"].shape) + offset), x.dtype)
+    return prims.result(RMS_NORM.spelled(Graph((x,), (node, inverse)), axes, offset), 0)
 
 
-def _centred(node: Node, x: Node, epsilon: Node, root: Node, **means: Node) -> Node | None:
-    sums, counts = ([means[f"{name}_{part}"] for name in ("mean", "square")] for part in ("sum", "count"))
-    if node.type != x.type or sums[0].attrs != sums[1].attrs or not all(map(_is_mean, (x, x), sums, counts)):
+def _centred(node: Node, x: Node, mean: Node, square: Node, epsilon: Node | None = None, **named: Node) -> Node | None:
+    if not (axes := _axes(node, x, named)):
         return None
-    statistics = (prims.cast(total / count, dtypes.float64) for total, count in zip(sums, counts))
-    spelling = Graph((x,), (node, *statistics))
-    return prims.result(norms.MEAN_VARIANCE_NORM.spelled(spelling, sums[0].attrs, value_of(epsilon), False), 0)
+    statistics = (prims.cast(prims.reshape(each, named["mean_rows"].shape), dtypes.float64) for each in (mean, square))
+    attrs = axes, 0.0 if epsilon is None else value_of(epsilon), False
+    return prims.result(MEAN_VARIANCE_NORM.spelled(Graph((x,), (node, *statistics)), *attrs), 0)

@@ -25,27 +25,32 @@ def attention(query: Node, key: Node, value: Node, scale: float, masks: Masks = 
 
 def attention_weights(query: Node, key: Node, scale: float, masks: Masks = ()) -> Node:
     """The weights alone, for a caller that changes them before they mix the values."""
-    return _weights(prims.matmul(query, key, transpose_b=True) * scale, masks, bool(masks))
+    scores = masked(prims.matmul(query, key, transpose_b=True) * scale, masks)
+    return softmax(scores, [scores.ndim - 1], bool(masks))
 
 
-def masked(scores: Node, masks: Masks) -> Node:
+def masked(scores: Node, masks: Masks, hidden: float = -math.inf) -> Node:
+    """A key that a Bool mask hides gets the score `hidden`."""
     for role, mask in masks:
         if role == ADD:
-            scores = scores + mask
+            scores = scores + prims.cast(mask, scores.dtype)
         else:
-            scores = prims.select(mask, -math.inf, scores) if role == HIDE else prims.select(mask, scores, -math.inf)
+            scores = prims.select(mask, hidden, scores) if role == HIDE else prims.select(mask, scores, hidden)
     return scores
-
-
-def _weights(scores: Node, masks: Masks, allows_empty: bool) -> Node:
-    scores = masked(scores, masks)
-    return softmax(scores, [scores.ndim - 1], allows_empty)
 
 
 @prims.composite("attention")
 def ATTENTION(
-    operands: Sequence[Node], scale: float, keys_are_rows: bool, roles: tuple[str, ...], allows_empty: bool
+    operands: Sequence[Node],
+    scale: float,
+    keys_are_rows: bool,
+    roles: tuple[str, ...],
+    allows_empty: bool,
+    hidden: float = -math.inf,
 ) -> tuple[Node, Node]:
+    """The results have the dtype of the values. In NumPy code that can be wider than that of the queries and keys."""
     query, key, value, *masks = operands
-    weights = _weights(prims.matmul(query, key, transpose_b=keys_are_rows) * scale, [*zip(roles, masks)], allows_empty)
+    scores = prims.cast(prims.matmul(query, key, transpose_b=keys_are_rows), value.dtype) * scale
+    scores = masked(scores, [*zip(roles, masks)], hidden)
+    weights = softmax(scores, [scores.ndim - 1], allows_empty)
     return prims.matmul(weights, value), weights

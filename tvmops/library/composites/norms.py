@@ -1,4 +1,4 @@
-"""Normalisation. Its tensors are float32 or float64, and its statistics keep their axes."""
+"""Normalisation. Ops pass tensors in float32 or float64. Statistics keep their axes."""
 
 from __future__ import annotations
 
@@ -20,9 +20,14 @@ class Standardized(NamedTuple):
     variance: Node
 
 
-def moments(x: Node, axes: Sequence[int]) -> tuple[Node, Node]:
-    """The mean and the biased variance in float64, taken so that a large mean does not cancel."""
-    return _moments(x, axes, _suits_one_pass(x))
+def biased_variance(x: Node, axes: Sequence[int]) -> Node:
+    """In float64, and taken so that a large mean does not cancel."""
+    return VARIANCE([x], tuple(axes), _suits_one_pass(x))
+
+
+@prims.composite("variance")
+def VARIANCE(operands: Sequence[Node], axes: tuple[int, ...], in_one_pass: bool) -> Node:
+    return _moments(operands[0], axes, in_one_pass)[1]
 
 
 def _suits_one_pass(x: Node) -> bool:

@@ -83,7 +83,10 @@ class _Transpose(Prim):
         return self(cotangent, [node.attrs.index(axis) for axis in range(node.ndim)])
 
     def rebuilt(self, node: Node) -> Node:
-        return self(node.inputs[0], node.attrs)
+        (x,) = node.inputs
+        if sorted(node.attrs) != list(range(x.ndim)):
+            raise ValueError(f"{node.attrs} is no order of {x.ndim} axes")
+        return self(x, node.attrs)
 
     def batched(self, node: Node, batch: Batch) -> Node:
         return self(batch.stacked(node.inputs[0]), (0, *(axis + 1 for axis in node.attrs)))
@@ -180,13 +183,20 @@ def _joined(prim: Prim, pieces: Sequence[Node], axis: int) -> Node:
     return first if len(pieces) == 1 else Node(prim, tuple(pieces), (axis,), shape, first.dtype)
 
 
+def _rejoined(node: Node) -> Node:
+    (axis,) = node.attrs
+    if len({(piece.dtype, with_units(piece.shape, [axis])) for piece in node.inputs}) > 1:
+        raise ValueError(f"the pieces differ in more than their lengths along axis {axis}")
+    return _joined(node.prim, node.inputs, axis)
+
+
 class _Concat(Composite):
     def __call__(self, pieces: Sequence[Node], axis: int) -> Node:  # type: ignore[override]
         """The pieces end to end along `axis`. A pass chooses between `piecewise` and copying each to its place."""
         return _joined(self, pieces, axis)
 
     def rebuilt(self, node: Node) -> Node:
-        return self(node.inputs, *node.attrs)
+        return _rejoined(node)
 
 
 class _Piecewise(Prim):
@@ -196,7 +206,7 @@ class _Piecewise(Prim):
         return _joined(self, pieces, axis)
 
     def rebuilt(self, node: Node) -> Node:
-        return self(node.inputs, *node.attrs)
+        return _rejoined(node)
 
     def batched(self, node: Node, batch: Batch) -> Node:
         return concat([batch.stacked(piece) for piece in node.inputs], node.attrs[0] + 1)

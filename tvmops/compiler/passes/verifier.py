@@ -29,7 +29,8 @@ class MalformedGraph(AssertionError):
 
 
 def verify(graph: Graph, done: Sequence[Pass] = ()) -> None:
-    for problem in _problems(graph, done):
+    repeated = len(set(graph.inputs)) < len(graph.inputs)  # a subgraph may list one twice, as self-attention does
+    for problem in ["the inputs are not distinct"] if repeated else _problems(graph, done):
         raise MalformedGraph(f"after {done[-1].__name__}: {problem}" if done else problem)
 
 
@@ -56,6 +57,7 @@ def _problems_of(node: Node) -> Iterator[str]:
         yield "is older than an operand"
     if any(isinstance(operand, TupleNode) != (node.prim is prims.result) for operand in node.inputs):
         yield "takes a tuple for a tensor, or a tensor for a tuple"
+        return
     for body in (attr for attr in node.attrs if isinstance(attr, Graph)):
         yield from (f"has a subgraph in which {problem}" for problem in _problems(body, ()))
     try:

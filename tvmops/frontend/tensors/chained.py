@@ -29,7 +29,7 @@ _LONGEST_CHAIN = 32  # a loop over `x = x[1:]` must not remember every step
 
 def link(view: Tensor, base: Tensor, step: Step) -> None:
     """Note how `view` was taken. That keeps no tensor alive."""
-    view._links = ((weakref.ref(base), step),) + base._links[:_LONGEST_CHAIN]
+    view._links = ((weakref.ref(base), step),) + getattr(base, "_links", ())[:_LONGEST_CHAIN]
 
 
 def held_base(view: Tensor) -> tuple[Tensor, tuple[Step, ...]] | None:
@@ -54,7 +54,7 @@ class Assignment:
     def __get__(self, tensor: Any, owner: type | None = None) -> Callable[..., None]:
         if tensor is None:
             return self._to_tensor
-        if tensor._links:
+        if hasattr(tensor, "_links"):
             locals()  # before Python 3.13 this holds a reference, and a debugger would do it anyway
             if self._is_temporary(sys.getrefcount(tensor), id(tensor)):
                 return MethodType(self._to_temporary, tensor)
@@ -77,7 +77,7 @@ def _references_counted() -> list[int]:
             return False
 
     class Probe:
-        _links = (None,)
+        _links = ()
         __setitem__ = Counting(lambda *_: None, lambda *_: None)
 
     Probe()[0] = 0

@@ -33,10 +33,10 @@ class Tensor(Methods):
     With neither, `shape` and `dtype` declare an input for `set_inputs` or `export`; a size of None is dynamic.
     """
 
-    __slots__ = ("_spec", "_storage", "__dict__", "__weakref__")
+    __slots__ = ("_spec", "_storage", "_links", "__dict__", "__weakref__")
     _spec: Spec
     _storage: Any  # a Storage, or while the tensor is traced, a Variable
-    _links: tuple[Any, ...] = ()  # of a view: the tensors that it was taken from, for `y[0][1] = 9`
+    _links: tuple[Any, ...]  # only of a view: the tensors that it was taken from, for `y[0][1] = 9`
     __array_priority__ = 1000  # so that `array + tensor` is ours to compute
     __hash__ = object.__hash__
 
@@ -254,8 +254,7 @@ class Tensor(Methods):
         return format(self.item(), format_spec) if format_spec and self.size == 1 else format(str(self), format_spec)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        attributes = {name: value for name, value in vars(self).items() if name != "_links"}
-        return _restored, (type(self), self.asnumpy()), attributes or None
+        return _restored, (type(self), self.asnumpy()), self.__dict__ or None
 
     if TYPE_CHECKING:
 

@@ -13,7 +13,13 @@ from pathlib import Path
 from . import report, roofline, run, suites
 
 _PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
-_PROBES = {"compile": run.compile_times, "scaling": run.scaling, "tuning": run.tuning_gains, "routes": run.both_routes}
+_PROBES = {
+    "compile": run.compile_times,
+    "scaling": run.scaling,
+    "big": run.first_calls,
+    "tuning": run.tuning_gains,
+    "routes": run.both_routes,
+}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -25,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--rows", metavar="REGEX", default="", help="run only the rows whose names match")
     add("--engines", nargs="*", metavar="NAME", help="run only these, such as tvmops torch.compile")
     add("--cold", action="store_true", help="also time the models' first calls with empty caches")
+    add("--baseline", type=Path, metavar="DIR", help="for the suite `big`, also measure the checkout in DIR")
     add("--list", action="store_true", help="name the rows and stop")
     add("--json", nargs="?", const="-", metavar="FILE", help="write the figures to FILE, or print them")
     add("--update", type=Path, metavar="FILE", help="lay this run over the figures in FILE, and write them back")
@@ -61,13 +68,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"no row matches {options.rows!r}; --list names them")
     if unknown := set(options.engines or ()) - {"tvmops"}.union(*(suite.peers for suite in suites.load().values())):
         parser.error(f"no suite has an engine named {min(unknown)!r}")
+    if options.baseline and not (options.baseline / "tvmops" / "__init__.py").is_file():
+        parser.error(f"{options.baseline} is no checkout of tvmops")
     if options.list:
         print("\n".join(f"{name}: {case.name}" for name, suite in chosen.items() for case in suite.cases))
         return 0
     if not options.load:
         command = "; ".join(filter(None, [figures.get("command"), shlex.join(["python", parser.prog, *argv])]))
         fresh = {"command": command, "machine": run.machine(), **run.run_suites(chosen, options.engines, options.cold)}
-        figures = run.merged(figures, {**fresh, **{name: _PROBES[name]() for name in probes}}, options.best)
+        probe = {**_PROBES, "big": lambda: run.first_calls(options.baseline and str(options.baseline.resolve()))}
+        figures = run.merged(figures, {**fresh, **{name: probe[name]() for name in probes}}, options.best)
     text = json.dumps(figures, indent=1) + "\n"
     print(text if options.json == "-" else report.markdown(figures), end="")
     for path in (options.update, options.json):

@@ -137,6 +137,8 @@ def _sections(figures: Figures, plot: str) -> Iterator[str]:
             for name, pair in scaling.items()
         ]
         yield from ("### Ten times the work", table(["Work", "Small", "Large", "Time", "Memory"], rows))
+    if big := figures.get("big"):
+        yield from ("### The first call of 1,000 small blocks", _first_calls(big))
     if tuning := figures.get("tuning"):
         rows = [
             [
@@ -154,6 +156,18 @@ def _sections(figures: Figures, plot: str) -> Iterator[str]:
         rows = [[row["name"], duration(row["tuned"]), duration(row["te"]), _ratio(x)] for row, x in zip(routes, ratios)]
         rows.append(["Geometric mean (target: at most 3x)", "", "", _ratio(statistics.geometric_mean(ratios))])
         yield from ("### The TE route", table(["Row", "Tuned route", "TE route", "Time"], rows))
+
+
+def _first_calls(rows: Sequence[Figures]) -> str:
+    def cells(figures: Figures) -> list[str]:
+        return [duration(figures["seconds"]), f"{figures['bytes'] / 1e6:.0f} MB"]
+
+    header, lines = ["Block and call", "CPU time", "Peak memory"], [[row["name"], *cells(row)] for row in rows]
+    if all(row["baseline"] for row in rows):
+        header += "Baseline's time", "Baseline's memory", "Gain in time", "Gain in memory"
+        for line, row in zip(lines, rows):
+            line += *cells(row["baseline"]), *(_ratio(row["baseline"][key] / row[key]) for key in ("seconds", "bytes"))
+    return table(header, lines)
 
 
 def markdown(figures: Figures, plot: str = "") -> str:

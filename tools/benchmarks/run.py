@@ -14,7 +14,7 @@ from typing import Any
 import platformdirs
 from tqdm import tqdm
 
-from . import growth, routes, tuning
+from . import big_graphs, growth, routes, tuning
 from .case import Suite
 from .engines import ENGINES
 from .limits import machine_limits
@@ -106,6 +106,27 @@ def scaling() -> dict[str, list[Figures]]:
         name: [result for factor in (1, 10) for result in isolated(probe, size * factor)]
         for name, (probe, size) in growth.SCALING.items()
     }
+
+
+def first_calls(baseline: str | None = None) -> list[Figures]:
+    """Of big networks. With the folder of another checkout for a `baseline`, that one takes turns with this."""
+
+    def warm(kind: str, training: bool, checkout: str | None) -> Figures:
+        for blocks in (12, big_graphs.BLOCKS, big_graphs.BLOCKS):  # a short network has nearly all the kernels
+            (figures,) = isolated(big_graphs.first_call, kind, training, blocks, checkout)
+            if blocks == big_graphs.BLOCKS and not figures["compiled"]:
+                return figures
+        raise RuntimeError("kernels were compiled on every run. Set TVMOPS_CACHE_DIR to a folder that can be written.")
+
+    return [
+        {
+            "name": f"{kind}: {'Adam step' if training else 'forward'}",
+            **warm(kind, training, None),
+            "baseline": baseline and warm(kind, training, baseline),
+        }
+        for kind in big_graphs.KINDS
+        for training in (False, True)
+    ]
 
 
 def tuning_gains() -> list[Figures]:

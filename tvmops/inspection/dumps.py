@@ -6,9 +6,10 @@ import itertools
 import re
 import weakref
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from .. import prims
 from .._errors import warn
 from .._text import printable
 from ..compiler.passes import after_each_pass
@@ -16,6 +17,7 @@ from ..compiler.passes.rewriting import Options
 from ..compiler.program import Program
 from ..compiler.summary import nodes_of, type_of
 from ..frontend.tracing.trace import Trace, observers
+from ..ir import dtypes
 from ..ir.graph import Graph, Node
 from ..runtime import cache
 from ..runtime.plan import Plan
@@ -102,7 +104,7 @@ class _Listing:
         start = f"{self.names[node]}: {type_of(node)} ="
         if node in self._input_names:
             return printable(f"{start} input  # {self._input_names[node]}")
-        operands = ", ".join([*map(self.names.__getitem__, node.inputs), *map(_attribute, node.attrs)])
+        operands = ", ".join([*map(self.names.__getitem__, node.inputs), *_attributes(node)])
         return printable(f"{start} {node.prim.name}({operands})  # {node.origin.op} at {node.origin.line}")
 
     def _ending(self) -> list[str]:
@@ -125,6 +127,12 @@ class _Listing:
                 lines.append("  copy {} to {}".format(*map(self.names.__getitem__, lowered.buffers)))
             lines += host_steps[number]
         return "\n".join([*lines, *self._ending()])
+
+
+def _attributes(node: Node) -> Iterable[str]:
+    if node.prim is prims.constant and node.dtype.is_float:
+        return [str(dtypes.to_numpy(node.dtype).type(dtypes.float_from_word(node.attrs[0], node.dtype)))]
+    return map(_attribute, node.attrs)
 
 
 def _attribute(value: object) -> str:

@@ -8,6 +8,7 @@ from tests.cuda.graphs import ON_CARD
 from tests.modes import MODES, route
 from tvmops.compiler import passes, targets
 from tvmops.compiler.passes.verifier import verify
+from tvmops.frontend.calls import compiled
 
 os.environ["TVMOPS_TUNING_DIR"] = os.devnull  # the developer's own records must not change what is tested
 passes.after_each.append(verify)
@@ -55,3 +56,11 @@ def device(request):
     if request.param == "GPU":
         request.getfixturevalue("gpu")
     return request.param
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    """A list that grows by one whenever the Python of a Cell or a jitted function runs in a trace."""
+    made, make = [], compiled.Trace
+    monkeypatch.setattr(compiled, "Trace", lambda **settings: made.append(1) or make(**settings))
+    return made

@@ -8,7 +8,8 @@ from tvmops import ops
 from tvmops.compiler import targets
 from tvmops.compiler.cpu import CpuBackend
 from tvmops.compiler.pipeline import program_of
-from tvmops.frontend.calls.compiled import call_argument, traced
+from tvmops.frontend.calls.signature import call_argument
+from tvmops.frontend.calls.stand_ins import traced
 from tvmops.frontend.tracing.trace import Trace
 from tvmops.ir.machine import ISAS
 from tvmops.runtime import cache, cpu

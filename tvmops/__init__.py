@@ -1,5 +1,7 @@
 """A tensor compiler on Apache TVM with MindSpore's interface."""
 
+from importlib import import_module as _import_module
+
 from . import _old_names, cache, common, context, nn, ops, te, train
 from ._exports import export as _export
 from .common import Parameter, ParameterTuple, Tensor, dtype, get_seed, jit, ms_function, set_seed
@@ -8,6 +10,7 @@ from .common.dtype import *  # noqa: F403
 from .common.tensor import tensor
 from .context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context, set_device
 from .deploy import export, load
+from .frontend.tensors import foreign as _foreign
 from .frontend.transforms.custom import custom_op
 from .frontend.transforms.gradient import get_grad, grad, value_and_grad
 from .frontend.transforms.jacobian import jacfwd, jacrev, jvp, vjp
@@ -72,3 +75,4 @@ __all__ = [
 __all__ += dtype.__all__
 __getattr__ = _export(globals())
 _old_names.install()
+_foreign.numpy_door = lambda: _import_module(".numpy_code", __name__)

@@ -67,9 +67,9 @@ def explaining(op: str) -> Iterator[None]:
         raise explained(error, op) from None
 
 
-def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
+def warn(message: str, category: type[Warning] = RuntimeWarning, line: SourceLine | None = None) -> None:
     """Warn, attributing the warning to the user's line."""
     import warnings
 
-    line = user_line()
+    line = line or user_line()
     warnings.warn_explicit(message, category, line.file, line.number)

@@ -31,7 +31,10 @@ MODULES = {
     "frontend.vmap": "frontend.transforms.vmap",
     "frontend.whole": "frontend.calls.one_graph",
 }
-NAMES: dict[str, str] = {}
+NAMES = {
+    "frontend.whole.Transformed": "frontend.transforms.transformed.Transformed",
+    "frontend.whole.Whole": "frontend.calls.one_graph.OneGraph",
+}
 
 
 def _look_up(old_module: str, name: str) -> Any:

@@ -17,7 +17,8 @@ from tvmops.compiler.passes import simplified
 from tvmops.compiler.passes.rewriting import Options
 from tvmops.deploy import container, writing
 from tvmops.deploy.model import Model
-from tvmops.frontend.calls.compiled import call_argument, traced
+from tvmops.frontend.calls.signature import call_argument
+from tvmops.frontend.calls.stand_ins import traced
 from tvmops.frontend.tensors import tree
 from tvmops.frontend.tracing.trace import Trace
 
@@ -189,5 +190,5 @@ def test_numpy_code(tmp_path):
             ours, theirs = u.copy(order), u.copy()
             result, wanted = call(ours, counts), step(theirs, counts)
             assert repr(result) == repr(wanted) and ours.tolist() == theirs.tolist()
-    with pytest.raises(ValueError, match="a file cannot repeat"), pytest.warns(RuntimeWarning):
+    with pytest.raises(ValueError, match="a file cannot repeat"):
         tvmops.export(lambda u: u + np.random.rand(), u, file_name=tmp_path / "noise")

@@ -12,7 +12,7 @@ from scipy import special
 import tvmops
 from tvmops import Tensor, nn, ops
 from tvmops.frontend.tensors import tree
-from tvmops.numpy_code import as_tensor_call, dispatch
+from tvmops.numpy_code import dispatch
 
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.standard_normal((2, 6, 9))
@@ -82,8 +82,7 @@ def test_everyday_code_is_one_kernel():
         lambda x: np.exp(x - x.max(1, keepdims=True)).sum(1),
         lambda x: np.asarray(x)[1:] * 2 + np.ones(9),
     ):
-        on_tensors, args, _ = as_tensor_call(function, (X,), {})
-        assert len(tvmops.explain(on_tensors, *args).kernels) == 1
+        assert len(tvmops.explain(function, X).kernels) == 1
 
 
 def test_arguments_are_not_copied(monkeypatch):
@@ -115,17 +114,17 @@ def test_aliased_and_overlapping_arguments():
 
     v = np.zeros(4)
     assert tvmops.jit(bump)(v, v).tolist() == [1] * 4
-    with pytest.raises(ValueError, match="overlaps another"):
-        tvmops.jit(bump)(v[1:], v[:-1])
-    assert v.tolist() == [1] * 4
+    with pytest.warns(RuntimeWarning, match="overlaps another"):
+        assert tvmops.jit(bump)(v[1:], v[:-1]).tolist() == [1, 2, 2]
+    assert v.tolist() == [1, 2, 2, 2]
 
 
 def test_untraceable_code_is_right_and_names_its_line():
     class Model:
         def fill(self, x):
-            out = np.zeros(2)
+            out = np.arange(2.0)
             out[0] = x[0] * 2
-            return out + np.asarray(x)[:2]
+            return out + np.asarray_chkfinite(x)[:2]
 
     model = Model()
     jitted = tvmops.jit(lambda x: model.fill(x))

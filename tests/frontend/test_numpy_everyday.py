@@ -126,13 +126,9 @@ PROGRAMS = {
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_programs_are_right_and_traced_once(name, monkeypatch):
-    from tvmops.numpy_code import call
-
-    traces, original = [], call._on_stand_ins
-    monkeypatch.setattr(call, "_on_stand_ins", lambda *args: traces.append(name) or original(*args))
+def test_programs_are_right_and_traced_once(name, traces):
     check(*PROGRAMS[name])
-    assert traces == [name]
+    assert len(traces) == 1
 
 
 @pytest.mark.skipif(sys.version_info < (3, 11), reason="instructions have no columns")
@@ -184,8 +180,7 @@ def test_arrays_that_are_kept_get_their_values():
 
     layer = Layer()
     for x in X, Y:
-        with pytest.warns(RuntimeWarning, match="forward keeps arrays"):
-            result = layer.forward(x)
+        result = layer.forward(x)
         assert_alike((layer.output, log[-1], result.y), (np.tanh(x), (x.sum(), "sum"), x * 2))
         assert last is layer.output
 

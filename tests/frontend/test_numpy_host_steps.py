@@ -40,8 +40,8 @@ def program(text):
 @pytest.fixture
 def traces(monkeypatch):
     """An item for each time that a call is traced."""
-    found, traced = [], compiled.traced
-    monkeypatch.setattr(compiled, "traced", lambda *args: found.append(args) or traced(*args))
+    found, traced = [], compiled.TracedCall
+    monkeypatch.setattr(compiled, "TracedCall", lambda *args: found.append(0) or traced(*args))
     return found
 
 

@@ -14,7 +14,6 @@ import pytest
 import tvmops
 from tests.modes import Wrapped
 from tvmops import Parameter, Tensor, nn, ops
-from tvmops.frontend.calls import compiled
 from tvmops.frontend.tracing import trace
 
 FACTOR = 2
@@ -25,14 +24,6 @@ Pair = collections.namedtuple("Pair", "first second")
 class Record:
     value: object
     label: str
-
-
-@pytest.fixture
-def traces(monkeypatch):
-    """A list that grows by one whenever a Cell or a jitted function is traced."""
-    made, make = [], compiled.Trace
-    monkeypatch.setattr(compiled, "Trace", lambda **settings: made.append(1) or make(**settings))
-    return made
 
 
 def vector(*values):
@@ -233,14 +224,22 @@ def test_tensor_made_in_construct_starts_afresh(mode):
     assert [net(vector(1, 2)).tolist() for _ in range(3)] == [[2, 3]] * 3
 
 
-def test_escaped_value_is_an_error_but_a_constant_is_not(graph_mode):
+def test_stored_tensors_have_values(graph_mode, traces):
     kept = []
-    Wrapped(lambda x: kept.extend([x + 1, Tensor([7.0])]))(vector(1, 2))
+    net = Wrapped(lambda x: kept.extend([x + 1, Tensor([7.0])]))
+    net(vector(1, 2)), net(vector(3, 4))
+    assert [tensor.tolist() for tensor in kept] == [[2, 3], [7], [4, 5], [7]]
+    assert len(traces) == 1 and kept[1] is not kept[3]
+
+
+def test_a_tensor_for_one_example_has_no_value_outside_vmap(graph_mode):
+    kept = []
+    with pytest.warns(RuntimeWarning, match="keeps or returns a new Tensor"):
+        Wrapped(tvmops.vmap(lambda x: kept.append(x + 1) or x))(vector(1, 2))
     for use in (lambda t: t + 1, Tensor.asnumpy, Wrapped(lambda t: t), lambda t: Wrapped(lambda: t * 2)()):
         with pytest.raises(RuntimeError, match=r"traced, at .*test_tracing.py.*Return it from the call"):
             use(kept[0])
     assert "<traced>" in repr(kept[0])
-    assert (kept[1] + 1).tolist() == [8]
 
 
 def test_failed_call_leaves_a_usable_cell(mode):
@@ -354,6 +353,7 @@ class Box:
         (lambda box: box, lambda held: held.once()),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*uses dict_values")
 def test_changes_behind_a_wrapper_take_effect(graph_mode, wrap, read):
     box = Box()
     held = wrap(box)

@@ -27,14 +27,13 @@ def test_every_mode_is_covered_whether_warm_or_not(mode):
     assert [kernel.seconds for kernel in p.kernels] == sorted((kernel.seconds for kernel in p.kernels), reverse=True)
 
 
-def test_nothing_is_traced_again_and_nothing_is_left_behind():
-    traces = iter(range(10))
-    function = tvmops.jit(lambda x: x + next(traces))
+def test_nothing_is_traced_again_and_nothing_is_left_behind(traces):
+    function = tvmops.jit(lambda x: x + 1)
     function(X)
     with pytest.raises(KeyError), tvmops.profile() as p:
         function(X)
         raise KeyError
-    assert next(traces) == 1 and len(p.kernels) == 1
+    assert len(traces) == 1 and len(p.kernels) == 1
     assert not plans.on_new and all(plan.launch is plan.executable.launch for plan in plans.living)
 
 

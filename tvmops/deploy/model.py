@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from .._errors import explained
+from ..frontend.calls.array_arguments import ArrayArguments
 from ..frontend.calls.compiled import Compiled
-from ..frontend.calls.guards import Opaque
+from ..frontend.effects.trust import Wrapper
 from ..frontend.tensors import arrays, tree
 from ..frontend.tensors.active import recording, this_thread
 from ..frontend.tensors.declarations import Declaration, check_inputs
@@ -25,7 +26,7 @@ from .steps import FixedSize, replay
 from .values import decoded
 
 
-class Model(Opaque):
+class Model(Wrapper):
     """Call it as the exported network was called. It takes Tensors or arrays, and returns what that returned."""
 
     def __init__(self, manifest: dict[str, Any], weights: Sequence[Tensor], kernels: cache.Bundle) -> None:
@@ -54,15 +55,13 @@ class Model(Opaque):
             return bridged(self.construct, tree.mapped(_as_tensor, args), {})
         if all(type(value) is Tensor for value in args):
             return self._compiled.call(args, {})
-        given = {id(leaf): leaf for leaf in tree.leaves(args) if is_array(leaf)}
-        tensors = {key: _as_tensor(array) for key, array in given.items()}
-        copies = {key: _version(tensor) for key, tensor in tensors.items() if not tensor._storage.is_shared}
-        for key in copies:
-            tensors[key]._storage.lender = lambda: given  # which keeps it on the host
+        passed, given = ArrayArguments(), {id(leaf): leaf for leaf in tree.leaves(args) if is_array(leaf)}
+        tensors = {
+            key: passed.tensor_on(arrays.parsed(x, None)[0], True) if isinstance(x, np.ndarray) else Tensor(x)
+            for key, x in given.items()
+        }
         result = self._compiled.call(tree.mapped(lambda leaf: tensors.get(id(leaf), leaf), args), {})
-        for key, version in copies.items():
-            if _version(tensors[key]) != version and isinstance(given[key], np.ndarray):
-                given[key][...] = tensors[key].asnumpy()
+        passed.write_back()
         return tree.mapped(_as_array, result) if given and self._manifest.get("numpy") else result
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -73,10 +72,6 @@ def _as_tensor(leaf: Any) -> Any:
     if isinstance(leaf, Foreign) or not is_array(leaf):
         return leaf
     return Tensor.from_numpy(leaf) if isinstance(leaf, np.ndarray) else Tensor(leaf)
-
-
-def _version(tensor: Tensor) -> int:
-    return getattr(tensor._storage, "version", 0)
 
 
 def _as_array(leaf: Any) -> Any:

@@ -15,11 +15,13 @@ from .._host import toolchain_lock
 from ..compiler.backend import Scheduled
 from ..compiler.pipeline import program_of
 from ..compiler.targets import backend_for, current_backend
-from ..frontend.calls.compiled import call_argument, traced
+from ..frontend.calls.signature import call_argument
+from ..frontend.calls.stand_ins import traced
+from ..frontend.calls.traced_call import without_lasting_writes
 from ..frontend.cells.cell import Cell
-from ..frontend.tensors import tree
+from ..frontend.tensors import foreign, tree
 from ..frontend.tensors.declarations import Declaration, declaration_of
-from ..frontend.tensors.foreign import holds_arrays, is_array, numpy_code
+from ..frontend.tensors.foreign import holds_arrays, is_array
 from ..frontend.tensors.spec import spec_of
 from ..frontend.tensors.tensor import Tensor, tensor_on
 from ..frontend.tracing.trace import Trace
@@ -43,13 +45,13 @@ _MAX_BUNDLED_ELEMENTS = 1 << 26
 def write_model(net: Callable[..., Any], inputs: Sequence[Any], file_name: str | os.PathLike[str]) -> None:
     try:
         is_numpy = not isinstance(net, Cell) and holds_arrays(inputs) and not tree.leaves(tuple(inputs), Tensor)
-        net = numpy_code().exportable(net) if is_numpy else net
+        net = foreign.numpy_door().exportable(net) if is_numpy else net
         arguments = tree.mapped(_declared, (net.get_inputs() if isinstance(net, Cell) else ()) or tuple(inputs))
         declarations = tree.leaves(arguments, Declaration)
         if any(each.shape is None for each in declarations):
             raise ValueError("an input has an unknown rank. Give its shape, with None for each dynamic axis.")
         axes = sorted({axis for each in declarations for axis, size in enumerate(each.shape) if size is None})
-        manifest, weights, example = _recorded(net, arguments, axes)
+        manifest, weights, example = _recorded(net if is_numpy else without_lasting_writes(net), arguments, axes)
         manifest.update(_signature(arguments), numpy=is_numpy)
         kernels = _kernels(_graphs(Model(manifest, weights, cache.Bundle()), arguments, example))
     except (TypeError, ValueError) as error:

@@ -75,7 +75,7 @@ def _new_folder(root: Path, name: str) -> Path:
 
 
 def _phases(trace: Trace, traced: Graph) -> Iterator[tuple[str, str]]:
-    program, names, _ = segment = segment_of(trace, traced)
+    program, names, *_ = segment = segment_of(trace, traced)
     report, listing = Report([segment]), _Listing(program.graph, names)
     yield "0_traced.ir", _Listing(traced, dict(zip(traced.inputs, names.values()))).whole()
     for number, (name, graph) in enumerate(after_each_pass(traced, Options(trace.fuse)), 1):

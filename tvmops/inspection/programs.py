@@ -9,8 +9,10 @@ from .._errors import explained
 from ..compiler.backend import Backend
 from ..compiler.pipeline import program_of
 from ..compiler.program import Program
-from ..frontend.calls.compiled import call_argument, traced
-from ..frontend.tensors.foreign import holds_arrays, numpy_code
+from ..frontend.calls.compiled import Compiled
+from ..frontend.effects.uses import Unaccounted
+from ..frontend.tensors import foreign
+from ..frontend.tensors.foreign import holds_arrays
 from ..frontend.tensors.parameter import Parameter
 from ..frontend.tracing.trace import Trace
 from ..ir.graph import Graph, Node
@@ -22,6 +24,7 @@ class Segment(NamedTuple):
     program: Program
     input_names: Mapping[Node, str]
     backend: Backend
+    unaccounted: Unaccounted | None = None  # of the whole call; its last segment has it
 
 
 def segment_of(trace: Trace, graph: Graph) -> Segment:
@@ -41,13 +44,15 @@ def segments_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[st
     if not callable(net) or isinstance(net, type):
         message = f"got a {type(net).__name__}. Pass a Cell or a function, and then its arguments."
         raise explained(TypeError(message), "explain")
-    if holds_arrays((*args, *kwargs.values())):
-        net, args, kwargs = numpy_code().as_tensor_call(net, tuple(args), dict(kwargs))
+    has_arrays = holds_arrays((*args, *kwargs.values()))
+    name = getattr(net, "__name__", type(net).__name__)
+    compiled = foreign.numpy_door().ArrayCall(net, name) if has_arrays else Compiled(net, name)
     trace = Trace()
     graphs: list[Graph] = []
     trace.segments = graphs
-    with traced(trace, net, args, kwargs, call_argument) as (finished, _):
-        return [segment_of(trace, graph) for graph in (*graphs, finished.graph)]
+    with compiled.rehearsed(trace, tuple(args), dict(kwargs)) as traced:
+        *earlier, last = (segment_of(trace, graph) for graph in (*graphs, traced.finished.graph))
+        return [*earlier, last._replace(unaccounted=traced.watcher.unaccounted)]
 
 
 def programs_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Program]:

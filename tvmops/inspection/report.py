@@ -31,12 +31,16 @@ class Report:
             self.host_steps += (HostStepReport(call, first, segment) for call in segment.program.host_calls)
             self.kernels += reports_of(segment, first)
         self.bytes_moved: int = sum(each.bytes_moved for _, each in self._in_order())
-        self._reads = len(segments) - 1
+        self._reads, self._unaccounted = len(segments) - 1, segments[-1].unaccounted
+        self.unaccounted: str | None = self._unaccounted.reason if self._unaccounted else None
 
     def to_dict(self) -> dict[str, Any]:
         """All but the code, in JSON's types."""
         kernels, steps = [each.to_dict() for each in self.kernels], [each.to_dict() for each in self.host_steps]
-        return {"version": FORMAT_VERSION, "bytes_moved": self.bytes_moved, "kernels": kernels, "host_steps": steps}
+        found = self._unaccounted
+        unaccounted = found and {**found._asdict(), "line": {**found.line._asdict(), "text": found.line.text}}
+        parts = {"kernels": kernels, "host_steps": steps, "unaccounted": unaccounted}
+        return {"version": FORMAT_VERSION, "bytes_moved": self.bytes_moved, **parts}
 
     def _in_order(self) -> list[tuple[str, KernelReport | HostStepReport]]:
         """All that runs, with its label."""
@@ -67,13 +71,21 @@ class Report:
         return f'<!DOCTYPE html>\n<meta charset="utf-8">\n<title>{self._heading()}</title>\n{self._repr_html_()}'
 
     def __repr__(self) -> str:
-        return "\n".join([self._heading(), *(f"{label:>3} {each}" for label, each in self._in_order())])
+        steps = (f"{label:>3} {each}" for label, each in self._in_order())
+        return "\n".join([self._heading(), *self._about_python(), *steps])
+
+    def _about_python(self) -> list[str]:
+        if self._unaccounted is None:
+            return []
+        line, reason, cure = self._unaccounted
+        return [printable(f"Python runs on every call, since it {reason}. {cure}"), printable(f"    at {line}")]
 
     def _repr_svg_(self) -> str:
         return drawn([each for _, each in self._in_order()], self._heading())
 
     def _repr_html_(self) -> str:
         parts = [f'<div style="overflow:auto;max-height:80vh">{self._repr_svg_()}</div>']
+        parts += (f"<p>{html.escape(line)}</p>" for line in self._about_python())
         for label, each in self._in_order():
             details = "\n".join(html.escape(printable(line)) for line in each._details())
             heading = html.escape(f"{label} {each._heading()}")

@@ -19,7 +19,6 @@ from . import (  # noqa: F401
     statistics,
     ufuncs,
 )
-from .call import ArrayCall, as_tensor_call, exportable, on_tensors
-from .substitution import substituted
+from .call import ArrayCall, exportable, on_tensors
 
-__all__ = ["ArrayCall", "as_tensor_call", "exportable", "on_tensors", "substituted"]
+__all__ = ["ArrayCall", "exportable", "on_tensors"]

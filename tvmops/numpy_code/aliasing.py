@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..frontend.calls.guards import Opaque
-from ..frontend.tensors.active import this_thread
 from ..frontend.tensors.foreign import Foreign
 from ..frontend.tensors.tensor import Tensor
 from ..ir import dtypes
@@ -28,7 +26,7 @@ class Undecided(NamedTuple):
     indifferent: Collection[Any] = ()  # NumPy's functions that give the same for either form
 
 
-class Aliasing(Foreign, Opaque):
+class Aliasing(Foreign):
     """Arrays with one `base_tensor` share their writes, as NumPy's views do."""
 
     def __init__(self, tensor: Tensor, is_scalar: bool | None = None, read_only: str = "") -> None:
@@ -71,11 +69,6 @@ class Aliasing(Foreign, Opaque):
     def widest(self) -> Any:
         """All that an undecided array may turn out to view."""
         return type(self)(self._base_tensor, is_scalar=False)
-
-    @property
-    def is_current(self) -> bool:
-        """Whether it belongs to the call that this thread is tracing."""
-        return getattr(self._base_tensor._storage, "trace", None) is this_thread.trace
 
     @property
     def layout(self) -> np.ndarray[Any, Any]:

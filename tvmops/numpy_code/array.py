@@ -2,27 +2,19 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..frontend.tensors.active import this_thread
-from ..frontend.tensors.tensor import Tensor
 from . import dispatch, masks
 from .dispatch import run
 from .methods import Methods
 from .operators import Operators
 
-ALIVE: weakref.WeakValueDictionary[int, TracedArray] = weakref.WeakValueDictionary()
-
 
 class TracedArray(Operators, Methods):
-    def __init__(self, tensor: Tensor, is_scalar: bool | None = None, read_only: str = "") -> None:
-        super().__init__(tensor, is_scalar, read_only)
-        ALIVE[id(self)] = self
-
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """Code that asks `isinstance(x, np.ndarray)` takes the path that it would take without jit."""

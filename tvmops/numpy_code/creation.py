@@ -1,4 +1,4 @@
-"""Making arrays. `np.zeros` and `np.asarray` dispatch on nothing, so `substitution` hands out these in their place."""
+"""Making arrays. `np.zeros` and `np.asarray` dispatch on nothing, so `watcher` hands out these in their place."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ from . import views
 from .array import TracedArray, asarray
 from .composed import Joiner
 from .dispatch import as_op, implements, operand, run
-from .known import Known, known
 from .pointwise import weak
 
 
@@ -95,15 +94,6 @@ def _traced_full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C
     return (_full if this_thread.trace is not None and is_supported else np.full)(shape, fill_value, dtype, order)
 
 
-def _known_if_tracing(array: Any) -> Any:
-    return array if this_thread.trace is None else known(array)
-
-
-def _counting(theirs: Callable[..., Any]) -> Callable[..., Any]:
-    """Python often reads such an array, so it stays a real one."""
-    return lambda *args, **kwargs: _known_if_tracing(theirs(*args, **kwargs))
-
-
 def _identity(theirs: Callable[..., Any]) -> Callable[..., Any]:
     def make(*args: Any, **kwargs: Any) -> Any:
         array = theirs(*args, **kwargs)
@@ -115,8 +105,7 @@ def _identity(theirs: Callable[..., Any]) -> Callable[..., Any]:
 def _converting(theirs: Callable[..., Any], copies: bool) -> Callable[..., Any]:
     def convert(a: Any, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
         if not tree.leaves(a, Foreign):
-            result = theirs(a, dtype, *args, **kwargs)
-            return a if type(a) is Known and result.base is a else _known_if_tracing(result)
+            return theirs(a, dtype, *args, **kwargs)
         with as_op(f"np.{theirs.__name__}"):
             result = asarray(a, dtype)
             is_scattered = theirs is np.ascontiguousarray and not result.layout.flags.c_contiguous
@@ -132,7 +121,7 @@ def _like(theirs: Callable[..., Any]) -> Callable[..., Any]:
     """Even one like a captured array may be filled from traced values."""
 
     def make(a: Any, *args: Any, **kwargs: Any) -> Any:
-        if this_thread.trace is not None and type(a) in (np.ndarray, Known) and _is_supported(a.dtype):
+        if this_thread.trace is not None and type(a) is np.ndarray and _is_supported(a.dtype):
             a = _full(a.shape, 0, a.dtype)
         return theirs(a, *args, **kwargs)
 
@@ -140,7 +129,6 @@ def _like(theirs: Callable[..., Any]) -> Callable[..., Any]:
 
 
 _SUBSTITUTES: dict[Any, Any] = {
-    **{each: _counting(each) for each in (np.arange, np.linspace, np.logspace)},
     **{each: _identity(each) for each in (np.eye, np.identity)},
     **{each: Joiner(each) for each in (np.r_, np.c_)},
     np.zeros: _filled(np.zeros, 0),

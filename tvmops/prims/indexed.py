@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..ir import dtypes, expr
 from ..ir.expr import Expr, Operand, Position
-from ..ir.graph import Batch, Kind, Node, Prim, Shape
+from ..ir.graph import Batch, Kind, Node, Prim, Shape, building
 from ..ir.index import Axis, Index, flatten
 from .elementwise import broadcast_shapes, cast, equal, require_real, select
 from .sources import constant, iota
@@ -52,6 +52,12 @@ def _checked(node: Node, at: Position, axes: Axes, indices: Iterator[Operand], s
     ]
 
 
+def _checking(node: Node) -> Node:
+    """For a node whose kernel checks indices."""
+    building.may_raise(node)
+    return node
+
+
 def _nothing_to_index(shape: Shape) -> IndexError:
     return IndexError(f"no index is valid in a tensor of shape {shape}. Pass a tensor with elements.")
 
@@ -91,7 +97,7 @@ class _Gather(Prim):
         node = Node(self, (x, *indices), axes, shape, x.dtype)
         if node.size and not x.size:
             raise _nothing_to_index(x.shape)
-        return node
+        return _checking(node) if indices else node
 
     def rebuilt(self, node: Node) -> Node:
         x, *indices = node.inputs
@@ -160,7 +166,8 @@ class _Scatter(Prim):
             raise _nothing_to_index(x.shape)
         if where is not None:
             indices = (*(select(where, index, 0) for index in indices), where)
-        return Node(self, (x, updates, *indices), (axes, combiner, window), x.shape, x.dtype)
+        node = Node(self, (x, updates, *indices), (axes, combiner, window), x.shape, x.dtype)
+        return _checking(node) if None in axes else node
 
     def rebuilt(self, node: Node) -> Node:
         (x, updates, *indices), (axes, combiner, window) = node.inputs, node.attrs

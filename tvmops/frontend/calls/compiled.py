@@ -3,57 +3,36 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import _settings
-from ..._errors import explained, warn
+from ..._errors import SourceLine, warn
 from ...compiler.targets import current_backend
 from ...runtime import cache
+from ..effects.guards import STALE, Guards
+from ..effects.reads import is_pinned
+from ..effects.trust import Wrapper, is_value
+from ..effects.watcher import Watcher
 from ..tensors import tree
-from ..tensors.active import recording
-from ..tensors.arrays import is_foreign
 from ..tensors.spec import Spec
-from ..tensors.tensor import Tensor, borrowed_tensor
-from ..tracing.trace import Recording, Trace, move_to
-from .entry import STALE, Entry, entry_for, guarded
-from .guards import Guard, Opaque, TooMuchState, guards_for
-from .signature import AsArgument, key_of
+from ..tensors.tensor import Tensor
+from ..tracing.trace import Trace, move_to
+from .entry import FAULTED, Entry, returning
+from .signature import AsArgument, Unkeyed, argument_key, call_argument, parts_of
+from .traced_call import TracedCall
 
+Key = tuple[Hashable, ...]
 _SIGNATURES_KEPT = 256
-_VARIANTS_KEPT = 8
+_VARIANTS_KEPT = 32  # for one signature; one that has needed twice as many is taken to change all the time
 _RETRACES_BEFORE_WARNING = 8
+_MOST_ITEMS_KEYED = 256
 _KEYWORDS = object()  # in a key, it precedes the keyword arguments
-_TRACE_AGAIN = object()  # returned by the entry of a call that reads values
-
-
-@contextmanager
-def traced(
-    trace: Trace, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any], as_argument: AsArgument
-) -> Iterator[tuple[Recording, list[Tensor]]]:
-    """Call `function` on stand-ins. Gives the recording and the run-time arguments, and then closes the trace."""
-    arguments: list[Tensor] = []
-
-    def stand_in(leaf: Any) -> Any:
-        if isinstance(leaf, slice):
-            return slice(*map(stand_in, (leaf.start, leaf.stop, leaf.step)))
-        tensor = leaf if type(leaf) is Tensor else as_argument(leaf)
-        if tensor is None:
-            return leaf
-        arguments.append(tensor)
-        return trace.argument(tensor, len(arguments) - 1)
-
-    try:
-        args, kwargs = tree.mapped(stand_in, (tuple(args), dict(kwargs)))
-        with recording(trace):
-            finished = trace.finish(function(*args, **kwargs))
-        yield finished, arguments
-    finally:
-        trace.close()
-        arguments.clear()  # `stand_in` is a cycle, which would keep them until the next garbage collection
+_RUN_PYTHON = object()  # returned by the entry of a call that no plan can repeat
 
 
 def moved_to_device(tensors: Sequence[Tensor]) -> bool:
@@ -64,118 +43,238 @@ def moved_to_device(tensors: Sequence[Tensor]) -> bool:
     return specs != [tensor._spec for tensor in tensors]
 
 
-def call_argument(leaf: Any) -> Tensor | None:
-    """A Parameter stays itself in a traced call, since its name and flags matter there."""
-    if isinstance(leaf, np.ndarray):
-        message = f"an argument is an ndarray of shape {leaf.shape}. Wrap it as Tensor(array), or call through `jit`."
-        raise explained(TypeError(message), "graph mode")
-    return borrowed_tensor(leaf) if is_foreign(leaf) else None
+class Call(NamedTuple):
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    key: Key
+    found: list[Any]  # what an entry gets
 
 
 class _Variant(NamedTuple):
     entry: Entry
-    guards: Sequence[Guard]
+    guards: Guards
 
 
-class Compiled(Opaque):
+class Compiled(Wrapper):
     """The plans of one function. Threads may share it: a race at worst traces twice."""
 
-    def __init__(self, function: Callable[..., Any], name: str) -> None:
+    def __init__(self, function: Callable[..., Any], name: str, unkeyed: Unkeyed | None = None) -> None:
         self.function, self.name = function, name
-        self._variants: dict[Hashable, tuple[_Variant, ...]] = {}
+        self.unkeyed = Unkeyed() if unkeyed is None else unkeyed
+        self._variants: dict[Key, tuple[_Variant, ...]] = {}
+        self._traces = Counter[Key]()
         self._retraces = 0
-        self._last_key: tuple[Hashable, ...] = ()
+        self._last_key: Key = ()
+        self._slow_lines: dict[SourceLine, bool] = {}  # those that were unaccounted, and whether that has been said
         _everyone.add(self)
 
-    def guarded(self) -> Iterable[object]:
+    def wrapped(self) -> Iterable[object]:
         return (self.function,)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Compiled, (self.function, self.name)
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        tensors: list[Tensor] = []
+        found: list[Any] = []
         parts: list[Hashable] = [_settings.current]
-        for value in args:
+        for value in args:  # as `signature` does, but this is the path of every warm call
             if type(value) is Tensor:
-                tensors.append(value)
+                found.append(value)
                 parts.append(value._spec)
             else:
-                parts.append(key_of(value, tensors, call_argument))
+                parts.append(argument_key(value, found, call_argument, self.unkeyed))
         if kwargs:
-            parts += _KEYWORDS, key_of(kwargs, tensors, call_argument)
+            parts += self._keyword_keys(kwargs, found, call_argument)
         key = tuple(parts)
         for variant in self._variants.get(key, ()):
-            result = variant.entry(*tensors)
-            if result is _TRACE_AGAIN:
-                trace = self._new_trace()
-                trace.is_repeated = True
-                with traced(trace, self.function, args, kwargs, call_argument) as (finished, _):
-                    return trace.run(finished)[1]
-            if result is not STALE:
+            if (result := variant.entry(*found)) is not STALE:
+                if result is _RUN_PYTHON or result is FAULTED:
+                    return self._unwatched(Call(args, kwargs, key, found), result is FAULTED)
                 return result
-        return self.call(args, kwargs) if moved_to_device(tensors) else self._first_call(key, args, kwargs)
+        if moved_to_device([each for each in found if type(each) is Tensor]):
+            return self.call(args, kwargs)
+        return self._watched(Call(args, kwargs, key, found))
 
-    def _new_trace(self) -> Trace:
-        trace = Trace()
-        trace.name = self.name
-        return trace
+    def _keyword_keys(self, kwargs: dict[str, Any], found: list[Any], as_argument: AsArgument) -> list[Hashable]:
+        return [_KEYWORDS, *kwargs, *[argument_key(x, found, as_argument, self.unkeyed) for x in kwargs.values()]]
 
-    def _first_call(self, key: tuple[Hashable, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        earlier = self._variants.get(key, ())
-        self._note_retrace(key, earlier[0].guards if earlier else None)
-        trace = self._new_trace()
-        try:
-            # Taken before the call, so that a function that changes its own state is traced every time.
-            constants = tuple(leaf for leaf in tree.leaves((args, kwargs)) if not is_foreign(leaf))
-            guards = guards_for({self.name: self.function, "an argument": constants})
-        except TooMuchState:
-            guards, trace.is_dynamic = [], True
-        with traced(trace, self.function, args, kwargs, call_argument) as (finished, arguments):
-            plan, result = trace.run(finished)
-            if trace.is_dynamic or self._ran_in_numpy(finished, arguments):
-                entry = guarded(guards, len(arguments), _TRACE_AGAIN)
+    def signature(self, args: tuple[Any, ...], kwargs: dict[str, Any], as_argument: AsArgument) -> Call:
+        found: list[Any] = []
+        parts = [argument_key(value, found, as_argument, self.unkeyed) for value in args]
+        keywords = self._keyword_keys(kwargs, found, as_argument) if kwargs else ()
+        return Call(args, kwargs, (_settings.current, *parts, *keywords), found)
+
+    def call_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+        return self.signature(args, kwargs, call_argument)
+
+    def dispatch(self, call: Call) -> Any:
+        """`call`, for a subclass that has worked out the signature by itself."""
+        for variant in self._variants.get(call.key, ()):
+            if (result := variant.entry(*call.found)) is not STALE:
+                return (
+                    self._unwatched(call, result is FAULTED) if result is _RUN_PYTHON or result is FAULTED else result
+                )
+        return self._watched(call)
+
+    # Running the function's Python
+
+    def new_trace(self) -> Trace:
+        return Trace(name=self.name)
+
+    def prepared(self, trace: Trace, call: Call, must_watch: bool) -> tuple[Call, Watcher | None]:
+        """The call as the function gets it, and its watcher. Other libraries' arrays need one, for their stand-ins."""
+        borrowed: dict[int, Tensor] = {}
+
+        def as_argument(leaf: Any) -> Tensor | None:
+            tensor = call_argument(leaf)
+            return None if tensor is None else borrowed.setdefault(id(leaf), tensor)
+
+        call = self.signature(call.args, call.kwargs, as_argument)
+        if not (must_watch or borrowed):
+            return call, None
+        watcher = Watcher(trace, Guards(len(call.found)))
+        watcher.stand_ins.update(borrowed)
+        return introduced(call, watcher), watcher
+
+    def _unwatched(self, call: Call, checks_at_once: bool = False) -> Any:
+        """After a fault, checking at once raises it at its own line, with the writes before it made and no others."""
+        trace = self.new_trace()
+        trace.is_repeated = trace.is_dynamic = True
+        trace.checks_at_once = checks_at_once
+        return self._run_python(call, trace, must_watch=False)
+
+    def _watched(self, call: Call) -> Any:
+        earlier = self._variants.get(call.key, ())
+        if earlier and self._traces[call.key] > 2 * _VARIANTS_KEPT:
+            return self._unwatched(call)
+        self._note_retrace(call, earlier[0].guards.failures(call.found) if earlier else ())
+        return self._run_python(call, self.new_trace(), must_watch=True)
+
+    def _run_python(self, call: Call, trace: Trace, must_watch: bool) -> Any:
+        given, watcher = self.prepared(trace, call, must_watch)
+        trace.take_arguments([each for each in given.found if type(each) is Tensor])
+        with TracedCall(trace, watcher) as traced:
+            try:
+                traced.record(self.function, given.args, given.kwargs)
+            except Exception as error:
+                if instead := self.instead(traced, call, error):
+                    return instead()
+                traced.run_as_far_as_recorded()
+                raise
+            if instead := self.instead(traced, call, None):
+                return instead()
+            try:
+                result = traced.run()
+            except (IndexError, ValueError):
+                if watcher is None or not watcher.undo() or not traced.can_be_redone or trace.checks_at_once:
+                    raise
             else:
-                entry = entry_for(trace, finished, plan, arguments, guards)
-        self._variants[key] = (_Variant(entry, guards), *earlier[: _VARIANTS_KEPT - 1])
+                if must_watch:
+                    self._remember(traced, given, call)
+                return result
+        return self._unwatched(call, checks_at_once=True)
+
+    @contextmanager
+    def rehearsed(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[TracedCall]:
+        """A call that is traced and not run. What it wrote to Python's state is taken back, where that can be."""
+        given, watcher = self.prepared(trace, self.call_for(args, kwargs), must_watch=True)
+        assert watcher is not None
+        trace.take_arguments([each for each in given.found if type(each) is Tensor])
+        with TracedCall(trace, watcher) as traced:
+            try:
+                traced.record(self.function, given.args, given.kwargs)
+                yield traced
+            finally:
+                watcher.undo()
+
+    def instead(self, traced: TracedCall, call: Call, error: Exception | None) -> Callable[[], Any] | None:
+        """A subclass may find that a trace will not do, undo it, and give another way to make the call."""
+        return None
+
+    def is_worth_keeping(self, traced: TracedCall) -> bool:
+        """Whether the next call may do as this one did."""
+        return True
+
+    def can_skip_python(self, traced: TracedCall) -> bool:
+        graph = traced.finished.graph
+        is_idle = not (graph.outputs or graph.writes or traced.trace.outer_tensors or traced.trace.has_foreign)
+        if is_idle and not traced.trace.is_dynamic and tree.leaves(traced.result, (np.ndarray, np.generic)):
+            warn(f"{self.name} got no array, so nothing in it is compiled. Pass one, such as `np.array(x)` for x.")
+            return False
+        return traced.is_repeatable
+
+    def _remember(self, traced: TracedCall, given: Call, call: Call) -> None:
+        watcher = traced.watcher
+        assert watcher is not None
+        guards = watcher.reads.guards
+        self._unkey((call.args, tuple(call.kwargs.values())), watcher)
+        if not self.is_worth_keeping(traced):
+            return
+        if unaccounted := watcher.unaccounted:
+            # What a first call does once, such as making a layer, changes the state that it is guarded on.
+            was_said = self._slow_lines.get(unaccounted.line)
+            is_lasting = was_said is not None or not guards.failures(given.found)
+            self._slow_lines[unaccounted.line] = is_lasting
+            if is_lasting and not was_said:
+                warn(unaccounted.message(self.name), line=unaccounted.line)
+        entry = traced.entry() if self.can_skip_python(traced) else returning(guards, _RUN_PYTHON)
+        self._variants[call.key] = (_Variant(entry, guards), *self._variants.get(call.key, ())[: _VARIANTS_KEPT - 1])
+        self._traces[call.key] += 1
         for oldest in list(self._variants)[:-_SIGNATURES_KEPT]:
             self._variants.pop(oldest, None)
-        return result
+            self._traces.pop(oldest, None)
 
-    def _ran_in_numpy(self, finished: Recording, arguments: Sequence[Tensor]) -> bool:
-        """Whether Python did work that no plan repeats. Calls would then share one array, or one random draw."""
-        is_idle = not (arguments or finished.graph.outputs or finished.graph.writes)
-        if is_idle and tree.leaves(finished.result, (np.ndarray, np.generic)):
-            warn(f"{self.name} got no array, so nothing in it is compiled. Pass one, such as `np.array(x)` for x.")
-        return is_idle or bool(tree.leaves(finished.result, np.ndarray))
+    def _unkey(self, value: Any, watcher: Watcher) -> None:
+        """A container that the call appends to would make a new key each time, and a large one a slow key."""
+        if id(value) in self.unkeyed:
+            return
+        if type(value) in (list, dict):
+            has_grown = len(value) > len(watcher.writes.initial(value)) and type(value) is list
+            is_large = len(value) > _MOST_ITEMS_KEYED and not self.unkeyed.holds_arrays(value)
+            if has_grown or (is_large and not tree.leaves(value, Tensor)):
+                self.unkeyed.add(value, watcher.writes.initial(value))
+                return
+        for part in parts_of(value):
+            self._unkey(part, watcher)
 
-    def _note_retrace(self, key: tuple[Hashable, ...], failed: Sequence[Guard] | None) -> None:
+    def _note_retrace(self, call: Call, failures: Sequence[str]) -> None:
         """New shapes are expected. What else keeps changing is worth a warning."""
-        last, self._last_key = self._last_key, key
+        changed = failures[0] if failures else None
+        key, last, self._last_key = call.key, self._last_key, call.key
         is_alike = len(last) == len(key) and last[0] is key[0] and _specs(last) == _specs(key)
-        if failed is None and (not is_alike or last == key):  # equal keys come of threads that trace at once
+        if changed is None and (not is_alike or last == key):  # equal keys come of threads that trace at once
             return
         self._retraces += 1
-        if self._retraces != _RETRACES_BEFORE_WARNING:
+        if self._retraces != _RETRACES_BEFORE_WARNING or self._slow_lines:
             return
-        if failed is None:
+        if changed is None:
             position = next((at for at, (old, new) in enumerate(zip(last, key)) if old != new), 0)
             changed = "a keyword argument" if _KEYWORDS in key[:position] else f"argument {position}"
-        else:
-            changed = next((guard.subject for guard in failed if not guard.holds()), "a tensor that it captures")
         warn(
             f"{self.name} keeps being traced again, which is slow, because {changed} keeps changing. "
             "Keep a value that changes in a Parameter, or pass it as a Tensor or an array."
         )
 
 
-def _specs(key: tuple[Hashable, ...]) -> list[Spec]:
+def introduced(call: Call, watcher: Watcher) -> Call:
+    """Tell the watcher of a call's arguments. Gives the call with stand-ins for those that have them."""
+    for value, variable in zip(call.found, watcher.reads.guards.parameters):
+        if type(value) is not Tensor and (is_pinned(value) or is_value(value)):  # the key says which it is
+            watcher.reads.pin(value, "an argument")
+        else:
+            watcher.reads.argument(value, variable, "an argument")
+    kwargs = {name: watcher.standing_in(value) for name, value in call.kwargs.items()}
+    return call._replace(args=tuple(map(watcher.standing_in, call.args)), kwargs=kwargs)
+
+
+def _specs(key: Key) -> list[Spec]:
     return tree.leaves(key, Spec)
 
 
 def _forget() -> None:
     for compiled in list(_everyone):
         compiled._variants, compiled._retraces = {}, 0
+        compiled._traces.clear()
 
 
 _everyone: weakref.WeakSet[Compiled] = weakref.WeakSet()

@@ -11,6 +11,7 @@ from typing import Any
 from ... import _settings
 from ...ir.graph import Node
 from ...runtime import cache
+from ..effects.guards import STALE
 from ..tensors.active import this_thread
 from ..tensors.chained import VIEW_OPS, link
 from ..tensors.foreign import is_array
@@ -19,9 +20,10 @@ from ..tensors.tensor import Tensor, borrowed_tensor
 from ..tensors.views import viewer_for
 from ..tracing.op import OPS, apply, key_for
 from ..tracing.trace import Recording, Trace
-from .compiled import moved_to_device, traced
-from .entry import STALE, Entry, entry_for
+from .compiled import moved_to_device
+from .entry import Entry, op_entry
 from .signature import key_of
+from .stand_ins import traced
 from .varying_floats import TAKING_ANY_FLOAT, ChangingFloats
 
 _ENTRIES_KEPT = 4096  # for all ops together
@@ -119,7 +121,7 @@ def op(
                 return entry(*arguments)
             plan, result = trace.run(finished)
             if not trace.is_dynamic:
-                _remember(memo, key, entry_for(trace, finished, plan, arguments))
+                _remember(memo, key, op_entry(trace, finished, plan, arguments, result))
         return result
 
     def call(*args: Any, **kwargs: Any) -> Any:

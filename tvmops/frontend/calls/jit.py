@@ -9,12 +9,15 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 from ..._errors import explained
-from ..cells.cell import Cell
+from ..effects.sites import current
+from ..effects.trust import Role, Wrapper, with_role
+from ..tensors import foreign
 from ..tensors.active import this_thread
-from ..tensors.foreign import holds_arrays, numpy_code
+from ..tensors.tensor import Tensor
 from .compiled import Compiled
-from .guards import Opaque
 
 # MindSpore's options choose among its own compilers, and mean nothing here.
 _IGNORED_OPTIONS = {
@@ -31,7 +34,7 @@ _IGNORED_OPTIONS = {
 }
 
 
-class Jitted(Opaque):
+class Jitted(Wrapper):
     """What `jit` returns. As a method, it keeps its plans with each instance, so they go when the instance does."""
 
     def __init__(self, function: Callable[..., Any], name: str = "") -> None:
@@ -40,21 +43,23 @@ class Jitted(Opaque):
         self._compiled = Compiled(function, name or getattr(function, "__name__", type(function).__name__))
         self._on_arrays: Callable[..., Any] | None = None
 
-    def guarded(self) -> Iterable[object]:
+    def wrapped(self) -> Iterable[object]:
         return (self._function,)
 
+    @with_role(Role.FORWARDS)
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        trace = this_thread.trace
-        if trace is not None:
-            return (numpy_code().substituted(self._function) if trace.has_foreign else self._function)(*args, **kwargs)
-        if holds_arrays(args) or (kwargs and holds_arrays(kwargs.values())):
-            if self._on_arrays is None:
-                self._on_arrays = numpy_code().ArrayCall(self._function, self._compiled.name)
-            return self._on_arrays(*args, **kwargs)
-        return self._compiled.call(args, kwargs)
+        if this_thread.trace is not None:
+            return current.observer.bound(self._function, args, kwargs)()
+        compiled = self._compiled
+        for value in (*args, *kwargs.values()) if kwargs else args:
+            if type(value) is not Tensor and (type(value) is np.ndarray or compiled.unkeyed.holds_arrays(value)):
+                if self._on_arrays is None:
+                    self._on_arrays = foreign.numpy_door().ArrayCall(self._function, compiled.name, compiled.unkeyed)
+                return self._on_arrays(*args, **kwargs)
+        return compiled.call(args, kwargs)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        if instance is None or isinstance(self._function, Cell):
+        if instance is None or hasattr(self._function, "construct"):  # a Cell is no method
             return self
         if not hasattr(instance, "__dict__"):
             return types.MethodType(self, instance)
@@ -79,7 +84,7 @@ def _is_importable(module: str) -> bool:
     return not any(f"{module}.".startswith(f"{package}.") for package in by_value)
 
 
-class _JittedMethods(Opaque, dict[Jitted, Jitted]):
+class _JittedMethods(Wrapper, dict[Jitted, Jitted]):
     def __init__(self, instance: object) -> None:
         self.owner = weakref.ref(instance)
 

@@ -11,6 +11,8 @@ from ... import _settings
 from ..._errors import explained, explaining
 from ...ir.dtypes import DType
 from ..calls.compiled import Compiled
+from ..effects.sites import current
+from ..effects.trust import Role, with_role
 from ..tensors import tree
 from ..tensors.active import this_thread
 from ..tensors.arrays import is_foreign
@@ -18,12 +20,11 @@ from ..tensors.declarations import Declaration, check_inputs, declaration_of
 from ..tensors.foreign import Foreign, bridged
 from ..tensors.parameter import UNNAMED, Parameter, assign
 from ..tensors.tensor import Tensor, borrowed_tensor, tensor_on
-from ..transforms.bprop import OwnGradient
+from ..tracing.bprop import OwnGradient
 from . import cell_state
 from .hooks import Hooked
 
 C = TypeVar("C", bound="Cell")
-_SETTINGS = ("training", "_declared", "_hooks", "_precision")
 
 
 class Cell(Hooked):
@@ -71,6 +72,7 @@ class Cell(Hooked):
     def construct(self, *args: Any, **kwargs: Any) -> Any:
         raise explained(NotImplementedError("it has no `construct`. Define that method."), type(self).__name__)
 
+    @with_role(Role.FORWARDS)
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if (_settings.current.mode and self._precision is None) or this_thread.trace is not None:  # GRAPH_MODE is 0
             for value in (*args, *kwargs.values()) if kwargs else args:
@@ -86,24 +88,41 @@ class Cell(Hooked):
             compiled = self._compiled = Compiled(self._run, type(self).__name__)
         return compiled.call(args, kwargs)
 
+    @with_role(Role.FORWARDS)
     def _run(self, *args: Any, **kwargs: Any) -> Any:
-        if self._declared:
-            check_inputs(self.cls_name, self._declared, self._in_order(args, kwargs), same_constants=False)
-        run = self.construct if this_thread.trace is None else self._traced
-        return self._run_with_hooks(run, args, kwargs) if self._hooks else run(*args, **kwargs)
+        if this_thread.trace is None:
+            if self._declared:
+                self._check_inputs(args, kwargs)
+            return (
+                self._run_with_hooks(self.construct, args, kwargs) if self._hooks else self.construct(*args, **kwargs)
+            )
+        read = current.observer.attribute
+        if read(self, "_declared"):
+            self._check_inputs(args, kwargs)
+        if read(self, "_hooks"):
+            return read(self, "_run_with_hooks")(self._traced, args, kwargs)
+        return self._traced(*args, **kwargs)
 
+    def _check_inputs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        check_inputs(self.cls_name, self._declared, self._in_order(args, kwargs), same_constants=False)
+
+    @with_role(Role.FORWARDS)
     def _traced(self, *args: Any, **kwargs: Any) -> Any:
-        trace = this_thread.trace
+        trace, observer = this_thread.trace, current.observer
         assert trace is not None
         if trace.has_foreign and tree.leaves((args, kwargs), Foreign):
             return bridged(self._traced, args, kwargs)
-        outer, trace.precision = trace.precision, self._precision or trace.precision
+        outer, trace.precision = trace.precision, observer.attribute(self, "_precision") or trace.precision
+        trace.open_cells += 1
         try:
-            if trace.open_transforms and hasattr(self, "bprop"):
-                return OwnGradient(self, self._in_order(args, kwargs)).attached(self.construct(*args, **kwargs))
-            return self.construct(*args, **kwargs)
+            construct = observer.bound(observer.attribute(self, "construct"), args, kwargs)
+            if trace.open_transforms and observer.use(observer.attribute(self, "bprop", None)) is not None:
+                observer.use(observer.attribute(self, "internal_params", ()))
+                return OwnGradient(self, observer.use(self._in_order(args, kwargs))).attached(observer.use(construct()))
+            return construct()
         finally:
             trace.precision = outer
+            trace.open_cells -= 1
 
     def to_float(self: C, dst_type: DType) -> C:
         """Let every op within this Cell get its float tensors in `dst_type`. Parameters keep their own dtype."""
@@ -149,9 +168,12 @@ class Cell(Hooked):
                 parameter.name = path
         object.__setattr__(self, name, value)
 
-    def _is_structural(self, name: str, value: object) -> bool:
-        """Whether the methods of this class read an attribute, which a trace must therefore guard."""
-        return name in _SETTINGS or isinstance(value, Cell) or bool(_parameters_in(name, value))
+    def _only_stores(self, name: str, value: Any) -> bool:
+        """Whether `__setattr__` does nothing else, so that a traced call need not depend on the value it replaces."""
+        is_named = isinstance(value, Cell) or _parameters_in(name, value)
+        return not is_named and not isinstance(self.__dict__.get(name), Parameter)
+
+    __setattr__.only_stores = _only_stores  # type: ignore[attr-defined]
 
     def name_cells(self) -> OrderedDict[str, Cell]:
         """The Cells directly within this one."""

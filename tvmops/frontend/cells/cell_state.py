@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Protocol
 
 from ..._errors import explained
 from ..tensors.parameter import assign
 from ..tensors.tensor import Tensor
 
-if TYPE_CHECKING:
-    from .cell import Cell
+
+class Network(Protocol):
+    """What these functions need of a Cell."""
+
+    def cells_and_names(self) -> Iterator[tuple[str, Any]]: ...
+    def parameters_and_names(self) -> Iterator[tuple[str, Tensor]]: ...
 
 
 class Unmatched(NamedTuple):
@@ -21,13 +25,13 @@ class Unmatched(NamedTuple):
     unexpected_keys: list[str]
 
 
-def state_of(root: Cell, prefix: str) -> OrderedDict[str, Tensor]:
+def state_of(root: Network, prefix: str) -> OrderedDict[str, Tensor]:
     state: OrderedDict[str, Tensor] = OrderedDict((prefix + path, each) for path, each in root.parameters_and_names())
     state.update((prefix + path, each) for path, each in buffers_of(root, only_persistent=True))
     return state
 
 
-def buffers_of(root: Cell, only_persistent: bool = False) -> list[tuple[str, Tensor]]:
+def buffers_of(root: Network, only_persistent: bool = False) -> list[tuple[str, Tensor]]:
     return [
         (f"{path}.{name}" if path else name, buffer)
         for path, cell in root.cells_and_names()
@@ -36,7 +40,7 @@ def buffers_of(root: Cell, only_persistent: bool = False) -> list[tuple[str, Ten
     ]
 
 
-def load_state(root: Cell, given: Mapping[str, Tensor], strict: bool) -> Unmatched:
+def load_state(root: Network, given: Mapping[str, Tensor], strict: bool) -> Unmatched:
     if not isinstance(given, Mapping) or not all(isinstance(value, Tensor) for value in given.values()):
         raise explained(
             TypeError("that is not a dict of Tensors. Pass one such as `state_dict` gives."), "load_state_dict"

@@ -10,7 +10,7 @@ from ..._errors import explained
 from ..tensors import tree
 from ..tensors.active import this_thread
 from ..tensors.tensor import Tensor
-from ..transforms.bprop import OwnGradient
+from ..tracing.bprop import OwnGradient
 
 
 @dataclasses.dataclass(eq=False)

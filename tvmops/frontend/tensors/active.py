@@ -5,21 +5,18 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ..tracing.trace import Trace
+from typing import Any
 
 
 class _ThisThread(threading.local):
-    trace: Trace | None = None
+    trace: Any = None  # a `tracing.trace.Trace`, which lies above this room
 
 
 this_thread = _ThisThread()
 
 
 @contextmanager
-def recording(trace: Trace | None) -> Iterator[None]:
+def recording(trace: Any) -> Iterator[None]:
     """Make `trace` this thread's. With None, ops run at once even within a traced call."""
     before = this_thread.trace
     try:

@@ -52,7 +52,7 @@ def filled(init: object, shape: object, dtype: DType) -> Array:
     elif not isinstance(init, Initializer):
         raise TypeError(f"`init` got {type(init).__name__}. Pass an Initializer, its name or a number.")
     elif array.size:
+        if this_thread.trace is not None and this_thread.trace.on_callback:
+            this_thread.trace.on_callback(type(init))
         init(array)
-        if this_thread.trace is not None:
-            this_thread.trace.has_initialized = True
     return array

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -51,6 +50,6 @@ def holds_arrays(values: Iterable[object]) -> bool:
     return False
 
 
-def numpy_code() -> Any:
-    """The package that traces NumPy code, which most programs never need."""
-    return importlib.import_module("tvmops.numpy_code")
+# Gives the package that traces NumPy code. That lies above this one and most programs never need it, so `tvmops`
+# passes in a way to import it.
+numpy_door: Callable[[], Any]

@@ -7,14 +7,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..._errors import explained
-from ...library import state
-from ..calls.eager import op
 from . import arrays, filling
 from .active import recording, this_thread
 from .tensor import Tensor
 
 UNNAMED = "Parameter"
-assign = op(state.write, "Assign")
+
+
+def assign(tensor: Tensor, value: Any) -> None:
+    """Overwrite its values. Like every op, this one is given to Tensor by `tvmops.ops`."""
+    tensor._assign(value)
 
 
 class Parameter(Tensor):

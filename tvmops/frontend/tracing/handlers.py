@@ -31,7 +31,8 @@ def _guarded_blocks(code: CodeType) -> list[range]:
     steps = list(bytecode)
     names = [step.opname for step in steps]
     has_bare_except = ("PUSH_EXC_INFO", "POP_TOP") in itertools.pairwise(names)
-    if not (has_bare_except or _EXCEPT_CLAUSES.intersection(names) or "suppress" in code.co_names):
+    used = *code.co_names, *(getattr(each, "name", None) for each in code.co_consts)  # the latter if it is instrumented
+    if not (has_bare_except or _EXCEPT_CLAUSES.intersection(names) or "suppress" in used):
         return []
     blocks = [range(entry.start, entry.end) for entry in getattr(bytecode, "exception_entries", ())]
     return blocks + [range(step.offset, step.argval) for step in steps if step.opname in _OLD_BLOCKS]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Iterable, Sequence
+from types import FrameType
 from typing import Any, NamedTuple
 
 from ... import _settings, prims
@@ -11,7 +12,7 @@ from ..._errors import CallingLine, explained, is_users, user_line
 from ...compiler.pipeline import plan_for
 from ...compiler.targets import current_backend
 from ...ir.dtypes import DType
-from ...ir.graph import Graph, Kind, Node, Origin, ancestors
+from ...ir.graph import Graph, Kind, Node, Origin, ancestors, building
 from ...runtime.device import HOST, Memory
 from ...runtime.plan import Plan
 from ...runtime.storage import Storage
@@ -62,7 +63,6 @@ class OuterTensor:
         # The graph's input for a view that is read through its strides.
         self.span = variable.node.inputs[0] if variable.node.inputs else None
         self.argument: int | None = None
-        self.is_captured = False
 
 
 class Recording(NamedTuple):
@@ -94,16 +94,22 @@ class Trace:
         self.is_repeated = False  # whether the same call was traced before, and found to need its Python each time
         self.open_transforms = 0  # while `grad` or `vmap` will still walk the graph, reading a value must not cut it
         self.open_maps = 0  # those of them that are `vmap`, under which some variables have no value of their own
+        self.has_mapped = False
         self.segments: list[Graph] | None = None  # when a list, it collects the graphs that value reads run
         self.has_foreign = False  # whether NumPy code is being traced
         self.enclosing: Origin | None = None  # the custom op whose body is being traced
         self.precision: DType | None = None  # what `Cell.to_float` has set for the Cell that is being traced
-        self.has_initialized = False  # whether an initializer ran, which may have drawn from `np.random`
+        self.open_cells = 0
+        self.caller: FrameType | None = None  # the frame that called the traced function
+        self.on_callback: Callable[[Any], object] | None = None  # told of a class whose methods our code will call
+        self.checks_at_once = False  # whether an op that may raise as it runs has to run where it stands
         self.new_parameters: dict[int, Tensor] = {}  # those that the function made, by id
         self.unsettled: weakref.WeakSet[Variable] = weakref.WeakSet()  # made or assigned since the last value read
-        self._ops, self._outer_frames = 0, len(handlers.stack())
+        self._ops = 0
+        self.outer_frames = len(handlers.stack())  # how many are not the traced function's
         self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
         self._constants: weakref.WeakKeyDictionary[Node, Callable[[], Tensor | None]] = weakref.WeakKeyDictionary()
+        self._tensors: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
         self._variables: weakref.WeakSet[Variable] = weakref.WeakSet()
 
     def record(self, run: Callable[..., Any], function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
@@ -126,7 +132,21 @@ class Trace:
 
     def note(self, tensor: Tensor) -> Tensor:
         """Told of each tensor that the function makes."""
+        self._tensors[id(tensor)] = tensor
         return tensor
+
+    def owns(self, tensor: Tensor) -> bool:
+        """Whether the function made it, so that it has no value yet."""
+        return tensor._spec.memory is None and getattr(tensor._storage, "trace", None) is self
+
+    def living_tensors(self) -> list[Tensor]:
+        """Those that the function made, and that something still holds."""
+        return [tensor for tensor in self._tensors.values() if self.owns(tensor)]
+
+    def has_value(self, tensor: Tensor) -> bool:
+        """One that differs along a mapped axis has none."""
+        nodes = ancestors([self.node_of(tensor)], self.storages) if self.has_mapped else ()
+        return all(node.prim.kind is not Kind.INPUT or node in self.storages for node in nodes)
 
     def _variable(self, node: Node) -> Variable:
         variable = Variable(self, node)
@@ -136,9 +156,7 @@ class Trace:
     def variable_of(self, tensor: Tensor) -> Variable:
         """A tensor from outside becomes an input of the graph."""
         if tensor._spec.memory is not None:
-            outer = self._outer_tensor(tensor)
-            outer.is_captured = True
-            return outer.variable
+            return self._outer_tensor(tensor).variable
         if tensor._storage.trace is not self:
             raise valueless(tensor)
         return tensor._storage
@@ -146,8 +164,13 @@ class Trace:
     def node_of(self, tensor: Tensor) -> Node:
         return self.variable_of(tensor).node
 
+    def take_arguments(self, tensors: Sequence[Tensor]) -> None:
+        """They become the graph's first inputs, in their order."""
+        for position, tensor in enumerate(tensors):
+            self.argument(tensor, position)
+
     def argument(self, tensor: Tensor, position: int) -> Tensor:
-        """The stand-in for an argument, which later calls replace."""
+        """A stand-in for an argument."""
         if tensor._spec.memory is None:
             raise valueless(tensor)
         outer = self._outer_tensor(tensor)
@@ -219,10 +242,10 @@ class Trace:
 
     def may_raise(self, node: Node) -> None:
         """A plan runs after the function has returned, too late for its `except`. There, the value is computed now."""
-        frames = list(filter(is_users, handlers.stack()[: -self._outer_frames]))
+        frames = list(filter(is_users, handlers.stack()[: -self.outer_frames]))
         if not frames:
             node.origin.line = CallingLine(*node.origin.line)
-        elif not self.open_maps and any(map(handlers.may_catch, frames)):
+        elif not self.open_maps and (self.checks_at_once or any(map(handlers.may_catch, frames))):
             self.evaluate(node)
 
     def evaluate(self, node: Node) -> arrays.Array:
@@ -263,7 +286,12 @@ class Trace:
 
     def _compute(self, nodes: Sequence[Node]) -> Graph:
         graph = Graph(self._inputs_of(nodes), tuple(nodes))
-        outputs = plan_for(graph, self.backend, self.fuse).run([self.storages[each] for each in graph.inputs])
+        outer, building.may_raise = building.may_raise, lambda _: None  # the compiler's nodes are not the program's
+        try:
+            plan = plan_for(graph, self.backend, self.fuse)
+        finally:
+            building.may_raise = outer
+        outputs = plan.run([self.storages[each] for each in graph.inputs])
         self.storages.update(zip(nodes, outputs))
         return graph
 
@@ -310,7 +338,7 @@ class Trace:
         """End the trace. Constants that the function kept become ordinary tensors; other traced ones are void."""
         for node, reference in list(self._constants.items()):
             tensor = reference()
-            if tensor is not None and tensor._storage.node is node:
+            if tensor is not None and self.owns(tensor) and tensor._storage.node is node:
                 tensor._spec = spec_of(node.shape, node.dtype, self.memory)
                 tensor._storage = arrays.moved(tensor._spec, self.storages[node], self.memory)
         for variable in self._variables:

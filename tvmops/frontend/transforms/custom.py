@@ -10,14 +10,14 @@ from typing import Any
 
 from ..._errors import explained, user_line
 from ...ir.graph import Origin
-from ..calls.guards import Opaque
 from ..calls.jit import Jitted
+from ..effects.trust import Wrapper
 from ..tensors.active import this_thread
 from ..tensors.foreign import bridged
-from .bprop import OwnGradient
+from ..tracing.bprop import OwnGradient
 
 
-class CustomOp(Opaque):
+class CustomOp(Wrapper):
     """A function on Tensors that counts as one op: it is compiled whole in every mode, and named in reports."""
 
     def __init__(self, function: Callable[..., Any], gradient: Callable[..., Any] | None) -> None:
@@ -26,7 +26,7 @@ class CustomOp(Opaque):
         self.cls_name = str(getattr(function, "__name__", "custom_op"))
         self._jitted = Jitted(self.__call__, self.cls_name)
 
-    def guarded(self) -> Iterable[object]:
+    def wrapped(self) -> Iterable[object]:
         return self._function, self.bprop
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

@@ -8,13 +8,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..._errors import explained
-from ..calls.one_graph import Transformed, Whole
+from ..calls.one_graph import OneGraph
 from ..calls.signature import Identity
 from ..cells.cell import Cell
+from ..effects.sites import current
 from ..tensors import tree
 from ..tensors.parameter import Parameter
 from ..tensors.tensor import Tensor
-from .tape import Tape
+from ..tracing.tape import Tape
+from .transformed import Transformed
 
 Positions = int | tuple[int, ...] | None
 Weights = Parameter | Sequence[Parameter] | None
@@ -102,7 +104,9 @@ def _value_and_gradients(
     return (gradients, value[1:]) if has_aux else gradients
 
 
-def _differentiated(name: str, fn: Callable[..., Any], positions: Positions, weights: Weights, **flags: bool) -> Whole:
+def _differentiated(
+    name: str, fn: Callable[..., Any], positions: Positions, weights: Weights, **flags: bool
+) -> OneGraph:
     with checking(name, fn):
         checked_flags(**flags)
         if positions is None and weights is None:
@@ -211,21 +215,21 @@ class GradOperation:
         with checking("GradOperation", self):
             checked_flags(get_all=get_all, get_by_list=get_by_list, sens_param=sens_param)
         self.get_all, self.get_by_list, self.sens_param = get_all, get_by_list, sens_param
-        self._latest: tuple[object, Whole] | None = None  # programs ask for the same gradient on every step
+        self._latest: tuple[object, OneGraph] | None = None  # programs ask for the same gradient on every step
 
     def __call__(self, fn: Callable[..., Any], weights: Weights = None) -> Callable[..., Any]:
         with checking("GradOperation", fn):
             if self.get_by_list and weights is None:
                 if not isinstance(fn, Cell):
                     raise ValueError("`get_by_list` is set and there are no weights. Pass them after the function.")
-                weights = fn.trainable_params()
+                weights = current.observer.attribute(fn, "trainable_params")()
             weights = checked_weights(weights) if self.get_by_list else None
         parts = getattr(fn, "__self__", None), getattr(fn, "__func__", fn), weights, self.get_all, self.sens_param
         key = tree.mapped(Identity, parts)
         latest = self._latest
         if latest is None or latest[0] != key:
             function = functools.partial(_operation, fn, weights, self.get_all, self.sens_param)
-            latest = self._latest = key, Whole(function, "GradOperation")
+            latest = self._latest = key, OneGraph(function, "GradOperation")
         return latest[1]
 
 

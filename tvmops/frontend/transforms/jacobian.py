@@ -11,11 +11,12 @@ from ...autodiff.batching import Batching
 from ...autodiff.reverse import cotangents, tangents
 from ...autodiff.walk import closed_over
 from ...ir.graph import Graph, Node
-from ..calls.one_graph import Transformed, Whole
+from ..calls.one_graph import OneGraph
 from ..tensors import tree
 from ..tensors.tensor import Tensor
+from ..tracing.tape import Tape
 from .gradient import Positions, Weights, checked_flags, checked_positions, checked_weights, checking, split_aux
-from .tape import Tape
+from .transformed import Transformed
 
 
 def _bare(items: Iterable[Any]) -> Any:
@@ -52,8 +53,8 @@ def vjp(fn: Callable[..., Any], *inputs: Any, weights: Weights = None, has_aux: 
         kept = tape.tensors(read, read)
         return value, kept, functools.partial(_pull_back, backward, sources), aux
 
-    value, kept, pull_back, aux = Whole(forward, "vjp")(*inputs)
-    return value, functools.partial(Whole(pull_back, "vjp"), kept), *aux
+    value, kept, pull_back, aux = OneGraph(forward, "vjp")(*inputs)
+    return value, functools.partial(OneGraph(pull_back, "vjp"), kept), *aux
 
 
 def _pull_back(backward: Graph, sources: Any, kept: Sequence[Tensor], *sens: Any) -> Any:
@@ -77,7 +78,7 @@ def jvp(fn: Callable[..., Any], inputs: Any, v: Any, has_aux: bool = False) -> t
                 found = tangents(tape.nodes(value), sources, tape.matched(v, sources, "v"))
             return value, tape.tensors(value, found), *aux
 
-    return Whole(forward, "jvp")(inputs if isinstance(inputs, tuple | list) else (inputs,), v)
+    return OneGraph(forward, "jvp")(inputs if isinstance(inputs, tuple | list) else (inputs,), v)
 
 
 def _along_each_element(like: Node, derivatives: Callable[[Node], Sequence[Node]]) -> list[Node]:
@@ -120,7 +121,7 @@ def _jacobian(name: str, positions: tuple[int, ...], has_aux: bool, fn: Callable
     return (jacobian, *aux) if has_aux else jacobian
 
 
-def _jacobian_function(name: str, fn: Callable[..., Any], positions: Positions, has_aux: bool) -> Whole:
+def _jacobian_function(name: str, fn: Callable[..., Any], positions: Positions, has_aux: bool) -> OneGraph:
     with checking(name, fn):
         checked_flags(has_aux=has_aux)
         return Transformed(functools.partial(_jacobian, name, checked_positions(positions), has_aux), fn, name)

@@ -16,14 +16,15 @@ from ...ir import dtypes
 from ...ir.graph import Node, Origin, as_origin
 from ...library.generator import Generator
 from ..calls.eager import op
-from ..calls.one_graph import Transformed
 from ..cells.cell import Cell
+from ..effects.sites import current
 from ..tensors import tree
 from ..tensors.active import this_thread
 from ..tensors.tensor import Tensor
 from ..tracing import seeds
 from ..tracing.trace import Trace, Variable
 from .gradient import checking
+from .transformed import Transformed
 
 Axes = int | Sequence[Any] | None
 
@@ -82,6 +83,7 @@ class _Map:
             batch = mapping.batch()
         mapping.trace.open_transforms += 1
         mapping.trace.open_maps += 1
+        mapping.trace.has_mapped = True
         outer_maps = seeds.open_maps.set((*seeds.open_maps.get(), functools.partial(self._state_for, mapping)))
         try:
             result = fn(*examples, **kwargs)
@@ -183,7 +185,7 @@ class _Mapping:
 
     def stack_cells(self, cells: Sequence[Cell]) -> Cell:
         """The first Cell, whose Parameters stand for those of all until `write_back`."""
-        weights = [list(cell.get_parameters()) for cell in cells]
+        weights = [list(current.observer.attribute(cell, "get_parameters")()) for cell in cells]
         forms = [(type(cell), [(each.shape, each.dtype) for each in own]) for cell, own in zip(cells, weights)]
         if not cells or any(form != forms[0] for form in forms):
             raise _AxesError("the CellList is empty or its Cells differ. Give them one class and like Parameters.")

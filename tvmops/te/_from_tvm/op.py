@@ -8,14 +8,14 @@ from typing import Any
 
 from ..._errors import explained
 from ...frontend.calls.eager import op
-from ...frontend.calls.guards import Opaque
+from ...frontend.effects.trust import Wrapper
 from ...frontend.tensors import tree
 from ...ir.graph import Node
 from .reader import read
 from .translation import translated
 
 
-class TvmOp(Opaque):
+class TvmOp(Wrapper):
     """Like every op, it is taken to depend on its arguments alone, so guards do not look into its function."""
 
     def __init__(self, function: Callable[..., Any]) -> None:

@@ -10,7 +10,6 @@ import pytest
 from numpy.random import uniform
 
 from tvmops import Tensor, grad, nn, ops
-from tvmops.frontend.calls import one_graph as whole
 
 CALLS = 6
 ONE = np.ones(1, np.float32)
@@ -44,7 +43,9 @@ generator, counter = np.random.default_rng(0), itertools.count()
     ],
 )
 def test_outside_state_is_read_on_every_call(function):
-    assert len(set(slopes(function))) == CALLS
+    with pytest.warns(RuntimeWarning, match="its Python runs on every call") as warnings:
+        assert len(set(slopes(function))) == CALLS
+    assert len(warnings) == 1
 
 
 def test_side_effects_happen_on_every_call(capsys):
@@ -90,16 +91,14 @@ def test_arrays_may_be_arguments():
     assert [gradient(Tensor(ONE), ONE * step).item() for step in range(CALLS)] == list(range(CALLS))
 
 
-def test_a_pure_function_stops_being_traced_until_its_state_changes(monkeypatch):
+def test_a_pure_function_stops_being_traced_until_its_state_changes(traces):
     class Scaled(nn.Cell):
         scale = 2
 
         def construct(self, x):
             return ops.select(x > 0, x * np.sqrt(self.scale**2), x)
 
-    net, traces = Scaled(), []
-    gradient, call = grad(net), whole._KeepingTrace.call
-    monkeypatch.setattr(whole._KeepingTrace, "call", lambda *args: traces.append(0) or call(*args))
+    gradient = grad(net := Scaled())
     assert [gradient(Tensor(ONE)).item() for _ in range(CALLS)] == [2] * CALLS
     assert len(traces) == 2
     net.scale = 3

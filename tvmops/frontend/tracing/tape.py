@@ -14,7 +14,7 @@ from ..tensors import tree
 from ..tensors.active import this_thread
 from ..tensors.parameter import Parameter
 from ..tensors.tensor import Tensor
-from ..tracing.trace import Variable
+from .trace import Variable
 
 
 class Tape:

@@ -1,0 +1,94 @@
+"""Finds the traced values that a call has left behind, within the objects that it made."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import functools
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ..tensors import tree
+from .sites import contents_of, original_code
+from .trust import ATOMS, Role, nature_of, role_of
+from .uses import is_tensor
+from .writes import Writes, items_of, refill
+
+
+def slots_of(kind: type) -> Iterator[Any]:
+    """The descriptors of those that Python classes declare."""
+    for base in kind.__mro__:
+        if "__slots__" in vars(base):
+            yield from (each for each in vars(base).values() if type(each) is types.MemberDescriptorType)
+
+
+class Escapes:
+    """Puts `replace(value)` in the place of each tensor or traced array."""
+
+    def __init__(self, is_outer: Callable[[Any], bool], replace: Callable[[Any], Any]) -> None:
+        self._is_outer, self._replace = is_outer, replace
+        self._seen: dict[int, tuple[Any, Any]] = {}  # by id, each object and what has become of it
+
+    def in_call(self, result: Any, writes: Writes) -> Any:
+        """Gives what becomes of the result."""
+        result = self._of(result)
+        for write in writes.log:
+            self._of(write.operands)
+        writes.replace_values(self._of, functools.partial(self._in_container, of=self._known))
+        return result
+
+    def _known(self, value: Any) -> Any:
+        return self._seen.get(id(value), (None, value))[1]
+
+    def _of(self, value: Any) -> Any:
+        if type(value) not in ATOMS and id(value) not in self._seen:
+            self._seen[id(value)] = value, value
+            if is_tensor(value):
+                self._seen[id(value)] = value, self._replace(value)
+            elif not self._is_outer(value):
+                self._seen[id(value)] = value, self._local(value)
+        return self._known(value)
+
+    def _local(self, value: Any) -> Any:
+        kind = type(value)
+        if issubclass(kind, tuple):
+            items = [*map(self._of, value)]
+            is_same = all(new is old for new, old in zip(items, value))
+            return value if is_same else tuple.__new__(kind if tree.is_named_tuple(value) else tuple, items)
+        if kind is functools.partial:
+            args, keywords = self._of(value.args), self._of(value.keywords)
+            self._of(value.func)
+            return value if args is value.args else functools.partial(value.func, *args, **keywords)
+        if kind is types.MethodType:
+            self._of(value.__self__)
+        elif kind is types.FunctionType:
+            self._in_function(value)
+        elif issubclass(kind, dict | list | collections.deque):
+            self._in_container(value, self._of)
+        if kind is types.SimpleNamespace or (not issubclass(kind, type) and role_of(kind) is Role.WATCHED):
+            self._in_object(value)
+        return value
+
+    def _in_container(self, container: Any, of: Callable[[Any], Any]) -> None:
+        old = items_of(container)
+        if issubclass(nature_of(type(container)).container, dict):
+            new: list[Any] = [pair if (value := of(pair[1])) is pair[1] else (pair[0], value) for pair in old]
+        else:
+            new = [*map(of, old)]
+        if any(first is not second for first, second in zip(old, new)):
+            refill(container, new)
+
+    def _in_function(self, function: types.FunctionType) -> None:
+        function.__code__ = original_code(function.__code__)
+        function.__defaults__ = self._of(function.__defaults__)
+        for cell in function.__closure__ or ():
+            if not self._is_outer(cell) and (new := self._of(old := contents_of(cell))) is not old:
+                cell.cell_contents = new
+
+    def _in_object(self, instance: Any) -> None:
+        if type(instance).__dictoffset__:
+            self._in_container(object.__getattribute__(instance, "__dict__"), self._of)
+        for slot in slots_of(type(instance)):
+            with contextlib.suppress(AttributeError):  # it is empty
+                slot.__set__(instance, self._of(slot.__get__(instance)))

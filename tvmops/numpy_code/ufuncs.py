@@ -18,6 +18,8 @@ from .reductions import COMBINERS
 from .ufunc_table import UFUNCS
 
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
+# A number that stays one saves an op while tracing, and as an exponent it may allow a cheaper way than `pow`.
+_TAKING_NUMBERS = {np.add, np.subtract, np.multiply, np.divide, np.power, *_COMPARISONS}
 
 
 def kind_of(value: Any) -> Any:
@@ -69,11 +71,9 @@ def _in_loop(ufunc: np.ufunc, inputs: Any, loop: Any) -> Any:
     name = ufunc.__name__
     if name.startswith("logical_"):  # NumPy converts a Python int before it asks for its truth
         inputs = [np.int64(value) if type(value) is int else value for value in inputs]
-    # An exponent stays a number, for which there may be a cheaper way than `pow`.
-    operands = [
-        operand(value, dtype, keep_numbers=at == 1 and name == "power")
-        for at, (value, dtype) in enumerate(zip(inputs, loop))
-    ]
+    keeps_numbers = ufunc in _TAKING_NUMBERS and any(isinstance(value, Foreign) for value in inputs)
+    keeps_numbers &= ufunc is np.power or loop[0].kind != "c"
+    operands = [operand(value, dtype, keeps_numbers) for value, dtype in zip(inputs, loop)]
     return compute((COMPLEX_UFUNCS.get(name) if loop[0].kind == "c" else None) or UFUNCS[name], *operands)
 
 

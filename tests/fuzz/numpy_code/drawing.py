@@ -146,7 +146,8 @@ class Blanks:
             self.operands.append(name := self._pick([*known, *known[-1:] * 2]))
             return name, self._values[name].shape
         shape = self._pick([shape for shape in shapes if fits(shape)])
-        return self._argument(shape), shape
+        is_alike = self._subject in self.arguments and self._random.random() < 0.4  # as most operands in real code are
+        return self._argument(shape, self.arguments[self._subject].dtype if is_alike else None), shape
 
     def _new_subject(self, fits):
         self._subject, self._shape = self._array((lambda shape: True) if self._rarely() else fits)

@@ -53,7 +53,8 @@ np.median(f[:0]), np.nanmedian(m, (0, 1)), np.median(h), np.quantile(i, 0), np.p
 np.nanargmax(np.where(b, np.nan, -f)), np.lexsort([i, b]), np.digitize(f, np.sort(f - f + f)), np.bincount(b)
 np.gradient(np.tile(f, 2), [0, 1, 3, 4, 6, 9], edge_order=2), np.gradient(f, [0, 1, 2]), np.ediff1d(i, 1, [2])
 np.convolve(i, b), np.convolve(f, f), np.linspace(h[1:], 1, 3), np.logspace(z, 1, 2), np.cov(m[:0])
-np.round(i[0, ...], 1), np.linalg.norm(f[:0], np.inf), np.bool_(np.array_equal(f - f, f - f, True))
+np.full((), f[:1]), np.full(s.shape, [2]), np.einsum('i,i', b, b)
+np.round(i[0, ...], 1), np.linalg.norm(f[:0], np.inf), np.bool_(np.array_equal(f - f, f - f, True)), np.inner(i, 3)
 np.add.at(i, [0, 0], -0.5); np.maximum.at(i, [1], 200); np.multiply.at(z, [0, 0], 1j); np.subtract.at(f, [0, 0, 2], b)
 """
 ERRORS = """
@@ -63,7 +64,7 @@ np.take(f, 0, out=f); np.concatenate([f, f], dtype=int); np.clip(i, 300, None); 
 np.isposinf(z); np.ediff1d(b); np.round(b, -1); np.gradient(b); np.interp(z, f, f); np.bincount(b, z); np.nonzero(s)
 np.add.accumulate(s); np.linalg.norm(f, 'fro'); np.tensordot(m, m, (2, 2)); np.vander(m); np.correlate(f, m)
 np.compress(m, m); np.apply_along_axis(np.any, 1, m[:0]); np.convolve(f, f[:0]); np.partition(f, 3); np.diff(f, -1)
-np.insert(f, 0, 1j); np.histogram(f, [0, 1], weights=b); np.linalg.multi_dot([m, f, m])
+np.insert(f, 0, 1j); np.histogram(f, [0, 1], weights=b); np.linalg.multi_dot([m, f, m]); np.add.at(f, 0, [1])
 """
 
 

@@ -7,23 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import prims
 from ..frontend.tensors import tree
 from ..frontend.tensors.active import this_thread
 from ..frontend.tensors.foreign import Foreign
 from ..ir import dtypes
-from ..ir.graph import Node
+from ..library import indexing
 from . import views
 from .array import TracedArray, asarray
 from .composed import Joiner
 from .dispatch import as_op, implements, operand, run
 from .pointwise import weak
-
-
-def _spread(value: Node, shape: Any) -> Node:
-    if prims.broadcast_shapes(value.shape, shape) != shape:
-        raise ValueError(f"a value of shape {value.shape} does not fit shape {shape}. Pass one that broadcasts to it.")
-    return prims.broadcast(value, shape)
 
 
 def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Any:
@@ -33,7 +26,7 @@ def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> A
             fill_value = np.full((), fill_value, dtype)
         if order == "F":
             return _full(sizes[::-1], np.broadcast_to(asarray(fill_value), sizes).T, dtype).T
-        return TracedArray(run(_spread, operand(fill_value, dtype, keep_numbers=False), sizes), is_scalar=False)
+        return TracedArray(run(indexing.fitted, operand(fill_value, dtype, keep_numbers=False), sizes), is_scalar=False)
 
 
 @implements()

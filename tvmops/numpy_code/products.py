@@ -44,7 +44,7 @@ def dot(a: Any, b: Any) -> Any:
 
 @implements()
 def inner(a: Any, b: Any) -> Any:
-    return tensordot(a, b, (-1, -1))[()] if np.ndim(a) and np.ndim(b) else np.multiply(a, b)
+    return tensordot(a, b, (-1, -1))[()] if np.ndim(a) and np.ndim(b) else dot(a, b)
 
 
 def _rearranged(subscripts: str, a: TracedArray) -> Any:
@@ -68,7 +68,10 @@ def einsum(subscripts: Any, *operands: Any, dtype: Any = None, optimize: Any = F
         raise lacking()
     if len(operands) == 1 and (view := _rearranged(subscripts, asarray(operands[0]))) is not None:
         return view
-    return compute(einsum_library.einsum, promoted(*(asarray(x, dtype) for x in operands)), subscripts)
+    arrays = [asarray(x, dtype) for x in operands]
+    if all(x.dtype == bool for x in arrays):  # whether there is any term
+        return compute(einsum_library.einsum, [x.astype(np.int64) for x in arrays], subscripts) != 0
+    return compute(einsum_library.einsum, promoted(*arrays), subscripts)
 
 
 @implements()

@@ -102,7 +102,10 @@ def _at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None) -> None:
         raise lacking()
     target, key = asarray(a), views.prepared(indices)
     target.require_writable()
-    loop = ufunc.resolve_dtypes((target.dtype, asarray(b).dtype, None))
+    amounts = asarray(b)
+    if amounts.shape[:1] == (1,) and amounts.ndim > target[indices].ndim:  # which an assignment would allow
+        raise ValueError(f"the values have shape {amounts.shape}, more axes than the index selects. Reshape them.")
+    loop = ufunc.resolve_dtypes((target.dtype, amounts.dtype, None))
     if not _can_scatter(ufunc, target.dtype, b, loop[0]):
         values = np.array(target)  # which warns that this is slow
         ufunc.at(
@@ -110,7 +113,7 @@ def _at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None) -> None:
         )
         stored(asarray(values), a)
         return
-    amounts = asarray(b).astype(target.dtype)
+    amounts = amounts.astype(target.dtype)
     amounts, combiner = (-amounts, "add") if ufunc is np.subtract else (amounts, COMBINERS[ufunc])
     stored(compute(indexing.updated, target, key, amounts, combiner), a)
 

@@ -123,8 +123,8 @@ def _graphs(model: Model, arguments: Any, example: Sizes) -> list[Graph]:
     """What the stored model traces to, which is also the proof that its dynamic axes can vary."""
 
     def graph_at(sizes: Sizes) -> Graph:
-        with traced(Trace(), model.construct, _stand_ins(arguments, sizes), {}, call_argument) as (finished, _):
-            return finished.graph
+        with model._compiled.rehearsed(Trace(), _stand_ins(arguments, sizes), {}) as call:
+            return call.finished.graph
 
     graphs, fixed, refusal = [graph_at(example)], set(example), None
     for sizes in _other_sizes(arguments, example) if example else ():

@@ -51,6 +51,7 @@ def segments_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[st
     graphs: list[Graph] = []
     trace.segments = graphs
     with compiled.rehearsed(trace, tuple(args), dict(kwargs)) as traced:
+        assert traced.watcher is not None
         *earlier, last = (segment_of(trace, graph) for graph in (*graphs, traced.finished.graph))
         return [*earlier, last._replace(unaccounted=traced.watcher.unaccounted)]
 

@@ -87,7 +87,8 @@ def argument_key(value: Any, found: list[Any], as_argument: AsArgument, unkeyed:
     if type(value) is Tensor or type(value) in ATOMS:
         return key
     found.append(value)
-    return type(value) if type(key) is Identity and not is_pinned(value) else key
+    kind: Any = type(value)
+    return kind if type(key) is Identity and not is_pinned(value) else key
 
 
 def key_of(value: Any, tensors: list[Tensor], as_argument: AsArgument, unkeyed: Container[int] = ()) -> Hashable:

@@ -76,7 +76,8 @@ class Script:
         return f"(now := {expression}) is {name} or is_same(now, {name})"
 
     def function(self, parameters: Sequence[str], lines: Iterable[str]) -> Callable[..., Any]:
-        exec(_compiled("\n    ".join([f"def entry({', '.join(parameters)}):", *lines])), self.values, defined := {})
+        defined: dict[str, Any] = {}
+        exec(_compiled("\n    ".join([f"def entry({', '.join(parameters)}):", *lines])), self.values, defined)
         return defined["entry"]
 
 
@@ -136,7 +137,7 @@ class Guards:
     def failures(self, arguments: Sequence[Any]) -> list[str]:
         """What the guards that fail are about."""
         failed: list[str] = []
-        lines = []
+        lines: list[str] = []
         for line, subject in self._steps:
             noting = f"failed.append({self.script.constant(subject)})"
             lines += "try:", f"    {line.replace('return STALE', noting)}", "except Exception:", f"    return {noting}"

@@ -252,7 +252,8 @@ class _Rewriter:
             )
             return
         if name == "LOAD_CONST" and isinstance(argument, CodeType):
-            step = Instr(name, _Rewriter(argument).run(), location=self._location)
+            inner: Any = _Rewriter(argument).run()
+            step = Instr(name, inner, location=self._location)
         elif name == "FORMAT_VALUE":
             self._check(Site("on_operands", is_checking=True), 1 + bool(argument & _HAS_FORMAT_SPEC))
         elif name.startswith("POP_JUMP") and name.endswith(("TRUE", "FALSE")) and _VERSION < (3, 13):

@@ -56,7 +56,7 @@ class Rebuilder:
         if issubclass(kind, type | types.ModuleType | enum.Enum) or kind in (np.ufunc, type(np.sum), object):
             return True
         if kind in (types.FunctionType, types.BuiltinFunctionType):
-            is_bound = not issubclass(type(getattr(value, "__self__", None)), types.ModuleType | None)  # type: ignore[arg-type]
+            is_bound = not issubclass(type(getattr(value, "__self__", None)), types.ModuleType | None)
             return role_of(value) is not Role.WATCHED and not is_bound
         return (
             module_of(kind).startswith("tvmops.")

@@ -90,7 +90,8 @@ ATOMS = frozenset((*_ATOMS, datetime.date, datetime.datetime, datetime.timedelta
 CONTAINERS = (collections.OrderedDict, dict, list, tuple, set, frozenset, collections.deque, types.MappingProxyType)
 BUFFERS = (np.ndarray, array.array, bytearray)
 # Compiled classes whose instances keep all their state in attributes, or have none that changes.
-_PLAIN = {object, type, types.SimpleNamespace, threading.local, types.FunctionType, types.ModuleType, types.CellType}
+_PLAIN: set[object] = {object, type, types.SimpleNamespace, threading.local}
+_PLAIN |= {types.FunctionType, types.ModuleType, types.CellType}
 _PLAIN |= {types.MethodType, types.BuiltinFunctionType, functools.partial, property, staticmethod, classmethod, super}
 _PLAIN |= {collections.defaultdict, np.ufunc, type(np.sum), types.GenericAlias, types.UnionType, types.CodeType, slice}
 _PLAIN |= {types.MethodDescriptorType, types.WrapperDescriptorType, types.MethodWrapperType, *ATOMS, *CONTAINERS}
@@ -169,13 +170,15 @@ class Nature(NamedTuple):
     is_understood: bool
 
 
-@functools.lru_cache(maxsize=4096)
-def nature_of(kind: type) -> Nature:
+def _nature_of(kind: type) -> Nature:
     compiled = [base for base in kind.__mro__ if is_compiled(base) and base.__module__ != "typing"]
     container = next((each for each in CONTAINERS if issubclass(kind, each)), None)
     is_plain = all(base in _PLAIN or issubclass(base, BaseException) for base in compiled)
     is_plain |= compiled[0].__module__ == "operator" and role_of(compiled[0]) is Role.PURE
     return Nature(compiled[0], container, is_plain or compiled[0].__name__ == "_tuplegetter")
+
+
+nature_of: Callable[[type], Nature] = functools.lru_cache(maxsize=4096)(_nature_of)
 
 
 def reason_for(definition: Any) -> tuple[str, str]:

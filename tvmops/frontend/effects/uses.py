@@ -46,7 +46,8 @@ _PARTS: dict[type, tuple[str, ...]] = {
 }
 _CONSTRUCTORS = ("__new__", "__init__")
 _NEVER_IMPLICIT = (*_CONSTRUCTORS, "__init_subclass__", "__getstate__", "__reduce__", "__post_init__", "__annotate__")
-_DICT_VIEWS = tuple(type(view) for d in ({}, collections.OrderedDict()) for view in (d.keys(), d.values(), d.items()))
+_DICTS: tuple[dict[Any, Any], ...] = {}, collections.OrderedDict()
+_DICT_VIEWS = tuple(type(view) for each in _DICTS for view in (each.keys(), each.values(), each.items()))
 _CHANGING_METHODS = frozenset(
     """add append appendleft clear difference_update discard extend extendleft insert intersection_update move_to_end
     pop popitem popleft remove reverse rotate setdefault sort symmetric_difference_update update __delitem__ __iadd__
@@ -159,7 +160,7 @@ class Uses(Observer):
                 ):
                     self.reads.pin(function, f"{base.__name__}.{name}")
                     guard = functools.partial(self.class_attribute, kind, name)
-                    self._on_entering[id(self._watch_method(function))].append(guard)  # type: ignore[arg-type]
+                    self._on_entering[id(self._watch_method(function))].append(guard)
 
     def _watch_method(self, function: Any) -> object:
         self.use(function)

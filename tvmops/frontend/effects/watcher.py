@@ -26,28 +26,20 @@ from .trust import BUFFERS, QUERIES, Role, Wrapper, is_compiled, is_value, modul
 from .uses import is_tensor
 from .writes import Store, Writes
 
-Args, Keywords, Thunk = tuple[Any, ...], dict[str, Any], Callable[[], Any]
+Args = tuple[Any, ...]
+Keywords = dict[str, Any]
+Thunk = Callable[[], Any]
 _UNBOUND = (types.MethodDescriptorType, types.WrapperDescriptorType)
 _BOUND = (types.BuiltinMethodType, types.MethodWrapperType)
 # Compiled functions that do not look at their arguments, and those that do not look into their arguments' items.
-_HOLDING = (isinstance, issubclass, callable, type, super, functools.partial, slice, property, types.MethodType)
-_HOLDING += (types.SimpleNamespace, itertools.repeat, weakref.ref, object, staticmethod, classmethod)  # type: ignore[assignment]
-_LISTING = (list, tuple, enumerate, zip, reversed, iter, next, collections.deque, itertools.chain, itertools.islice)
-_LISTING += (itertools.zip_longest, itertools.product, itertools.pairwise, itertools.cycle, tuple.__new__)  # type: ignore[assignment]
+_HOLDING: Args = (isinstance, issubclass, callable, type, super, functools.partial, slice, property)
+_HOLDING += (types.MethodType, types.SimpleNamespace, itertools.repeat, weakref.ref, object, staticmethod, classmethod)
+_LISTING: Args = (list, tuple, enumerate, zip, reversed, iter, next, collections.deque, itertools.chain)
+_LISTING += (itertools.islice, itertools.zip_longest, itertools.product, itertools.pairwise, itertools.cycle)
+_LISTING += (tuple.__new__,)
 _HOLDING_IDS, _LISTING_IDS = (frozenset(map(id, group)) for group in (_HOLDING, _LISTING))
-_CHANGING_THEIR_FIRST = (
-    "heap",
-    "insort",
-    "setitem",
-    "delitem",
-    "iadd",
-    "iconcat",
-    "ior",
-    "iand",
-    "isub",
-    "ixor",
-    "_count",
-)
+_CHANGING_THEIR_FIRST: Args = ("heap", "insort", "_count", "setitem", "delitem")
+_CHANGING_THEIR_FIRST += ("iadd", "iconcat", "ior", "iand", "isub", "ixor")
 
 
 @contextlib.contextmanager
@@ -66,7 +58,7 @@ def _method_of(function: Any, args: Args) -> tuple[Any, Any, Args] | None:
     owner = function.__self__ if type(function) in _BOUND else None
     if owner is None or issubclass(type(owner), types.ModuleType):
         return None
-    members = (vars(base).get(function.__name__) for base in type(owner).__mro__)
+    members = (vars(base).get(function.__name__, MISSING) for base in type(owner).__mro__)
     method = next((each for each in members if type(each) in _UNBOUND and each.__get__(owner) == function), None)
     return None if method is None else (method, owner, args)
 
@@ -159,9 +151,9 @@ class Watcher(Items):
             if issubclass(kind, Wrapper):
                 self.use(function)
             return self.bound(call.__get__(function, kind) if hasattr(call, "__get__") else call, args, kwargs)
-        owner = function.__self__ if kind in _BOUND else None
+        owner: Any = function.__self__ if kind in _BOUND else None
         if issubclass(type(owner), type):  # as in `dict.fromkeys`
-            role = self.role(nature_of(owner).base, function.__name__)  # type: ignore[arg-type]
+            role = self.role(nature_of(owner).base, function.__name__)
             return (
                 self._compiled(role, function, function, args, kwargs)
                 if role is Role.PURE
@@ -240,7 +232,7 @@ class Watcher(Items):
             store = Store(base.__setattr__, base.__delattr__)
             return lambda: self.set_directly(holder, args[0], args[1] if len(args) > 1 else MISSING, store)
         if name == "__getattribute__":
-            self.note_attribute(holder, *args, is_direct=True)
+            self.note_attribute(holder, args[0], is_direct=True)
         elif name == "__call__" and base is type:
             self.meet_constructors(holder)
         elif name == "__call__":

@@ -37,6 +37,12 @@ def program(text):
     return scope["program"]
 
 
+def sampled(text):
+    """Some need many kernels, which the op table runs too."""
+    is_slow = text.startswith(("L.pinv", "L.cond", "L.matrix_norm", "L.matrix_power", "L.svd(a", "np.polyfit"))
+    return pytest.param(text, id=text[:30], marks=[pytest.mark.slow] * is_slow)
+
+
 @pytest.fixture
 def traces(monkeypatch):
     """An item for each time that a call is traced."""
@@ -46,7 +52,7 @@ def traces(monkeypatch):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("text", PROGRAMS, ids=lambda text: text[:30])
+@pytest.mark.parametrize("text", list(map(sampled, PROGRAMS)))
 def test_programs(text):
     function = program(text)
     jitted, expected = tvmops.jit(function), function(*ARRAYS)

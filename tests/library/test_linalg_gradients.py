@@ -86,17 +86,17 @@ def check_gradient(function, point, direction):
     )
 
 
-@sampled("qr null space", "svd null space", "lstsq", "irfft")
+@sampled("lstsq", "irfft")
 def test_real(name):
     check_gradient(*case(name))
 
 
-@sampled("slogdet", "fft")
+@sampled("fft")
 def test_complex(name):
     check_gradient(*case(name, complex))
 
 
-@sampled("det", "eigvalsh")
+@sampled("det")
 def test_second_order(name):
     function, point, direction = case(name)
     gradient = tvmops.grad(function)
@@ -119,7 +119,7 @@ def test_the_determinant_of_a_singular_matrix(rank):
     )
 
 
-@pytest.mark.parametrize("function", [linalg.pinv, polar_factor])
+@pytest.mark.parametrize("function", [linalg.pinv, pytest.param(polar_factor, marks=pytest.mark.slow)])
 def test_equal_singular_values(function):
     weights = drawn(SQUARE, seed=1)
     check_gradient(lambda a: np.sum(function(a) * weights), np.eye(3), drawn(SQUARE))

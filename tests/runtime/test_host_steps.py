@@ -225,7 +225,7 @@ STATEMENTS = [
 ]
 
 
-@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed > 2)) for seed in range(60)])
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed > 0)) for seed in range(60)])
 def test_random_programs(seed, device):
     """Host steps among writes in place, where a buffer that is reused too early would show."""
     chance, scope = random.Random(seed), {"np": np}

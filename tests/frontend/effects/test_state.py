@@ -321,6 +321,17 @@ def appends_to_captured_and_passed_lists(case):
 
 
 @warm(4)
+def a_dict_merged_in_place(case):
+    table, news = {}, {"a": 1}
+    yield from twice_each(case, lambda x: x + merged(table, news)["a"], lambda: news.update(a=news["a"] + 1))
+
+
+def merged(table, news):
+    table |= news
+    return table
+
+
+@warm(4)
 def recurrent_state(case):
     class Recurrent:
         state = None

@@ -153,7 +153,7 @@ class Items(Attributes):
         """`method` is that of a compiled class, and not bound."""
         name, base = method.__name__, nature_of(type(holder)).container
         is_outer, is_mapping = self.is_outer(holder), hasattr(base, "get")
-        if name in (*_TAKING_ITERABLES, "__iadd__", "__init__"):
+        if name in (*_TAKING_ITERABLES, "__iadd__", "__init__") or (is_mapping and name == "__ior__"):
             args = tuple(map(self.listed, args))
         if is_outer and args and not kwargs and (done := self._by_key(name, base, holder, args, counts)):
             return done

@@ -24,7 +24,7 @@ if np_version >= "2.0.0":
         "L.svdvals(t), L.cholesky(z @ z.conj().T, upper=True), L.pinv(b, rtol=None), L.matrix_rank(t, rtol=0.4)",
         "L.matrix_norm(t), L.matrix_norm(t, ord=2, keepdims=True), L.vector_norm(t, axis=(0, 2), ord=1)",
         "L.trace(t, offset=1), L.diagonal(t), L.cross(b, b[0]), L.outer(v, v), L.tensordot(t, a), L.matmul(a, b)",
-        "L.matrix_transpose(t), L.vecdot(a, b[:, :1], axis=0), F.irfft2(z, (-1, -1)), L.vector_norm(t)",
+        "L.matrix_transpose(t), L.vecdot(a, b[:, :1], axis=0), F.irfft2(z, (-1, -1)), L.vector_norm(t), L.solve(t, v)",
         "o = z * 0; F.fft(a, out=o) is o, o, F.irfft2(z[:, :3], None, (0, 1), None, a * 0)",
     ]
 
@@ -74,12 +74,12 @@ BAD_CALLS = """
     L.eigvals(a * np.inf); L.eig(b); L.lstsq(t, v, None); L.lstsq(a, v[:3], None); L.cond(b, 1); L.cond(b[:0])
     L.cond(a, 3); L.norm(t, 2); L.norm(v, 'nuc'); L.matrix_power(b, 2); L.matrix_power(a, 0.5); L.pinv(v)
     L.matrix_power(a * 0, -1); L.tensorinv(t); L.tensorinv(t, 0); L.tensorsolve(t, v); F.fft(v, 0); F.fft(v[:0])
-    F.fft(v, axis=1); F.fft(v[0]); F.fft(v, norm='x'); F.fft(v, 2.5); F.rfft(z); F.irfft(v[:1]); F.fft2(v)
+    F.fft(v, axis=1); F.fft(v[0]); F.fft(v, norm='x'); F.fft(v, 2.5); F.irfft(v[:1]); F.fft2(v)
     F.fftn(t, (2, 2), (0,)); F.rfftn(t, axes=()); F.fftshift(v, 1); np.polyfit(v, v[:3], 1); np.polyfit(v, v, -1)
 """
 
 
-@pytest.mark.parametrize("text", re.split(r"; |\n +", BAD_CALLS.strip()))
+@pytest.mark.parametrize("text", re.split(r"; |\n +", BAD_CALLS.strip()) + ["F.rfft(z)"] * (np_version >= "2.0.0"))
 def test_errors_are_of_numpys_kind(text):
     with pytest.raises((ValueError, TypeError, IndexError)) as theirs, np.errstate(all="ignore"):
         program(text)(*ARRAYS)

@@ -13,7 +13,7 @@ USES = {
     "fractions": "[repr(x) for x in (Fraction('1/3') ** 2 % 1, Fraction(3.14159).limit_denominator(99))]",
     "pprint": "pformat({n: [{1, 2}, ('x' * 30,) * n] for n in range(4)}, width=40)",
     "shlex": "split('a \"b c\" d\\\\ e # f', comments=True), join(['a b', ''])",
-    "argparse": "(p := ArgumentParser('p')).add_argument('-x', type=int).dest, vars(p.parse_args(['-x3'])), p.format_help()",
+    "argparse": "(p := ArgumentParser('p')).add_argument('-x').dest, vars(p.parse_args(['-x3'])), p.format_help()",
     "contextlib": "[(s := ExitStack()).enter_context(suppress(KeyError)), s.__exit__(KeyError, KeyError(), None)]",
 }
 

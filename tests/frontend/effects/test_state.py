@@ -23,6 +23,7 @@ import numpy as np
 import numpy.random as npr
 import pytest
 import scipy.sparse
+from sklearn.linear_model import LinearRegression
 
 import tvmops
 from tests.frontend.effects.comparing import assert_same_history
@@ -530,6 +531,12 @@ def a_file(case):
 def a_sparse_matrix(case):
     matrix = scipy.sparse.csr_matrix(np.eye(2, dtype=np.float32))
     yield from twice_each(case, lambda x: x * matrix.diagonal(), lambda: matrix.setdiag(3))
+
+
+@slow("LinearRegression")
+def a_fitted_model(case):
+    model = LinearRegression().fit([[0], [1]], [0, 1])
+    yield from twice_each(case, lambda x: x * round(model.coef_[0]), lambda: model.fit([[0], [1]], [0, 3]))
 
 
 @slow("heappush")

@@ -22,7 +22,9 @@ def topic(setup, names, **texts):
 
 
 TOPICS = [
-    topic("G, H = 1, 2.0", "G H", places="G | H | closed", readings="int(G == closed)", changes="G, closed = closed, G"),
+    topic(
+        "G, H = 1, 2.0", "G H", places="G | H | closed", readings="int(G == closed)", changes="G, closed = closed, G"
+    ),
     topic(
         """
         class Base:
@@ -201,7 +203,7 @@ class Drawer:
     def statement(self, depth=0):
         choice = self.below(12 if depth < 2 else 9)
         if choice < 3:
-            return f"x = x * 2 + {choice and self.text('vectors', None) or self.number()}"
+            return f"x = x * 2 + {(choice and self.text('vectors', None)) or self.number()}"
         if choice < 7:
             return self.change(self.literal if choice % 2 else self.number)
         if choice == 7:

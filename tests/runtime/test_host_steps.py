@@ -64,9 +64,9 @@ def test_every_result_has_memory_of_its_own(device, graph_mode):
     weight = Parameter(Tensor(SINGULAR), name="weight")
 
     def function(a):
-        x = ops.inverse(a)
-        ops.assign(weight, x)
-        return x.reshape(16), x, x, ops.qr(a)[1], ops.inverse(a[:0, :0]), ops.det(a[:0, :0]), ops.fft(a[:0])
+        w, x, y, z = (ops.inverse(a) for _ in range(4))  # which become one step
+        ops.assign(weight, w)
+        return x.reshape(16), y, z, ops.qr(a)[1], ops.inverse(a[:0, :0]), ops.det(a[:0, :0]), ops.fft(a[:0])
 
     cell = Wrapped(function)
     earlier = cell(Tensor(B))

@@ -17,6 +17,7 @@ from tvmops import Tensor, nn, ops
 from tvmops._old_names import PRIMITIVES
 from tvmops.frontend.tracing.op import OPS
 from tvmops.ir.graph import PRIMS, Kind
+from tvmops.library import suppression
 
 HERE = Path(__file__).parent
 X = np.linspace(0.05, 0.95, 48, dtype=np.float32).reshape(6, 8)[::-1].copy()
@@ -112,8 +113,9 @@ def test_stored_host_steps_keep_their_meaning():
 def test_every_primitive_is_in_some_fixture():
     manifests = (json.loads(zipfile.ZipFile(path).read("manifest.json")) for path in HERE.glob("*.tvmops"))
     names = {node[0] for manifest in manifests for step in manifest["steps"] for node in step.get("nodes", ())}
+    never_stored = {"piecewise", "as_strided", suppression._suppress.name}
     storable = {name for name, prim in PRIMS.items() if prim.kind not in (Kind.INPUT, Kind.MARKER, Kind.TUPLE)}
-    assert storable - {PRIMITIVES.get(name, name) for name in names} == {"piecewise", "as_strided"}  # never stored
+    assert storable - {PRIMITIVES.get(name, name) for name in names} == never_stored
 
 
 def test_ops_keep_their_keys_and_parameters():

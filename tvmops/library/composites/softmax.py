@@ -15,8 +15,9 @@ def softmax(x: Node, axes: Sequence[int], allows_empty: bool = False) -> Node:
     return SOFTMAX([x], tuple(sorted(axes)), allows_empty) if x.size else x
 
 
-def log_softmax(x: Node, axes: Sequence[int]) -> Node:
-    return LOG_SOFTMAX([x], tuple(sorted(axes))) if x.size else x
+def log_softmax(x: Node, axes: Sequence[int], keeps_tiny: bool = False) -> Node:
+    """With `keeps_tiny`, the result for an element that outweighs all others is not rounded to 0, at some cost."""
+    return LOG_SOFTMAX([x], tuple(sorted(axes)), keeps_tiny) if x.size else x
 
 
 def _widened(x: Node) -> Node:
@@ -35,10 +36,22 @@ def SOFTMAX(operands: Sequence[Node], axes: tuple[int, ...], allows_empty: bool)
     return prims.cast(result, operands[0].dtype)
 
 
+def log_total(shifted: Node, axes: Sequence[int]) -> Node:
+    """`log(sum(exp(shifted)))` where the largest element is 0. Its term, 1, is kept apart so that it hides no other."""
+    x = _widened(shifted)
+    is_largest = prims.equal(x, 0)
+    ties = prims.reduce_sum(prims.cast(is_largest, x.dtype), axes) - 1
+    others = prims.reduce_sum(prims.select(is_largest, 0, prims.exp_nonpositive(x)), axes)
+    return prims.cast(prims.log1p(others + ties), shifted.dtype)
+
+
 @prims.composite("log_softmax")
-def LOG_SOFTMAX(operands: Sequence[Node], axes: tuple[int, ...]) -> Node:
+def LOG_SOFTMAX(operands: Sequence[Node], axes: tuple[int, ...], keeps_tiny: bool = False) -> Node:
     x = _widened(*operands)
     shifted = x - prims.reduce_max(x, axes)
-    result = shifted - prims.log(prims.reduce_sum(prims.exp_nonpositive(shifted), axes))
+    if keeps_tiny:
+        result = shifted - log_total(shifted, axes)
+    else:
+        result = shifted - prims.log(prims.reduce_sum(prims.exp_nonpositive(shifted), axes))
     result = prims.custom_gradient(result, [x], lambda dy, y: [dy - prims.exp(y) * prims.reduce_sum(dy, axes)])
     return prims.cast(result, operands[0].dtype)

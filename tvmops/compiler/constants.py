@@ -8,11 +8,13 @@ cheap pointwise work whose result is larger than its sources, such as a quantise
 
 from __future__ import annotations
 
+import functools
 import weakref
 from collections.abc import Hashable, Mapping, Sequence
 
 from ..ir.costs import EXPENSIVE, cost_of
 from ..ir.graph import Graph, Kind, Node, TupleNode, ancestors
+from ..runtime.plan import Plan
 from ..runtime.storage import Storage
 from .backend import Backend
 from .passes import CLEANING, simplified
@@ -37,9 +39,12 @@ class FrozenGraph:
     """What is left to run on each call. The inputs of `graph` are those that vary, and then the `constants`."""
 
     def __init__(self, graph: Graph, constants: Sequence[_Constant], backend: Backend) -> None:
-        self.graph, self._shared = graph, constants
+        self.graph, self._shared, self._backend = graph, constants, backend
         self.constants = [each.storage for each in constants if each.storage is not None]
-        self.plan = plan_for(graph, backend, fuse=True)
+
+    @functools.cached_property
+    def plan(self) -> Plan:
+        return plan_for(self.graph, self._backend, fuse=True)
 
     def run(self, inputs: Sequence[Storage]) -> list[Storage]:
         """The outputs, for the inputs that vary, in the order that the original graph has them."""

@@ -1,6 +1,7 @@
 """A tensor compiler on Apache TVM with MindSpore's interface."""
 
 from importlib import import_module as _import_module
+from typing import Any as _Any
 
 from . import _old_names, cache, common, context, nn, ops, te, train
 from ._exports import export as _export
@@ -73,6 +74,10 @@ __all__ = [
     "save_checkpoint",
 ]
 __all__ += dtype.__all__
-__getattr__ = _export(globals())
+_missing = _export(globals())
 _old_names.install()
 _foreign.numpy_door = lambda: _import_module(".numpy_code", __name__)
+
+
+def __getattr__(name: str) -> _Any:
+    return _import_module(".onnx", __name__) if name == "onnx" else _missing(name)

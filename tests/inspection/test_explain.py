@@ -101,7 +101,7 @@ def test_saving(tmp_path):
     assert (tmp_path / "report.svg").read_text().strip() in (tmp_path / "report.html").read_text()
     with pytest.raises(ValueError, match=r"one of \.svg"):
         report.save(tmp_path / "report.png")
-    with pytest.raises(TypeError, match="Pass a Cell or a function"):
+    with pytest.raises(TypeError, match="Pass a Cell, a function or a session"):
         tvmops.explain(nn.ReLU, X)
 
 

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..inspection.programs import Net
 
 __all__ = ["export", "load"]
 
 # The modules behind these are imported on use, to keep `import tvmops` quick.
 
 
-def export(net: Callable[..., Any], *inputs: Any, file_name: str | os.PathLike[str]) -> None:
+def export(net: Net, *inputs: Any, file_name: str | os.PathLike[str], **named_inputs: Any) -> None:
     """Write a model's graph, weights and kernels to one file, which `load` opens.
 
     Args:
-        net: A Cell or a function. Its graph must not depend on the values of its tensors.
+        net: A Cell, a function or an ONNX session. Its graph must not depend on the values of its tensors.
         *inputs: Arguments to trace it with. `Tensor(shape=[None, 3], dtype=float32)` declares a dynamic axis, and so
             does `Cell.set_inputs`. With ndarrays and no Tensors, it is traced as NumPy code.
         file_name: Where to write. A file that is there is replaced.
+        **named_inputs: A session's inputs, which may also be one feed. Without any, it has those that it declares.
 
     Returns:
         None.
@@ -32,7 +36,7 @@ def export(net: Callable[..., Any], *inputs: Any, file_name: str | os.PathLike[s
     """
     from .writing import write_model
 
-    write_model(net, inputs, file_name)
+    write_model(net, inputs, named_inputs, file_name)
 
 
 def load(file_name: str | os.PathLike[str]) -> Callable[..., Any]:

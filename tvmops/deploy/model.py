@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._errors import explained
+from .._errors import explained, explaining
 from ..frontend.calls.array_arguments import ArrayArguments
 from ..frontend.calls.compiled import Compiled
 from ..frontend.effects.trust import Wrapper
@@ -50,7 +50,9 @@ class Model(Wrapper):
         except FixedSize as error:
             raise explained(error, "the loaded model") from None
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, /, *args: Any, **named: Any) -> Any:
+        if named or (args and isinstance(args[0], Mapping) and "names" in self._manifest):
+            args = self._in_order(args, named)
         if this_thread.trace is not None:
             return bridged(self.construct, tree.mapped(_as_tensor, args), {})
         if all(type(value) is Tensor for value in args):
@@ -63,6 +65,16 @@ class Model(Wrapper):
         result = self._compiled.call(tree.mapped(lambda leaf: tensors.get(id(leaf), leaf), args), {})
         passed.write_back()
         return tree.mapped(_as_array, result) if given and self._manifest.get("numpy") else result
+
+    def _in_order(self, args: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
+        """An ONNX session's inputs have names."""
+        from ..onnx.feeds import as_feed
+
+        names = self._manifest.get("names", ())
+        with explaining("the loaded model"):
+            if not names or (feed := as_feed(names, args, named)).keys() != set(names):
+                raise TypeError(f"got the wrong names. Pass {', '.join(map(repr, names)) or 'the inputs in order'}.")
+        return tuple(feed[name] for name in names)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self._manifest, self._weights, self._kernels)

@@ -4,6 +4,7 @@
 |---|---|
 | graph | applies primitives of fixed shapes; a model without dynamic axes is one such step |
 | op | calls an op by its key in `frontend.op.OPS`, so that its shape rule runs for the sizes at hand |
+| onnx | translates an ONNX model's operations, for the sizes at hand |
 | shape | gives a tensor's sizes |
 | number | does arithmetic on sizes, or compares them |
 | require | fails unless a number is what it was at export, since Python code went by it |
@@ -100,6 +101,12 @@ def _op(trace: Trace, step: Instruction, args: Any, kwargs: Any) -> list[Any]:
     return results
 
 
+def _onnx(trace: Trace, step: Instruction, *args: Any) -> list[Any]:
+    from ..onnx import stored  # other models have no use for its table of ops
+
+    return stored.replay(trace, *args)
+
+
 def _shape(trace: Trace, step: Instruction, tensor: Tensor) -> list[Any]:
     _require(trace, step, tensor.ndim, step["count"])
     return list(tensor.shape)
@@ -121,6 +128,7 @@ def _require(trace: Trace, step: Instruction, actual: Any, expected: Any) -> lis
 _RUN: dict[str, Callable[..., list[Any]]] = {
     "graph": _graph,
     "op": _op,
+    "onnx": _onnx,
     "shape": _shape,
     "number": _number,
     "require": _require,

@@ -25,11 +25,15 @@ from ..frontend.tensors.foreign import holds_arrays, is_array
 from ..frontend.tensors.spec import spec_of
 from ..frontend.tensors.tensor import Tensor, tensor_on
 from ..frontend.tracing.trace import Trace
+from ..inspection.programs import Net
 from ..ir.graph import Graph
+from ..onnx import InferenceSession
+from ..onnx.tracing import TensorCall
 from ..runtime import cache
 from . import container
 from .model import Model
 from .recorder import OpRecorder, Recorder
+from .sessions import recorded_session
 from .values import Reference, encoded
 
 Sizes = Mapping[int, int]  # for each position at which inputs have a dynamic axis, its size
@@ -42,8 +46,15 @@ _MAX_COARSE_SHAPES = 81
 _MAX_BUNDLED_ELEMENTS = 1 << 26
 
 
-def write_model(net: Callable[..., Any], inputs: Sequence[Any], file_name: str | os.PathLike[str]) -> None:
+def write_model(
+    net: Net, inputs: Sequence[Any], named_inputs: Mapping[str, Any], file_name: str | os.PathLike[str]
+) -> None:
     try:
+        if isinstance(net, InferenceSession):
+            net = TensorCall(net, inputs, named_inputs)
+            inputs = net.arguments
+        elif named_inputs:
+            raise TypeError(f"got the keyword {next(iter(named_inputs))!r}. Pass the inputs in order.")
         is_numpy = not isinstance(net, Cell) and holds_arrays(inputs) and not tree.leaves(tuple(inputs), Tensor)
         net = foreign.numpy_door().exportable(net) if is_numpy else net
         arguments = tree.mapped(_declared, (net.get_inputs() if isinstance(net, Cell) else ()) or tuple(inputs))
@@ -51,8 +62,14 @@ def write_model(net: Callable[..., Any], inputs: Sequence[Any], file_name: str |
         if any(each.shape is None for each in declarations):
             raise ValueError("an input has an unknown rank. Give its shape, with None for each dynamic axis.")
         axes = sorted({axis for each in declarations for axis, size in enumerate(each.shape) if size is None})
-        manifest, weights, example = _recorded(net if is_numpy else without_lasting_writes(net), arguments, axes)
-        manifest.update(_signature(arguments), numpy=is_numpy)
+        if isinstance(net, TensorCall):
+            manifest, weights, example = _recorded(net, arguments, axes, Recorder)
+            manifest, weights = recorded_session(net) if axes else (manifest, weights)
+            manifest.update(_signature(arguments), numpy=True, names=net.names)
+        else:
+            net = net if is_numpy else without_lasting_writes(net)
+            manifest, weights, example = _recorded(net, arguments, axes, OpRecorder if axes else Recorder)
+            manifest.update(_signature(arguments), numpy=is_numpy)
         kernels = _kernels(_graphs(Model(manifest, weights, cache.Bundle()), arguments, example))
     except (TypeError, ValueError) as error:
         raise explained(error, "export") from None
@@ -90,11 +107,11 @@ def _shape(declaration: Declaration, sizes: Sizes) -> tuple[int, ...]:
 
 
 def _recorded(
-    net: Callable[..., Any], arguments: Any, axes: Sequence[int]
+    net: Callable[..., Any], arguments: Any, axes: Sequence[int], kind: type[Recorder]
 ) -> tuple[dict[str, Any], list[Tensor], Sizes]:
     errors = []
     for size in _EXAMPLE_SIZES if axes else (0,):
-        recorder, sizes = OpRecorder() if axes else Recorder(), dict.fromkeys(axes, size)
+        recorder, sizes = kind(), dict.fromkeys(axes, size)
         try:
             with traced(recorder, net, _stand_ins(arguments, sizes), {}, call_argument) as (finished, _):
                 result = recorder.encoded_result(finished)

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .profiler import Profile
+    from .programs import Net
     from .report import Report
 
 __all__ = ["explain", "profile"]
 
 
-def explain(net: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
+def explain(net: Net, /, *args: Any, **kwargs: Any) -> Report:
     """Show which kernels a call becomes in graph mode, and why no more was fused. No Parameter or argument changes.
 
     Args:
-        net: A Cell or a function.
+        net: A Cell, a function or an ONNX session.
         *args: Its arguments: Tensors, or ndarrays for NumPy code. Kernels run only if the function reads a value.
-        **kwargs: Its keyword arguments.
+        **kwargs: Its keyword arguments. A session takes its inputs in order, by name, or as one feed.
 
     Returns:
         A report, which prints as text and shows as a picture in a notebook. Its `kernels` are in the order they run,

@@ -142,7 +142,8 @@ class HostStepReport:
 
 
 def _shown(line: SourceLine) -> str:
-    return f"{os.path.basename(line.file)}:{line.number}  {line.text}".rstrip()
+    place = line.file if line.file.startswith("<") else os.path.basename(line.file)  # an ONNX node's name has slashes
+    return f"{place}:{line.number}  {line.text}".rstrip()
 
 
 CODE_FORMS = ("source", "tir", "assembly")

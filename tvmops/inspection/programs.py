@@ -16,6 +16,10 @@ from ..frontend.tensors.foreign import holds_arrays
 from ..frontend.tensors.parameter import Parameter
 from ..frontend.tracing.trace import Trace
 from ..ir.graph import Graph, Node
+from ..onnx import InferenceSession
+from ..onnx.tracing import TensorCall
+
+Net = Callable[..., Any] | InferenceSession
 
 
 class Segment(NamedTuple):
@@ -40,9 +44,12 @@ def segment_of(trace: Trace, graph: Graph) -> Segment:
     return Segment(program, dict(zip(program.graph.inputs, found)), trace.backend)
 
 
-def segments_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Segment]:
+def segments_of(net: Net, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Segment]:
+    if isinstance(net, InferenceSession):
+        call = TensorCall(net, args, kwargs)
+        net, args, kwargs = call, call.examples(), {}
     if not callable(net) or isinstance(net, type):
-        message = f"got a {type(net).__name__}. Pass a Cell or a function, and then its arguments."
+        message = f"got a {type(net).__name__}. Pass a Cell, a function or a session, and then its arguments."
         raise explained(TypeError(message), "explain")
     has_arrays = holds_arrays((*args, *kwargs.values()))
     name = getattr(net, "__name__", type(net).__name__)
@@ -56,5 +63,5 @@ def segments_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[st
         return [*earlier, last._replace(unaccounted=traced.watcher.unaccounted)]
 
 
-def programs_of(net: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Program]:
+def programs_of(net: Net, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Program]:
     return [segment.program for segment in segments_of(net, args, kwargs)]

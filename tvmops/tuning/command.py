@@ -21,8 +21,10 @@ import numpy as np
 from .._text import printable
 from ..context import GRAPH_MODE, set_context
 from ..frontend.tensors.tensor import Tensor
+from ..inspection.programs import Net
 from ..ir import dtypes
 from ..ir.graph import TensorType
+from ..onnx import InferenceSession
 from . import tune
 
 _INTERRUPTED = 130
@@ -55,8 +57,8 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """What `load_model` needs."""
     parser.add_argument(
         "model",
-        metavar="FILE.py:NAME",
-        help="a Cell, its class, or a function; NAME() calls a function that makes one",
+        metavar="MODEL",
+        help="FILE.onnx, or FILE.py:NAME for a Cell, its class or a function; NAME() calls a function that makes one",
     )
     parser.add_argument(
         "--input",
@@ -81,7 +83,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _named_in_file(text: str) -> Callable[..., Any]:
     file, _, name = text.rpartition(":")
     if not file or not name:
-        raise UsageError(f"{text!r} names no model. Write FILE.py:NAME, such as model.py:Net.")
+        raise UsageError(f"{text!r} names no model. Write FILE.py:NAME, such as model.py:Net, or FILE.onnx.")
     if not Path(file).is_file():
         raise UsageError(f"there is no file {file}.")
     loader = importlib.machinery.SourceFileLoader("_tvmops_model", file)
@@ -102,16 +104,34 @@ def _named_in_file(text: str) -> Callable[..., Any]:
         raise UsageError(f"{found.__name__}() failed: {error}. {cure}") from error
 
 
-def load_model(options: argparse.Namespace) -> tuple[Callable[..., Any], list[Any]]:
+def _session(file: str) -> InferenceSession:
+    if not Path(file).is_file():
+        raise UsageError(f"there is no file {file}.")
+    return InferenceSession(file)
+
+
+def _declared_types(session: InferenceSession, given: Sequence[TensorType]) -> list[TensorType]:
+    """The model says its inputs' dtypes, and their shapes too unless those are dynamic."""
+    ports = session._model.required_inputs
+    shapes: list[Any] = [each.shape for each in given] or [port.sizes for port in ports]
+    if len(shapes) != len(ports) or any(shape is None or None in shape for shape in shapes):
+        declared = ", ".join(f"{port.name!r} {port.node_arg.shape}" for port in ports)
+        raise UsageError(f"pass --input with a shape for each of the model's inputs: {declared}.")
+    return [TensorType(tuple(shape), port.element.dtype) for shape, port in zip(shapes, ports)]
+
+
+def load_model(options: argparse.Namespace) -> tuple[Net, list[Any]]:
     """The model, and seeded inputs for it: normal floats, and zeros otherwise, since zero is always a valid index."""
     set_context(mode=GRAPH_MODE)
-    net = _named_in_file(options.model)
+    net: Net = _session(options.model) if options.model.lower().endswith(".onnx") else _named_in_file(options.model)
     if options.device:
         set_context(device_target=options.device)
-    generator = np.random.default_rng(0)
+    generator, types = np.random.default_rng(0), options.input
+    if isinstance(net, InferenceSession):
+        types = _declared_types(net, types)
     inputs = [
         Tensor(generator.standard_normal(shape, np.float32) if dtype.is_float else np.zeros(shape, np.uint8), dtype)
-        for shape, dtype in options.input
+        for shape, dtype in types
     ]
     return net, [each.asnumpy() for each in inputs] if options.numpy else inputs
 

@@ -8,7 +8,7 @@ import numbers
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .. import _settings
@@ -18,8 +18,9 @@ from ..compiler import records
 from ..compiler.program import Unit
 from ..compiler.summary import summary_of
 from ..compiler.targets import current_backend
-from ..inspection.programs import programs_of
+from ..inspection.programs import Net, programs_of
 from ..ir.graph import TensorType
+from ..onnx import InferenceSession
 from ..runtime import cache
 from ..schedules.base import Params
 from . import trials
@@ -98,7 +99,7 @@ class _Job:
         return TunedKernel(*known, record.default_seconds, record.tuned_seconds, record.changes, *counts)
 
 
-def _jobs_for(net: Callable[..., Any], inputs: Sequence[Any], kwargs: dict[str, Any], worker: Worker) -> list[_Job]:
+def _jobs_for(net: Net, inputs: Sequence[Any], kwargs: dict[str, Any], worker: Worker) -> list[_Job]:
     jobs: dict[str, _Job] = {}
     for program in programs_of(net, inputs, kwargs):
         for unit in program.units:
@@ -143,12 +144,12 @@ def _check_folder(store: records.Records) -> None:
         raise explained(OSError(f"{message} Set TVMOPS_TUNING_DIR to a folder that can be written."), "tune") from None
 
 
-def tune(
-    net: Callable[..., Any], inputs: Sequence[Any], kwargs: dict[str, Any], budget: float, progress: bool | None
-) -> TuningReport:
+def tune(net: Net, inputs: Sequence[Any], kwargs: dict[str, Any], budget: float, progress: bool | None) -> TuningReport:
     """See `tvmops.tune`."""
-    if not callable(net):
-        raise explained(TypeError(f"the model is a {type(net).__name__}. Pass a Cell or a function."), "tune")
+    if not (callable(net) or isinstance(net, InferenceSession)):
+        raise explained(
+            TypeError(f"the model is a {type(net).__name__}. Pass a Cell, a function or a session."), "tune"
+        )
     if isinstance(budget, bool) or not isinstance(budget, numbers.Real) or not 0 < budget < math.inf:
         raise explained(ValueError(f"the budget is {budget!r}. Pass a positive number of seconds."), "tune")
     if current_backend().is_simulated:

@@ -75,8 +75,8 @@ _TEXTS = {
         $w.flat[{::2|1:4|0|[0, -1]}] = {$number|$fresh}
         $w.{real|imag} = $z
         $w.shape = $shape
-        np.{add|subtract|equal|bitwise_xor}($w, $z, out={$it|$it[::-1]|$same}$where{|, casting='unsafe'})
-        np.negative($w, out={$it[::-1]|$same})
+        np.{add|subtract|equal|bitwise_xor}($w, $z, out={$it|$it[::-1]|$same}{|, casting='unsafe'})
+        np.{negative($w|add($w.copy(), $y.copy(), where=$mask|equal($w.copy(), 1, where=$mask}, out=$it[::-1])
         np.{any|sum}($w != 0, 0, out=$it[0, ...])
         np.{take($w, $index, $axis|cumsum($w != 0, 0|concatenate([$w[1:].copy(), $it[:1].copy()], 0}, out=$it)
         np.{add|subtract}.at($w, {$position|[0, -1]}, $z)

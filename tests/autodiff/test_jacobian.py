@@ -27,6 +27,11 @@ def test_a_hessian(mode):
     close(jacfwd(grad(layer))(Tensor(X), Tensor(A)), -A.T * np.sin(A @ X) @ A)
 
 
+def test_a_result_that_numpy_computed_is_refused():
+    with pytest.raises(TypeError, match="jvp: the function got Tensors and returned an ndarray"):
+        jvp(np.cumsum, np.ones(2), np.ones(2))
+
+
 def test_jvp(mode):
     value, derivative = jvp(lambda x: layer(x, Tensor(A)), Tensor(X), Tensor(V))
     close(value, np.sin(A @ X)), close(derivative, JACOBIAN @ V)

@@ -6,7 +6,10 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ... import prims
+from ..._errors import explained
 from ...autodiff.batching import Batching
 from ...autodiff.reverse import cotangents, tangents
 from ...autodiff.walk import closed_over
@@ -27,11 +30,11 @@ def _bare(items: Iterable[Any]) -> Any:
 
 def _call(tape: Tape, fn: Callable[..., Any], args: Sequence[Any], has_aux: bool) -> tuple[Any, tuple[Any, ...]]:
     """The differentiated result, and what to append to the transformation's own results."""
-    value = fn(*args)
-    if not has_aux:
-        return value, ()
-    value, aux = split_aux(value, tape.name)
-    return value, (tape.detached(_bare(aux)),)
+    value, aux = split_aux(fn(*args), tape.name) if has_aux else (fn(*args), None)
+    if tree.leaves(value, (np.ndarray, np.generic)) and not tree.leaves(value, Tensor):
+        message = "the function got Tensors and returned an ndarray, which has no derivative. Write it with `ops`"
+        raise explained(TypeError(f"{message}, or give NumPy code to `grad`, `jacfwd` or `jacrev`."), tape.name)
+    return value, () if aux is None else (tape.detached(_bare(aux)),)
 
 
 def vjp(fn: Callable[..., Any], *inputs: Any, weights: Weights = None, has_aux: bool = False) -> tuple[Any, ...]:

@@ -27,6 +27,7 @@ from .array import TracedArray, asarray
 from .boundary import Boundary, overlap
 from .creation import SUBSTITUTES, new_ndarray
 from .dispatch import FUNCTIONS, as_op
+from .lending import Loan
 
 _TAKING_SEQUENCES = {np.concatenate, np.stack, np.hstack, np.vstack, np.dstack, np.column_stack, np.block}
 _TAKING_SEQUENCES |= {np.select, np.lexsort, np.linalg.multi_dot}
@@ -135,6 +136,11 @@ class ArrayWatcher(Watcher):
         else:
             count = type(function) is type(np.sum) and function in FUNCTIONS and function not in _TAKING_SEQUENCES
         return functools.partial(function, *map(_joined, args[:count]), *args[count:], **call.keywords)
+
+    def unwatched_call(self, function: Any, args: Args, kwargs: Keywords) -> Thunk:
+        if self.trace.open_transforms or not (args or kwargs):  # a real array would lose its gradient
+            return super().unwatched_call(function, args, kwargs)
+        return lambda: Loan(self.standing_in).call(function, args, kwargs)
 
     def on_item(self, site: Site, holder: Any, key: Any) -> Any:
         if (ours := SUBSTITUTES.get(id(holder))) is not None:

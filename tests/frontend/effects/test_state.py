@@ -13,6 +13,7 @@ import logging
 import math
 import operator
 import os
+import queue
 import random
 import threading
 import time
@@ -537,6 +538,33 @@ def a_sparse_matrix(case):
 def a_fitted_model(case):
     model = LinearRegression().fit([[0], [1]], [0, 1])
     yield from twice_each(case, lambda x: x * round(model.coef_[0]), lambda: model.fit([[0], [1]], [0, 3]))
+
+
+@slow("setitem")
+def a_counter_that_unseen_code_resets(case):
+    counts = [0]
+
+    def function(x):
+        counts[0] += 1
+        operator.setitem(counts, slice(None), [5, 6])
+        counts[0] += 1
+        return x * counts[-1]
+
+    yield from twice_each(case, function)
+    yield counts
+
+
+@slow("draws random numbers", ("numpy",))
+def unseen_code_that_shuffles_and_keeps(case):
+    generator, kept = np.random.default_rng(0), queue.SimpleQueue()
+
+    def function(x):
+        order, parts = x + np.arange(2), [x + 1, x + 2, x + 3]
+        generator.shuffle(order), generator.shuffle(parts), kept.put((1, order * 2))
+        return order, parts
+
+    for result in twice_each(case, function, lambda: None):
+        yield result, kept.get(), kept.get()
 
 
 @slow("heappush")

@@ -23,7 +23,11 @@ def topic(setup, names, **texts):
 
 TOPICS = [
     topic(
-        "G, H = 1, 2.0", "G H", places="G | H | closed", readings="int(G == closed)", changes="G, closed = closed, G"
+        "G, H = 1, 2.0",
+        "G H",
+        places="G | H | closed",
+        readings="int(G == closed)",
+        changes="G, closed = closed, G | globals()['G'] = #",
     ),
     topic(
         """
@@ -44,7 +48,8 @@ TOPICS = [
         readings="config.total() | getattr(other, 'extra', 0) | int(config is other) | len(vars(config))"
         " | int(hasattr(config, 'extra')) | copy.copy(config).a | operator.attrgetter('a')(other)",
         changes="other = config | other = Config(#) | config, other = other, config | config.extra = #"
-        " | del config.extra | del config.scale | del Config.scale | setattr(other, 'a', #) | vars(config)['a'] = #",
+        " | del config.extra | del config.scale | del Config.scale | setattr(other, 'a', #)"
+        " | operator.methodcaller('__init__', #)(config) | vars(config)['a'] = #",
     ),
     topic(
         "table, spare, key = {'a': 1, 'b': 2}, {'a': 0}, 'a'",
@@ -54,7 +59,7 @@ TOPICS = [
         " | table.pop('c', 1) | table.setdefault('c', 2) | next(iter(table.values())) | {**spare, **table}['a']"
         " | sum([len(k) * v for k, v in table.items()])",
         changes="key = 'b' | key = 'a' | spare = table | spare = {'a': #} | del table['a'] | table.update(c=#)"
-        " | spare.clear() | table |= spare | table = dict(table) | table.popitem()",
+        " | operator.setitem(table, 'a', #) | spare.clear() | table |= spare | table = dict(table) | table.popitem()",
     ),
     topic(
         "items, rest = [1, 2, 0], [2]",
@@ -142,7 +147,8 @@ TOPICS = [
         vectors="weight | layer.state | cache['k'] | log[-1] | cache['v']",
         readings="len(log) | int(weight is layer.state) | int(float(weight.sum()) > 2)",
         changes="log.append(weight) | log.clear() | layer.state = weight | weight = vector(#) | weight[0] = #"
-        " | cache.pop('v', None) | log.append(x) | log.append(x + weight) | layer.state[1] = x[0]",
+        " | cache.pop('v', None) | log.append(x) | log.append(x + weight) | layer.state[1] = x[0]"
+        " | operator.setitem(cache, 'k', x + 1) | operator.methodcaller('append', x + 1)(log)",
     ),
 ]
 

@@ -48,6 +48,9 @@ class Attributes(Uses):
         self, fetch: Fetch, holder: Any, key: Any, value: Any, place: Place, subject: str, counts: bool = False
     ) -> Any:
         """Notes a load from an outer `holder`. Gives a Tally where one can do without a guard, and otherwise None."""
+        if self.unaccounted is not None:  # what is in that place may have changed unseen
+            self.reads.pin(value, subject)
+            return None
         if place in self.writes.stored:
             stored = self.writes.stored[place]
             if counts and type(stored) is Tally:

@@ -94,6 +94,9 @@ class Items(Attributes):
         if type(index) is not int or id(sequence) in self.writes.reshaped or not -length <= index < length:
             self.glance(sequence)
             return None
+        if self.unaccounted is not None:  # its length may have changed unseen
+            self.reads.pin(item_at(sequence, index), self.reads.item_subject(sequence, index))
+            return None
         if self.writes.initial(sequence) is not sequence or counts:  # a store has fixed the length, or will
             self.reads.query(base.__len__, sequence, length)
             index %= length

@@ -20,7 +20,7 @@ from ..tensors.tensor import Tensor
 from ..tracing.trace import Trace
 from .guards import ANY, Fetch, Guards, are_same
 from .sites import MISSING
-from .trust import BUFFERS, is_value, nature_of
+from .trust import BUFFERS, is_value, module_of, nature_of
 
 
 class Outer(NamedTuple):
@@ -40,7 +40,7 @@ def fetch_for(mapping: Any) -> Fetch:
 
 def is_pinned(value: Any) -> bool:
     kind = type(value)
-    is_ours = kind is not Tensor and any(base.__module__.startswith("tvmops.") for base in kind.__mro__)
+    is_ours = kind is not Tensor and any(module_of(base).startswith("tvmops.") for base in kind.__mro__)
     return is_ours or callable(value) or issubclass(kind, ModuleType | enum.Enum | property | classmethod)
 
 

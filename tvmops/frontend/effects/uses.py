@@ -109,7 +109,9 @@ class Uses(Observer):
         role, package = role_of(definition, name), module_of(definition).partition(".")[0]
         if role is not Role.WATCHED or package in self.packages:
             return role
-        is_lost = self.unaccounted and is_installed(getattr(sys.modules.get(package), "__file__", None) or "")
+        # Watching on would be of no use, except to NumPy code, whose arrays stay traced only in code that is watched.
+        is_lost = self.unaccounted and not self.trace.has_foreign
+        is_lost = is_lost and is_installed(getattr(sys.modules.get(package), "__file__", None) or "")
         return Role.UNKNOWN if is_lost or has_compiled_parts(package) else role
 
     # Reaching

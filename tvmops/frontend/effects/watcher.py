@@ -168,7 +168,7 @@ class Watcher(Items):
             self.watch(function)
         elif role is Role.UNKNOWN:
             self.refuse(*reason_for(culprit))
-            args, kwargs = self.for_unknown_code(args, kwargs)
+            return self.unwatched_call(function, args, kwargs)
         elif role is Role.SPEAKS:
             args, kwargs = self._spoken(function, args, kwargs)
         elif role is Role.PURE or self.trace.has_foreign or self.stand_ins:  # then it copies the containers
@@ -179,8 +179,9 @@ class Watcher(Items):
             kwargs = {name: self.handed_over(each, looks) for name, each in kwargs.items()}
         return functools.partial(function, *args, **kwargs)
 
-    def for_unknown_code(self, args: Args, kwargs: Keywords) -> tuple[Args, Keywords]:
-        return self._with_stand_ins((args, kwargs)) if self.has_stand_ins() else (args, kwargs)
+    def unwatched_call(self, function: Any, args: Args, kwargs: Keywords) -> Thunk:
+        args, kwargs = self._with_stand_ins((args, kwargs)) if self.has_stand_ins() else (args, kwargs)
+        return functools.partial(function, *args, **kwargs)
 
     def _spoken(self, function: Any, args: Args, kwargs: Keywords) -> tuple[Args, Keywords]:
         self.has_spoken = True

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from ..._errors import SourceLine
-from .reads import Reads
+from .reads import Reads, item_at
 from .sites import MISSING
 from .trust import nature_of
 
@@ -83,6 +83,15 @@ def refill(container: Any, items: Any) -> None:
         (base.update if base is set else base.extend)(container, items)
 
 
+def _holds(within: Any, key: Any, value: Any) -> bool:
+    """Code that is not watched may have put something else there."""
+    if issubclass(type(within), dict):
+        return dict.get(within, key) is value
+    if nature_of(type(within)).container:
+        return key < len(within) and item_at(within, key) is value
+    return getattr(within, key, None) is value
+
+
 class Store(NamedTuple):
     """How to put a value into one place, and take it out."""
 
@@ -101,7 +110,7 @@ class Writes:
         self._initial: dict[int, Any] = {}
         self._positions: dict[Place, int] = {}  # in the log
         self._undo: list[Callable[[], object]] = []
-        self._stores: dict[Place, tuple[Store, Any, Any]] = {}
+        self._stores: dict[Place, tuple[Store, Any, Any, Any]] = {}
 
     def initial(self, container: Any) -> Any:
         """With the items that it had before the call."""
@@ -130,7 +139,7 @@ class Writes:
         if issubclass(type(within), dict | list | collections.deque):
             self._remember(within)
         store(holder, key, plain(value))
-        self.stored[id(within), key], self._stores[id(within), key] = value, (store, holder, key)
+        self.stored[id(within), key], self._stores[id(within), key] = value, (store, holder, key, within)
         self._undo.append(lambda: store(holder, key, old))
         put, remove = later or store
         place, write = (id(within), key), Write(put, holder, (key, value), line)
@@ -159,8 +168,8 @@ class Writes:
     def replace_values(self, replace: Callable[[Any], Any], refresh: Callable[[Any], object]) -> None:
         """Store `replace(value)` for each value that was assigned, and `refresh` each container that was changed."""
         for place, value in self.stored.items():
-            if place[0] not in self.reshaped and (new := replace(value)) is not value:
-                store, holder, key = self._stores[place]
+            store, holder, key, within = self._stores[place]
+            if place[0] not in self.reshaped and (new := replace(value)) is not value and _holds(within, key, value):
                 store(holder, key, new)
         for container in self.reshaped.values():
             refresh(container)

@@ -119,7 +119,8 @@ class Reads:
             return
         known = self.outer.get(id(value))
         is_fixed = value is MISSING or is_value(value) or (not known.variable if known else pins or is_pinned(value))
-        if is_fixed and not self.outer[id(holder)].variable and fetch in (getattr, dict.get, MappingProxyType.get):
+        cannot_raise = fetch in (getattr, dict.get, MappingProxyType.get) or issubclass(type(holder), tuple)
+        if is_fixed and not self.outer[id(holder)].variable and cannot_raise:
             self.fact(fetch, holder, key, value, subject)
             self.pin(value, subject)
         else:

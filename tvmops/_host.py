@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from types import ModuleType
 
 _SIGACTION_BYTES = 256  # more than any platform's struct sigaction
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class ForkLock:
@@ -65,6 +66,19 @@ def collection_paused() -> Iterator[None]:
     finally:
         if collecting:
             gc.enable()
+
+
+@contextmanager
+def collection_spaced() -> Iterator[None]:
+    """For work that keeps most objects that it makes, but runs the user's code, whose garbage must not pile up."""
+    young, *older = gc.get_threshold()
+    if is_raised := 0 < young < _OBJECTS_BETWEEN_COLLECTIONS:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *older)
+    try:
+        yield
+    finally:
+        if is_raised and gc.get_threshold()[0] == _OBJECTS_BETWEEN_COLLECTIONS:
+            gc.set_threshold(young)
 
 
 @contextmanager

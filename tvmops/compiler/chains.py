@@ -29,15 +29,27 @@ class Chain(NamedTuple):
     shared: frozenset[Node]  # written by one member and used by another
 
 
+class _Slicing:
+    """Into how many slices a kernel can be cut. Equal groups share a Scheduled, which is asked once."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, int] = {}
+
+    def of(self, scheduled: Scheduled) -> int:
+        if id(scheduled) not in self._known:
+            self._known[id(scheduled)] = scheduled.schedule.slices(scheduled.kernel, scheduled.launch)
+        return self._known[id(scheduled)]
+
+
 def chains_in(kernels: Sequence[Member], within: range) -> list[Chain]:
     """Each starts at a batch of contractions, or at the padding before one, and is as long as it can be."""
-    found, start = [], within.start
+    found, start, slicing = [], within.start, _Slicing()
     while start < within.stop:
         longest = None
         first, *following = (each.kernel for each, _ in kernels[start : start + 2])
         if first.find("dot") or (first.find("within") and any(kernel.find("dot") for kernel in following)):
             for stop in range(start + 2, min(start + _MAX_MEMBERS, within.stop) + 1):
-                if (chain := _chain(kernels, range(start, stop))) is None:
+                if (chain := _chain(kernels, range(start, stop), slicing)) is None:
                     break
                 longest = chain
         found += [longest] if longest else []
@@ -45,9 +57,9 @@ def chains_in(kernels: Sequence[Member], within: range) -> list[Chain]:
     return found
 
 
-def _chain(kernels: Sequence[Member], members: range) -> Chain | None:
+def _chain(kernels: Sequence[Member], members: range, slicing: _Slicing) -> Chain | None:
     linked = kernels[members.start : members.stop]
-    slices = math.gcd(*(each.schedule.slices(each.kernel, each.launch) for each, _ in linked))
+    slices = math.gcd(*(slicing.of(each) for each, _ in linked))
     if slices == 1 or any(each.kernel.find("checked") for each, _ in linked):
         return None
     writers = {nodes[store.buffer]: each for each, nodes in linked for store in each.kernel.stores}

@@ -40,6 +40,9 @@ class Program(NamedTuple):
 def scheduled_program(graph: Graph, backend: Backend, fuse: bool) -> Program:
     fused = partition(form_stages(graph, fuse), fuse)
     order, in_place = run_order(graph, fused)
+    for group in order:  # as cycles, these would keep the whole program until a garbage collection
+        group.producers.clear()
+        group.consumers.clear()
     stored = set(graph.results)
     for group in order:
         stored.update(

@@ -12,6 +12,7 @@ import numpy as np
 
 from ... import _settings
 from ..._errors import SourceLine, warn
+from ..._host import collection_spaced
 from ...compiler.targets import current_backend
 from ...runtime import cache
 from ..effects.guards import STALE, Guards
@@ -148,7 +149,8 @@ class Compiled(Wrapper):
         if earlier and self._traces[call.key] > 2 * _VARIANTS_KEPT:
             return self._unwatched(call)
         self._note_retrace(call, earlier[0].guards.failures(call.found) if earlier else ())
-        return self._run_python(call, self.new_trace(), must_watch=True)
+        with collection_spaced():
+            return self._run_python(call, self.new_trace(), must_watch=True)
 
     def _run_python(self, call: Call, trace: Trace, must_watch: bool) -> Any:
         given, watcher = self.prepared(trace, call, must_watch)

@@ -23,10 +23,10 @@ def update_rule(function: Rule, returns_all: bool = True, takes_integers: bool =
     Those annotated `Node` must have the shape of the first, and each `Number` must be one value. With
     `takes_integers`, an integer variable is updated in its own dtype.
     """
-    signature = inspect.signature(function)
+    annotations = {name: each.annotation for name, each in inspect.signature(function).parameters.items()}
 
     def prepared(name: str, value: Any, variable: Node) -> Any:
-        annotation = signature.parameters[name].annotation
+        annotation = annotations.get(name)
         if annotation not in ("Node", "Number"):
             return value
         if not isinstance(value, Node | int | float):
@@ -41,7 +41,7 @@ def update_rule(function: Rule, returns_all: bool = True, takes_integers: bool =
 
     @functools.wraps(function)
     def update(*args: Any, **kwargs: Any) -> Any:
-        given = signature.bind(*args, **kwargs).arguments
+        given = dict(zip(annotations, args)) | {name: kwargs[name] for name in annotations if name in kwargs}
         tensors = list(given.values())
         if not (takes_integers and tensors[0].dtype.is_integer):
             require_float(tensors[0])

@@ -7,6 +7,7 @@ from typing import Any
 
 from ... import _settings
 from ..tensors.active import this_thread
+from ..tensors.tensor import Tensor
 from .compiled import Call, Compiled
 from .traced_call import TracedCall
 
@@ -22,11 +23,17 @@ class OneGraph(Compiled):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if this_thread.trace is not None:
             return self.function(*args, **kwargs)
-        if _settings.current.mode and self.unkeyed.holds_arrays((args, kwargs)):  # an op takes those, as constants
+        if _settings.current.mode and self._gets_arrays(args, kwargs):  # an op takes those, as constants
             with TracedCall(self.new_trace(), None) as traced:
                 traced.record(self.function, args, kwargs)
                 return traced.run()
         return self.call(args, kwargs)
+
+    def _gets_arrays(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        for value in (*args, *kwargs.values()) if kwargs else args:
+            if type(value) is not Tensor and self.unkeyed.holds_arrays(value):
+                return True
+        return False
 
     def _watched(self, call: Call) -> Any:
         is_new, self._is_new = self._is_new, False

@@ -21,7 +21,7 @@ from .trust import is_value
 STALE: Any = object()  # returned by generated code whose guards fail
 ANY: Any = object()  # among expected items, one that has guards of its own
 Fetch = Callable[[Any, Any, Any], Any]  # such as `getattr`: from a holder, a key and a default, the value
-_FACTS_WRITTEN_OUT = 64  # more go into tables, since Python is slow to compile long functions
+_FACTS_WRITTEN_OUT = 256  # more go into tables, since Python is slow to compile long functions
 
 
 @functools.lru_cache(maxsize=512)

@@ -159,6 +159,13 @@ class Reads:
         base = nature_of(type(container)).container
         is_mapping = hasattr(base, "values")
         keys = tuple(base.__iter__(initial))
+        if base is tuple and not self.outer[id(container)].variable:  # the same tuple has the same items
+            for item in keys:
+                self.pin(item, f"an item of {self.subject(container)}")
+            return
+        if not keys and type(container) is base:
+            self.require(f"not {self.name(container)}", f"the items of {self.subject(container)}")
+            return
         if is_mapping or base in (set, frozenset):
             self._in_order(base.__iter__, container, keys)
         if is_mapping:

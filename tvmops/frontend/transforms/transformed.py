@@ -33,7 +33,7 @@ class Transformed(OneGraph):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         trace = this_thread.trace
         if trace is None:
-            if self.unkeyed.holds_arrays((args, kwargs)) and not tree.leaves((args, kwargs), Tensor):
+            if self._gets_arrays(args, kwargs) and not tree.leaves((args, kwargs), Tensor):
                 self._on_arrays = self._on_arrays or Jitted(self._on_foreign, self.name)
                 return self._on_arrays(*args, **kwargs)
         elif trace.has_foreign and tree.leaves((args, kwargs), Foreign):

@@ -51,7 +51,7 @@ class _Sequence(Cell):
         return len(self._names)
 
     def __iter__(self) -> Iterator[Cell]:
-        return map(vars(self).__getitem__, self._names)
+        return iter([vars(self)[name] for name in self._names])
 
     def __getitem__(self, index: int | slice) -> Any:
         """A slice shares the Cells, and leaves the names of their Parameters as they are."""

@@ -1,5 +1,6 @@
 """Ordinary ways to depend on Python's state and to change it. Each must do what the uncompiled function does."""
 
+import builtins
 import collections
 import contextlib
 import copy
@@ -15,10 +16,12 @@ import operator
 import os
 import queue
 import random
+import sys
 import threading
 import time
 import types
 import typing
+from unittest import mock
 
 import numpy as np
 import numpy.random as npr
@@ -331,6 +334,37 @@ def a_dict_merged_in_place(case):
 def merged(table, news):
     table |= news
     return table
+
+
+@warm(8)
+def a_dict_whose_items_are_attributes(case):
+    class Settings(dict):
+        __getattr__, __setattr__ = dict.__getitem__, dict.__setitem__
+
+    settings = Settings(scale=1, last=None)
+
+    def function(x):
+        settings.last = x * settings.scale
+
+    for _ in twice_each(case, function, lambda: settings.update(scale=3)):
+        yield dict(settings)
+
+
+@warm(3)
+def patched_builtins_and_modules(case):
+    def function(x):
+        import patched
+
+        return x * patched.scale + offset  # noqa: F821
+
+    def module(scale):
+        made = types.ModuleType("patched")
+        made.scale = scale
+        return {"patched": made}
+
+    with mock.patch.dict(sys.modules, module(1)), mock.patch.dict(vars(builtins), offset=1):
+        changes = lambda: sys.modules.update(module(2)), lambda: vars(builtins).update(offset=5)
+        yield from twice_each(case, function, *changes)
 
 
 @warm(4)

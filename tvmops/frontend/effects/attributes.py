@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import enum
 import functools
+import sys
 import threading
 import types
 from collections.abc import Iterable
@@ -34,6 +35,11 @@ def _declared(kind: type, name: str) -> Any:
 
 def _is_data_descriptor(member: Any) -> bool:
     return hasattr(type(member), "__set__") or hasattr(type(member), "__delete__")
+
+
+def _is_borrowed(member: Any, name: str) -> bool:
+    """Whether it is a compiled method with another job, as in `__getattr__ = dict.get`."""
+    return type(member) in (types.MethodDescriptorType, types.WrapperDescriptorType) and member.__name__ != name
 
 
 def _own_dict(holder: Any) -> Any:
@@ -76,6 +82,9 @@ class Attributes(Uses):
     def on_global(self, site: Site) -> Any:
         frame = reporting_frame()
         self.reads.pin(frame.f_globals, "globals()")
+        if site.name not in frame.f_globals:
+            self.reads.pin(frame.f_builtins, "builtins")
+            self.entry(frame.f_builtins, site.name, site.name)
         return self.entry(frame.f_globals, site.name, site.name, site.is_counting) or global_value(frame, site.name)
 
     def on_name(self, site: Site, value: Any) -> tuple[Any]:
@@ -133,6 +142,8 @@ class Attributes(Uses):
             if holder.__self_class__ is not None:
                 self._note_descriptor(self.class_attribute(holder.__self_class__, name, holder.__thisclass__))
             return None
+        if kind is types.ModuleType and not self.is_outer(holder):  # the call has imported it
+            self.reads.fact(dict.get, sys.modules, holder.__name__, sys.modules.get(holder.__name__, MISSING), name)
         if issubclass(kind, type | types.ModuleType):
             self.reads.pin(holder, holder.__name__)
         if issubclass(kind, BUFFERS):
@@ -205,6 +216,8 @@ class Attributes(Uses):
             if name in own:
                 return None
         self._note_descriptor(self.class_attribute(kind, name))
+        if member is MISSING and _is_borrowed(fallback := _declared(kind, "__getattr__"), "__getattr__"):
+            self.bound(fallback, (holder, name), {})
         return None
 
     def _outer_dict(self, holder: Any) -> Any:
@@ -249,8 +262,10 @@ class Attributes(Uses):
 
     def set_attribute(self, holder: Any, name: str, value: Any = MISSING) -> None:
         kind = type(holder)
-        setter = _declared(kind, "__delattr__" if value is MISSING else "__setattr__")
-        if type(setter) is not types.FunctionType:
+        setter = _declared(kind, method := "__delattr__" if value is MISSING else "__setattr__")
+        if _is_borrowed(setter, method):
+            self.bound(setter, (holder, name) if value is MISSING else (holder, name, settled(value)), {})()
+        elif type(setter) is not types.FunctionType:
             self.set_directly(holder, name, value, Store(setattr, delattr))
         elif self.is_outer(holder) and getattr(setter, "only_stores", _never)(holder, name, plain(value)):
             self.set_directly(

@@ -6,7 +6,6 @@ import array
 import collections
 import contextvars
 import datetime
-import decimal
 import enum
 import functools
 import importlib.machinery
@@ -75,10 +74,11 @@ _ROLES = {
 }
 # The exceptions within those modules, by package and name.
 _FILE_FUNCTIONS = "load save savez savez_compressed loadtxt savetxt genfromtxt fromfile fromregex memmap tofile dump"
+_NUMPY_SETTINGS = "seterr geterr seterrcall geterrcall setbufsize getbufsize set_printoptions get_printoptions"
 _EXCEPTIONS = {
     **{("builtins", name): Role.UNKNOWN for name in ("open", "input", "eval", "exec", "globals", "locals", "dir")},
     **{("builtins", name): Role.UNKNOWN for name in ("breakpoint", "__import__", "memoryview")},
-    **{("numpy", name): Role.UNKNOWN for name in (*_FILE_FUNCTIONS.split(), "seterr", "set_printoptions")},
+    **{("numpy", name): Role.UNKNOWN for name in (*_FILE_FUNCTIONS.split(), *_NUMPY_SETTINGS.split())},
     **{("inspect", name): Role.UNKNOWN for name in ("currentframe", "stack")},
     ("operator", "methodcaller"): Role.UNKNOWN,
     ("tvmops", "switch"): Role.UNKNOWN,
@@ -86,7 +86,7 @@ _EXCEPTIONS = {
     ("collections", "namedtuple"): Role.PURE,
 }
 _ATOMS = (bool, int, float, complex, str, bytes, type(None), type(...), type(NotImplemented), range, DType, Shape)
-ATOMS = frozenset((*_ATOMS, datetime.date, datetime.datetime, datetime.timedelta, decimal.Decimal, re.Pattern))
+ATOMS = frozenset((*_ATOMS, datetime.date, datetime.datetime, datetime.timedelta, re.Pattern))
 CONTAINERS = (collections.OrderedDict, dict, list, tuple, set, frozenset, collections.deque, types.MappingProxyType)
 BUFFERS = (np.ndarray, array.array, bytearray)
 # Compiled classes whose instances keep all their state in attributes, or have none that changes.

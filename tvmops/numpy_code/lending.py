@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -24,9 +25,14 @@ class Loan:
         self._lent: dict[int, tuple[Any, Any]] = {}  # by id, each original and what the code gets for it
         self._returns: list[Callable[[], None]] = []
 
-    def call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def prepared(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[[], Any]:
+        """With nothing to lend, no frame of ours comes between: `eval` looks at its caller's."""
+        call = functools.partial(function, *self._real(args), **self._real(kwargs))
+        return call if all(original is lent for original, lent in self._lent.values()) else lambda: self._made(call)
+
+    def _made(self, call: Callable[[], Any]) -> Any:
         try:
-            result = function(*self._real(args), **self._real(kwargs))
+            result = call()
         finally:
             for take_back in self._returns:
                 take_back()

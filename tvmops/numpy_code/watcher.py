@@ -138,9 +138,9 @@ class ArrayWatcher(Watcher):
         return functools.partial(function, *map(_joined, args[:count]), *args[count:], **call.keywords)
 
     def unwatched_call(self, function: Any, args: Args, kwargs: Keywords) -> Thunk:
-        if self.trace.open_transforms or not (args or kwargs):  # a real array would lose its gradient
+        if self.trace.open_transforms:  # a real array would lose its gradient
             return super().unwatched_call(function, args, kwargs)
-        return lambda: Loan(self.standing_in).call(function, args, kwargs)
+        return Loan(self.standing_in).prepared(function, args, kwargs)
 
     def on_item(self, site: Site, holder: Any, key: Any) -> Any:
         if (ours := SUBSTITUTES.get(id(holder))) is not None:

@@ -601,6 +601,11 @@ def unseen_code_that_shuffles_and_keeps(case):
         yield result, kept.get(), kept.get()
 
 
+@slow("eval")
+def evaluated_text(case):
+    yield from twice_each(case, lambda x: eval("x * 2"), lambda: None)
+
+
 @slow("heappush")
 def a_compiled_function_that_changes_a_list(case):
     heap = []

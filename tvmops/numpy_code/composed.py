@@ -122,6 +122,8 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kwargs: Any) -
 
 @implements()
 def putmask(a: Any, mask: Any, values: Any) -> None:
+    if isinstance(values, np.ndarray):
+        values = asarray(values).astype(a.dtype, casting="safe")
     stored(resize(asarray(values, a.dtype), a.shape), a, asarray(mask, bool).reshape(a.shape))
 
 

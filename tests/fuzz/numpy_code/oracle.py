@@ -27,9 +27,11 @@ REAL_ONLY = re.compile(r"max|min|ptp|sort|partition|unique|median|histogram|quan
 
 
 def is_view(result, operand):
+    if not isinstance(result, np.ndarray) or not result.size:  # a scalar cannot change, so it may as well be shared
+        return False
     if type(result) is TracedArray:
-        return type(operand) is TracedArray and result.size > 0 and result.base_tensor is operand.base_tensor
-    return isinstance(result, np.ndarray) and result.size > 0 and _owner(result) is _owner(operand)
+        return type(operand) is TracedArray and result.base_tensor is operand.base_tensor
+    return _owner(result) is _owner(operand)
 
 
 def _owner(array):

@@ -606,6 +606,20 @@ def evaluated_text(case):
     yield from twice_each(case, lambda x: eval("x * 2"), lambda: None)
 
 
+@slow("nest too deeply")
+def a_long_chain_of_new_objects(case):
+    def function(x):
+        link = [x + 1]
+        for _ in range(3000):
+            link = [link]
+        return link
+
+    for link, _ in twice_each(case, function, lambda: None):
+        while isinstance(link, list):
+            (link,) = link
+        yield link
+
+
 @slow("heappush")
 def a_compiled_function_that_changes_a_list(case):
     heap = []

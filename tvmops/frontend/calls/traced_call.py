@@ -109,6 +109,9 @@ class TracedCall:
             reason = f"keeps or returns a new {error.args[0].__name__}, which a plan cannot make"
             watcher.refuse(reason, "Make it outside the call.", line)
             return None
+        except RecursionError:
+            watcher.refuse("keeps or returns objects that nest too deeply", "Keep them in a list.", line)
+            return None
         return [*rebuilder.lines, *writes, f"return {returned}"]
 
     def run(self) -> Any:

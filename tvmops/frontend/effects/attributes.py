@@ -81,6 +81,9 @@ class Attributes(Uses):
 
     def on_global(self, site: Site) -> Any:
         frame = reporting_frame()
+        place = id(frame.f_globals), site.name
+        if not (site.is_counting or place in self.writes.stored or self.reads.is_first("global", place)):
+            return global_value(frame, site.name)
         self.reads.pin(frame.f_globals, "globals()")
         if site.name not in frame.f_globals:
             self.reads.pin(frame.f_builtins, "builtins")

@@ -29,12 +29,15 @@ class Escapes:
     def __init__(self, is_outer: Callable[[Any], bool], replace: Callable[[Any], Any]) -> None:
         self._is_outer, self._replace = is_outer, replace
         self._seen: dict[int, tuple[Any, Any]] = {}  # by id, each object and what has become of it
+        self._pending = collections.deque[Any]()  # objects may nest more deeply than Python can recurse
 
     def in_call(self, result: Any, writes: Writes) -> Any:
         """Gives what becomes of the result."""
         result = self._of(result)
         for write in writes.log:
             self._of(write.operands)
+        while self._pending:
+            self._within(self._pending.popleft())
         writes.replace_values(self._of, functools.partial(self._in_container, of=self._known))
         return result
 
@@ -57,9 +60,15 @@ class Escapes:
             is_same = all(new is old for new, old in zip(items, value))
             return value if is_same else tuple.__new__(kind if tree.is_named_tuple(value) else tuple, items)
         if kind is functools.partial:
-            args, keywords = self._of(value.args), self._of(value.keywords)
+            args, keywords = self._of(value.args), value.keywords
+            self._in_container(keywords, self._of)
             self._of(value.func)
             return value if args is value.args else functools.partial(value.func, *args, **keywords)
+        self._pending.append(value)
+        return value
+
+    def _within(self, value: Any) -> None:
+        kind = type(value)
         if kind is types.MethodType:
             self._of(value.__self__)
         elif kind is types.FunctionType:
@@ -68,7 +77,6 @@ class Escapes:
             self._in_container(value, self._of)
         if kind is types.SimpleNamespace or (not issubclass(kind, type) and role_of(kind) is Role.WATCHED):
             self._in_object(value)
-        return value
 
     def _in_container(self, container: Any, of: Callable[[Any], Any]) -> None:
         old = items_of(container)

@@ -223,9 +223,13 @@ class Items(Attributes):
     # Operators
 
     def on_operands(self, site: Site, *operands: Any) -> tuple[Any, ...]:
+        if ATOMS.issuperset(map(type, operands)):
+            return operands
         return tuple([self.handed_over(operand, site.name == "MATCH_CLASS") for operand in operands])
 
     def on_arithmetic(self, site: Site, left: Any, right: Any) -> tuple[Any, Any]:
+        if type(left) in ATOMS and type(right) in ATOMS:
+            return left, right
         if type(left) is Tally:
             if type(right) in (int, float):
                 return left, right

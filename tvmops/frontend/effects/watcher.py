@@ -9,6 +9,7 @@ import contextvars
 import copy
 import functools
 import itertools
+import math
 import operator
 import sys
 import types
@@ -22,7 +23,7 @@ from ..tracing.trace import Recording
 from .items import Items
 from .reads import has_contents
 from .sites import MISSING, UNPACKED, Observer, Site, call_parts, current
-from .trust import BUFFERS, QUERIES, Role, Wrapper, is_compiled, is_value, module_of, nature_of, reason_for
+from .trust import ATOMS, BUFFERS, QUERIES, Role, Wrapper, is_compiled, is_value, module_of, nature_of, reason_for
 from .uses import is_tensor
 from .writes import Store, Writes
 
@@ -38,6 +39,7 @@ _LISTING: Args = (list, tuple, enumerate, zip, reversed, iter, next, collections
 _LISTING += (itertools.islice, itertools.zip_longest, itertools.product, itertools.pairwise, itertools.cycle)
 _LISTING += (tuple.__new__,)
 _HOLDING_IDS, _LISTING_IDS = (frozenset(map(id, group)) for group in (_HOLDING, _LISTING))
+_ON_NUMBERS = frozenset(map(id, (abs, min, max, round, int, float, range, *filter(callable, vars(math).values()))))
 _CHANGING_THEIR_FIRST: Args = ("heap", "insort", "_count", "setitem", "delitem")
 _CHANGING_THEIR_FIRST += ("iadd", "iconcat", "ior", "iand", "isub", "ixor")
 
@@ -118,7 +120,10 @@ class Watcher(Items):
         if site.name is UNPACKED:
             for operand in operands[1:]:
                 self.glance(None if callable(operand) else operand)
-        return self.bound(*call_parts(site, operands), counts=site.is_counting)
+        function, args, kwargs = call_parts(site, operands)
+        if id(function) in _ON_NUMBERS and not kwargs and ATOMS.issuperset(map(type, args)):
+            return functools.partial(function, *args)
+        return self.bound(function, args, kwargs, site.is_counting)
 
     def bound(self, function: Any, args: Args, kwargs: Keywords, counts: bool = False) -> Thunk:
         kind = type(function)

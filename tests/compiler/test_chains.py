@@ -29,7 +29,7 @@ def planned(function, *shapes):
 
 
 def weights(q, k):
-    return activation.softmax(p.matmul(q, k, transpose_b=True), -1)
+    return activation.softmax(p.matmul(q, k, transpose_b=True), [q.ndim - 1])
 
 
 @pytest.mark.parametrize("length", [64, 150])

@@ -43,7 +43,7 @@ np.lcm(i, 2), np.copysign(0.1, f), b**2, h**0.5, np.power(h, 0.5), i[:0] ** -1, 
 np.interp([0, 1, 0.5, 1.5, np.nan], [0, 1, 2], f), np.interp(m, [0, 4, 8], -f * f[1]), np.interp(f, [0, 2, 4], z)
 window.ravel()[0] = -1; window[1].ravel()[0] = -2; np.ascontiguousarray(window)[2] = -3; None
 np.einsum('ii->i', m)[1:] = -1; np.einsum('ji', m)[0, 1] = -2; m.conj()[2, 0] = -3; np.diff(f, 0)[0] = 7; b.conj()
-t = m[1, 1]; np.atleast_1d(t)[0] = -1; np.take(m, i[2] * 0, 0, mode='clip')[0] = -1; t
+t = m[1, 1]; np.atleast_1d(t)[0] = -1; np.take(m, i[2] * 0, 0, mode='clip')[0] = -1; t.flat[0] = -1; t
 np.fill_diagonal(m, f[:2]); i.real = 2j; f.flat[[0]] = f[:0]; np.copyto(h, b[None]); np.cumsum(b, out=b); None
 np.where(b, 300, i), np.select([b, ~b], [z, 0.5], -1), np.clip(i, h[1], 1), np.full(i.shape, 1j, 'f2')
 np.array([i, f[2] * b], 'u1'), np.insert(i, 0, 2.5), np.pad(i, 1, constant_values=2.5), np.triu(f), np.pad(s, 1)
@@ -53,7 +53,7 @@ np.median(f[:0]), np.nanmedian(m, (0, 1)), np.median(h), np.quantile(i, 0), np.p
 np.nanargmax(np.where(b, np.nan, -f)), np.lexsort([i, b]), np.digitize(f, np.sort(f - f + f)), np.bincount(b)
 np.gradient(np.tile(f, 2), [0, 1, 3, 4, 6, 9], edge_order=2), np.gradient(f, [0, 1, 2]), np.ediff1d(i, 1, [2])
 np.convolve(i, b), np.convolve(f, f), np.linspace(h[1:], 1, 3), np.logspace(z, 1, 2), np.cov(m[:0])
-np.full((), f[:1]), np.full(s.shape, [2]), np.einsum('i,i', b, b)
+np.full((), f[:1]), np.full(s.shape, [2]), np.einsum('i,i', b, b), np.squeeze(i[0]), np.expand_dims(i[0], ())
 np.round(i[0, ...], 1), np.linalg.norm(f[:0], np.inf), np.bool_(np.array_equal(f - f, f - f, True)), np.inner(i, 3)
 np.add.at(i, [0, 0], -0.5); np.maximum.at(i, [1], 200); np.multiply.at(z, [0, 0], 1j); np.subtract.at(f, [0, 0, 2], b)
 """

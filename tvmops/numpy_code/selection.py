@@ -39,6 +39,7 @@ def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
 
 @implements()
 def put_along_axis(arr: Any, indices: Any, values: Any, axis: int) -> None:
+    asarray(arr).require_writable()
     target = asarray(arr).copy()
     target[_key_along(target, indices, axis_of(target, axis))] = values
     stored(target, arr)
@@ -46,6 +47,7 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: int) -> None:
 
 @implements()
 def fill_diagonal(a: Any, val: Any) -> None:
+    asarray(a).require_writable()
     target = asarray(a).copy()
     key = (np.arange(min(a.shape)),) * 2 if a.ndim == 2 else np.diag_indices_from(target)
     target[key] = np.resize(asarray(val, a.dtype), len(key[0]))

@@ -25,6 +25,8 @@ implements("size")(lambda a, axis=None: a.size if axis is None else a.shape[axis
 def reshape(a: Any, shape: Any = None, order: str = "C", *, newshape: Any = None, copy: bool | None = None) -> Any:
     a = asarray(a).copy() if copy else asarray(a)
     shape = views.blank(a.shape).reshape(newshape if shape is None else shape).shape
+    if a.is_scalar and not shape:
+        return a
     if order == "F":
         return reshape(a.T, shape[::-1]).T
     if order != "C" and (a.ndim > 1 or not a.layout.flags.c_contiguous):  # NumPy may have laid it out otherwise
@@ -56,8 +58,8 @@ def _for_each(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arrays: function(*arrays) if len(arrays) == 1 else tuple(map(function, arrays))
 
 
-for _name in "squeeze", "expand_dims":
-    implements(_name)(_regrouping(getattr(np, _name)))
+implements("squeeze")(_regrouping(np.squeeze))
+implements("expand_dims")(lambda a, axis: _regrouping(np.expand_dims)(a[...] if a.is_scalar else a, axis))
 for _name in "atleast_1d", "atleast_2d", "atleast_3d":
     implements(_name)(_for_each(_regrouping(getattr(np, _name))))
 for _name in "transpose", "swapaxes", "moveaxis", "rollaxis":

@@ -106,7 +106,8 @@ def median(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     lanes = _sorted_lanes(asarray(a), axis, keepdims)
     count = lanes.shape[-1]
     middle = np.mean(lanes[..., (count - 1) // 2 : count // 2 + 1], -1)
-    return _unless_nan(middle, lanes)[()] if count else middle
+    result = _unless_nan(middle, lanes)[()] if count else middle
+    return np.copy(result) if keepdims and axis is not None and result.is_scalar else result
 
 
 @implements()

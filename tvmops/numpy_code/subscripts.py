@@ -84,6 +84,9 @@ class Flat:
         return self._array.flatten()[key]
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        if self._array.is_scalar:  # whose `flat` is that of a copy
+            return
+        self._array.require_writable()
         if not np.size(value):
             return
         elements = self._array.flatten()

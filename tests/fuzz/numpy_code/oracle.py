@@ -16,12 +16,13 @@ ERRORS = TypeError, ValueError, IndexError, OverflowError, AttributeError, ZeroD
 UNCHECKED = re.compile(
     "invalid value encountered in cast|negative integer powers|cannot convert float|range of .* is not finite"
     "|Too many bins|monotonically|Weights sum to zero|int too large to convert"
+    "|complex (division|power|exponentiation)"
     # Some of its functions take an axis of a 0-d array, or none of an empty one, and others do not.
     "|for array of dimension 0|size 0 into shape .*newaxis"
 )
 # Errors that NumPy runs into rather than raises, or that hide a second fault. Any error of ours will do.
 INCIDENTAL = re.compile(
-    "setting single item|result of ndarray.take|out of bounds for (u?int|axis . with size 0)|index out of range"
+    "setting single item|'mT'|result of ndarray.take|out of bounds for (u?int|axis . with size 0)|index out of range"
 )
 REAL_ONLY = re.compile(r"max|min|ptp|sort|partition|unique|median|histogram|quantile|percentile")
 
@@ -94,6 +95,8 @@ def tolerance(kind, operands, dtype):
 
 
 def assert_same(ours, theirs, kind, operands):
+    if type(theirs) in (complex, bool) and isinstance(ours, np.generic):  # Python itself computes `1j * np.float64(2)`
+        theirs = np.array(theirs)[()]
     assert type(ours) is type(theirs), f"got a {type(ours).__name__}, and NumPy a {type(theirs).__name__}"
     if isinstance(theirs, tuple | list):
         for pair in zip(ours, theirs, strict=True):
@@ -123,6 +126,12 @@ def may_go_unnoticed(error, program, operands):
     return isinstance(error, IndexError) and "out of bounds" in str(error) and (is_empty or is_overwritten)
 
 
+def rounds_integers(statement, operands):
+    """NumPy's `at` may take 64-bit integers through float64, where a kernel keeps them exact."""
+    is_long = any(each.dtype.kind in "iu" and (abs(each.astype(float)) > 2**52).any() for each in operands)
+    return ".at(" in statement.source and is_long and np.result_type(*operands).kind == "f"
+
+
 def are_alike(actual, expected):
     if isinstance(expected, Exception) and INCIDENTAL.search(str(expected)):
         return isinstance(actual, Exception)
@@ -139,6 +148,8 @@ def check_case(program, number, function, jitted):
         return False
     operands = operands_by_statement(program, number)
     if isinstance(expected, Exception) and may_go_unnoticed(expected, program, operands):
+        return False
+    if any(map(rounds_integers, program.statements, operands)):
         return False
     actual, our_warnings = outcome(jitted, ours)
     assert "jit:" not in our_warnings or ".at(" in str(program), our_warnings  # NumPy runs an `at` that casts

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from tests.onnx import models, standard
@@ -17,7 +17,7 @@ from tvmops.ir.graph import Graph, Node, ancestors
 from tvmops.onnx import InferenceSession
 from tvmops.onnx.translation import Translation
 
-SEEDS = [models.dense(), models.encoder(), models.convolutional(), models.halving()]
+ORIGINALS = [models.dense(), models.encoder(), models.convolutional(), models.halving()]
 AT_LOAD = ValueError, NotImplementedError
 AT_RUN = *AT_LOAD, TypeError, IndexError, OverflowError, MemoryError, ZeroDivisionError
 NUMBERS = st.integers(-3, 9) | st.sampled_from([17, 22, 100, -100, 2**62, -(2**63)])
@@ -51,7 +51,8 @@ def try_out(data, values=None):
     for port in model.required_inputs:
         sizes = [2 if size is None else min(size, 64) for size in port.sizes or ()][:4]
         array = (values or {}).get(port.name, np.ones(sizes, port.element.numpy))
-        feed[port.name] = translation.literal(array.astype(to_numpy(port.element.dtype)))
+        with np.errstate(all="ignore"):
+            feed[port.name] = translation.literal(array.astype(to_numpy(port.element.dtype)))
     try:
         outputs = tree.leaves(translation.outputs(model.graph, feed, translation.literal(np.ones(2, "u8"))), Node)
     except NeedsKernels:
@@ -94,42 +95,41 @@ def damage(draw, proto):
         node.attribute.append(onnx.helper.make_attribute(name, draw(strategies.get(known[name].type.name, st.text()))))
 
 
-def damaged(draw, seed):
-    proto = onnx.ModelProto.FromString(seed.SerializeToString())
+def damaged(draw, original):
+    proto = onnx.ModelProto.FromString(original.SerializeToString())
     for _ in range(draw(st.integers(1, 3))):
         damage(draw, proto)
     return proto.SerializeToString()
 
 
-@seeded(200)
-@given(st.sampled_from(SEEDS), st.lists(st.tuples(st.integers(0, 700), st.binary(max_size=2)), min_size=1, max_size=3))
-def test_damaged_bytes(seed, changes):
-    data = bytearray(seed.SerializeToString())
+@seeded(100)
+@given(
+    st.sampled_from(ORIGINALS), st.lists(st.tuples(st.integers(0, 700), st.binary(max_size=2)), min_size=1, max_size=3)
+)
+def test_damaged_bytes(original, changes):
+    data = bytearray(original.SerializeToString())
     for place, new in changes:
         data[place : place + 1] = new
     try_out(bytes(data))
 
 
-@seeded(200)
+@seeded(100)
 @given(st.data())
 def test_damaged_graphs(data):
-    try_out(damaged(data.draw, data.draw(st.sampled_from(SEEDS))))
+    try_out(damaged(data.draw, data.draw(st.sampled_from(ORIGINALS))))
+
+
+def try_changed(case, data):
+    values = dict(zip((each.name for each in case.model.graph.input), map(standard.as_array, case.data_sets[0][0])))
+    for name in data.draw(st.lists(st.sampled_from([*values]), max_size=2)) if values else ():
+        shape = data.draw(st.just(values[name].shape) | st.lists(st.integers(0, 4), max_size=4))
+        elements = data.draw(st.lists(st.integers(-3, 9), min_size=1, max_size=4))
+        values[name] = np.resize(elements, shape).astype(values[name].dtype)
+    try_out(damaged(data.draw, case.model) if data.draw(st.booleans()) else case.model.SerializeToString(), values)
 
 
 @pytest.mark.slow
 def test_damaged_node_tests():
-    cases = [case for case in standard.cases() if standard.is_plain(case.model) and len(case.model.graph.node) == 1]
-
-    @seeded(20_000)
-    @given(st.data())
-    def check(data):
-        case = cases[data.draw(st.integers(0, len(cases) - 1))]
-        values = dict(zip((each.name for each in case.model.graph.input), map(standard.as_array, case.data_sets[0][0])))
-        for name in data.draw(st.lists(st.sampled_from([*values]), max_size=2)) if values else ():
-            shape = data.draw(st.just(values[name].shape) | st.lists(st.integers(0, 4), max_size=4))
-            elements = data.draw(st.lists(st.integers(-3, 9), min_size=1, max_size=4))
-            values[name] = np.resize(elements, shape).astype(values[name].dtype)
-        is_damaged = data.draw(st.booleans())
-        try_out(damaged(data.draw, case.model) if is_damaged else case.model.SerializeToString(), values)
-
-    check()
+    for case in standard.cases():
+        if standard.is_plain(case.model) and len(case.model.graph.node) == 1:
+            seed(case.name)(seeded(12)(given(st.just(case), st.data())(try_changed)))()

@@ -196,7 +196,10 @@ def _definition(
     model = onnx.inliner.inline_local_functions(
         onnx.helper.make_model(graph, functions=[function], opset_imports=imports)
     )
-    return GraphReader(schema.name, {**dict(opsets), **opsets_of(function)}, model.ir_version)._subgraph(model.graph)[0]
+    try:
+        return GraphReader(schema.name, {**dict(opsets), **opsets_of(function)}, model.ir_version).read(model.graph)
+    except onnx.checker.ValidationError as error:
+        raise ValueError("its definition does not fit the model's opsets. Export the model again.") from error
 
 
 def _function_of(schema: Any, node: onnx.NodeProto, opset: int, types: Sequence[TensorType | None]) -> Any:

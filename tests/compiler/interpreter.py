@@ -84,7 +84,7 @@ PRIMITIVES = {
 }
 
 
-def _log_softmax(x, axes):
+def _log_softmax(x, axes, keeps_tiny=False):
     return x - np.logaddexp.reduce(x, axes, keepdims=True) if len(axes) == 1 else np.log(_softmax(x, axes))
 
 

@@ -94,7 +94,7 @@ class Moves:
         weight, padding = self.input((2, 2 // groups, 2)), [(1, self.pick(0, 1))]
         return self.pick(
             softmax.softmax(x, axes),
-            softmax.log_softmax(x, axes),
+            softmax.log_softmax(x, axes, keeps_tiny=self.pick(False, True)),
             norms.standardized(x, axes, 0.1).values,
             x + norms.biased_variance(x, axes),
             norms.over_root_mean_square(x, axes, 0.1)[0],

@@ -43,13 +43,21 @@ def ravel(a: TracedArray, order: str = "C") -> Any:
 
 def _regrouping(function: Callable[..., Any]) -> Callable[..., Any]:
     """For a function that only adds or drops axes of size 1."""
-    return lambda a, *args, **kwargs: reshape(a, function(asarray(a).layout, *args, **kwargs).shape)
+
+    def regroup(a: Any, *args: Any, **kwargs: Any) -> Any:
+        a = asarray(a)
+        layout = function(a.layout, *args, **kwargs)
+        return a if layout is a.layout else reshape(a, layout.shape)
+
+    return regroup
 
 
 def _permuting(function: Callable[..., Any]) -> Callable[..., Any]:
     def permute(a: TracedArray, *args: Any, **kwargs: Any) -> Any:
         order = function(np.empty(range(a.ndim), bool), *args, **kwargs).shape  # each axis's size is its number
-        return a.viewed(views.permuted(order), a.layout.transpose(order)) if order else a
+        if not order:
+            return a if a.is_scalar else a[...]
+        return a.viewed(views.permuted(order), a.layout.transpose(order))
 
     return permute
 
@@ -81,7 +89,7 @@ def rot90(m: TracedArray, k: int = 1, axes: Any = (0, 1)) -> Any:
     np.rot90(m.layout, k, axes)  # which checks the arguments
     for _ in range(k % 4):
         m = np.swapaxes(flip(m, axes[1]), *axes)
-    return m
+    return m[...]
 
 
 @implements()
@@ -97,7 +105,7 @@ def _broadcast(x: Node, shape: Any) -> Node:
 @implements()
 def broadcast_arrays(*args: Any) -> Any:
     shape = np.broadcast_shapes(*map(np.shape, args))
-    return tuple(broadcast_to(asarray(array), shape) for array in args)
+    return tuple(a if a.shape == shape and not a.is_scalar else broadcast_to(a, shape) for a in map(asarray, args))
 
 
 @implements()

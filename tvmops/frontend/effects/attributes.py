@@ -30,7 +30,10 @@ _IN_DICT = Store(dict.__setitem__, dict.__delitem__)
 
 def _declared(kind: type, name: str) -> Any:
     """As `Uses.class_attribute`, without a guard."""
-    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), MISSING)
+    for base in kind.__mro__:
+        if name in (members := base.__dict__):
+            return members[name]
+    return MISSING
 
 
 def _is_data_descriptor(member: Any) -> bool:
@@ -139,6 +142,8 @@ class Attributes(Uses):
     def note_attribute(self, holder: Any, name: str, counts: bool = False, is_direct: bool = False) -> Any:
         """Call it before the lookup, which `is_direct` if it passes over a `__getattribute__`. It may give a Tally."""
         kind = type(holder)
+        if kind in self._plain_classes and id(holder) in self.reads.outer:
+            return self._note_on_instance(holder, name, counts)
         if kind in ATOMS or issubclass(kind, Foreign) or holder is this_thread:
             return None
         if kind is super:
@@ -147,19 +152,21 @@ class Attributes(Uses):
             return None
         if kind is types.ModuleType and not self.is_outer(holder):  # the call has imported it
             self.reads.fact(dict.get, sys.modules, holder.__name__, sys.modules.get(holder.__name__, MISSING), name)
-        if issubclass(kind, type | types.ModuleType):
+        if issubclass(kind, (type, types.ModuleType)):
             self.reads.pin(holder, holder.__name__)
         if issubclass(kind, BUFFERS):
             return self._note_on_array(holder, name)
         is_outer = self.is_outer(holder)
         if is_outer and not self.require_understood(holder):
             return None
-        if not is_direct and type(_declared(kind, "__getattribute__")) is types.FunctionType:
+        if not is_direct and type(kind.__getattribute__) is types.FunctionType:
             self.meet_class(kind)
             return None
         if issubclass(kind, type):
             return self._note_on_class(holder, name, counts)
         if is_outer:
+            if not (is_direct or issubclass(kind, types.ModuleType)):
+                self._plain_classes.add(kind)
             return self._note_on_instance(holder, name, counts)
         if kind is not Tensor and kind is not nature_of(kind).base:
             self.meet_class(kind)
@@ -282,7 +289,7 @@ class Attributes(Uses):
     def set_directly(self, holder: Any, name: str, value: Any, store: Store, now: Store | None = None) -> None:
         """No `__setattr__` in Python is in the way of `store`, or there is a way round it for `now`."""
         kind, member = type(holder), _declared(type(holder), name)
-        if issubclass(kind, type | types.ModuleType):
+        if issubclass(kind, (type, types.ModuleType)):
             self.reads.pin(holder, holder.__name__)
         if _is_data_descriptor(member) and type(member) not in _SLOTS:
             self.use(self.class_attribute(kind, name), attributes=False)

@@ -40,8 +40,9 @@ def fetch_for(mapping: Any) -> Fetch:
 
 def is_pinned(value: Any) -> bool:
     kind = type(value)
-    is_ours = kind is not Tensor and any(module_of(base).startswith("tvmops.") for base in kind.__mro__)
-    return is_ours or callable(value) or issubclass(kind, ModuleType | enum.Enum | property | classmethod)
+    if callable(value) or issubclass(kind, (ModuleType, enum.Enum, property, classmethod)):
+        return True
+    return kind is not Tensor and any(module_of(base).startswith("tvmops.") for base in kind.__mro__)
 
 
 def elements_of(buffer: Any) -> np.ndarray[Any, Any]:

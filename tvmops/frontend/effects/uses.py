@@ -46,6 +46,7 @@ _PARTS: dict[type, tuple[str, ...]] = {
 }
 _CONSTRUCTORS = ("__new__", "__init__")
 _NEVER_IMPLICIT = (*_CONSTRUCTORS, "__init_subclass__", "__getstate__", "__reduce__", "__post_init__", "__annotate__")
+_OURS_WATCHED_ON_USE = ("__setattr__", "__delattr__", "__repr__")  # or never, for text; this speeds a first call up
 _DICTS: tuple[dict[Any, Any], ...] = {}, collections.OrderedDict()
 _DICT_VIEWS = tuple(type(view) for each in _DICTS for view in (each.keys(), each.values(), each.items()))
 _CHANGING_METHODS = frozenset(
@@ -72,7 +73,7 @@ def is_changing(container: Any, method: str) -> bool:
 
 
 def is_tensor(value: Any) -> bool:
-    return issubclass(type(value), Tensor | Foreign)
+    return issubclass(type(value), (Tensor, Foreign))
 
 
 class Uses(Observer):
@@ -84,6 +85,8 @@ class Uses(Observer):
         self.stand_ins: dict[int, Any] = {}  # what ops get in the place of each array that is a run-time input
         self.packages = {"tvmops"}  # they hold the model, and so are watched even if they have compiled parts
         self._classes: set[type] = set()
+        self._plain_classes: set[type] = set()  # understood, and with Python's own lookup of attributes
+        self._roles: dict[tuple[int, str], tuple[Any, Role, str]] = {}  # holding each keeps its id from being reused
         self._on_entering: defaultdict[int, list[Callable[[], None]]] = defaultdict(list)  # by the id of the code
 
     def is_outer(self, value: Any) -> bool:
@@ -106,7 +109,9 @@ class Uses(Observer):
         return package != "tvmops" and (package in self.packages or not is_installed(frame.f_code.co_filename))
 
     def role(self, definition: Any, name: str = "") -> Role:
-        role, package = role_of(definition, name), module_of(definition).partition(".")[0]
+        if (key := (id(definition), name)) not in self._roles:
+            self._roles[key] = definition, role_of(definition, name), module_of(definition).partition(".")[0]
+        _, role, package = self._roles[key]
         if role is not Role.WATCHED or package in self.packages:
             return role
         # Watching on would be of no use, except to NumPy code, whose arrays stay traced only in code that is watched.
@@ -121,7 +126,7 @@ class Uses(Observer):
         if kind is types.FunctionType:
             for name, cell in zip(value.__code__.co_freevars, value.__closure__ or ()):
                 self.reads.pin(cell, name)
-        elif issubclass(kind, type | types.ModuleType):
+        elif issubclass(kind, (type, types.ModuleType)):
             self.meet_class(kind)
         elif kind is not Tensor:
             for part in self._parts(value):
@@ -157,6 +162,7 @@ class Uses(Observer):
                 function = member.__func__ if type(member) in (staticmethod, classmethod) else member
                 if (
                     is_wanted(name)
+                    and not (name in _OURS_WATCHED_ON_USE and module_of(base).startswith("tvmops."))
                     and callable(function)
                     and (type(function) is types.FunctionType or name == "__call__")
                 ):

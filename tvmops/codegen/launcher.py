@@ -10,7 +10,7 @@ from __future__ import annotations
 import signal
 
 from ..ir import abi
-from ..ir.abi import Link, Pool, Program, Step
+from ..ir.abi import CpuStep, Link, Pool, Program
 from .llvm import LlvmBuilder
 from .memory import Array
 from .values import Int, Val
@@ -169,19 +169,19 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
     number, position = b.variable(b.const(0, "int64")), b.variable(b.const(Program.FIRST_STEP, "int64"))
     with b.while_(lambda: (number.get() < program.load(Program.STEPS)) & faults.load(0).equals(0)):
         step = position.get()
-        count = program.load(step + Step.POINTER_COUNT)
+        count = program.load(step + CpuStep.POINTER_COUNT)
         with b.loop(0, count) as i:
-            place = step + i * 2 + Step.POINTERS
+            place = step + i * 2 + CpuStep.POINTERS
             pointers.store(i, args.load(program.load(place) * 2 + 1) + program.load(place + 1))
         pointers.store(count, faults_at)
-        words = step + count * 2 + Step.POINTERS
+        words = step + count * 2 + CpuStep.POINTERS
         job = {
-            Pool.FUNCTION: program.load(step + Step.FUNCTION),
+            Pool.FUNCTION: program.load(step + CpuStep.FUNCTION),
             Pool.POINTERS: pointers_at,
             Pool.WORDS: address + words * 8,
-            Pool.TASKS: program.load(step + Step.TASKS),
-            Pool.GRAIN: program.load(step + Step.GRAIN),
-            Pool.THREADS: program.load(step + Step.THREADS),
+            Pool.TASKS: program.load(step + CpuStep.TASKS),
+            Pool.GRAIN: program.load(step + CpuStep.GRAIN),
+            Pool.THREADS: program.load(step + CpuStep.THREADS),
         }
         alone = b.variable(job[Pool.THREADS] <= 1)
         with b.when(~alone.get()):
@@ -191,7 +191,7 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
         with b.when(~alone.get()):
             pool.share(job)
             pool.set(Pool.HELD, 0)
-        position.set(words + program.load(step + Step.WORD_COUNT))
+        position.set(words + program.load(step + CpuStep.WORD_COUNT))
         number.set(number.get() + 1)
     with b.when(faults.load(0) > 0):
         program.store(Program.FAULT_VALUE, faults.load(1))

@@ -15,7 +15,7 @@ class Program:
     POOL, STEPS, FAULT_VALUE, FIRST_STEP = range(4)
 
 
-class Step:
+class CpuStep:
     """This header, a pair (launch argument, byte offset) for each pointer, then the words."""
 
     FUNCTION, TASKS, GRAIN, THREADS, POINTER_COUNT, WORD_COUNT, POINTERS = range(7)
@@ -54,7 +54,7 @@ class GpuProgram:
 
 
 class GpuStep:
-    """This header, a pair for each pointer as in `Step`, the words, then the bytes behind each pointer.
+    """This header, a pair for each pointer as in `CpuStep`, the words, then the bytes behind each pointer.
 
     The first word is the address of the fault words, and their size comes last.
     """

@@ -66,7 +66,7 @@ np.isposinf(z); np.ediff1d(b); np.round(b, -1); np.gradient(b); np.interp(z, f, 
 np.add.accumulate(s); np.linalg.norm(f, 'fro'); np.tensordot(m, m, (2, 2)); np.vander(m); np.correlate(f, m)
 np.compress(m, m); np.apply_along_axis(np.any, 1, m[:0]); np.convolve(f, f[:0]); np.partition(f, 3); np.diff(f, -1)
 np.insert(f, 0, 1j); np.histogram(f, [0, 1], weights=b); np.linalg.multi_dot([m, f, m]); np.add.at(f, 0, [1])
-np.putmask(i, b, f)
+np.putmask(i, b, f); np.unravel_index(i * 0, ())
 """
 
 

@@ -89,8 +89,8 @@ def resize(a: TracedArray, new_shape: Any) -> Any:
 @implements()
 def unravel_index(indices: Any, shape: Any) -> Any:
     sizes = np.atleast_1d(shape).tolist()
-    if not math.prod(sizes):
-        raise ValueError(f"shape {shape} has no element to index. Pass sizes from 1.")
+    if not math.prod(sizes) or (not sizes and np.ndim(indices)):
+        raise ValueError(f"shape {shape} has no places for these indices. Pass sizes from 1.")
     rest = (indices // math.prod(sizes[at + 1 :]) for at in range(len(sizes)))
     # Indexing a counter checks that the index is in range.
     places = [part % size if at else np.where(part < 0, size, part) for at, (part, size) in enumerate(zip(rest, sizes))]

@@ -42,8 +42,11 @@ def programs(generator):
 
 
 @pytest.fixture(autouse=True)
-def may_compile(monkeypatch):
+def repeatable(monkeypatch):
     monkeypatch.delenv("TVMOPS_CACHE_ONLY", raising=False)
+    # Hypothesis also draws literals from the loaded modules, so any edit to those would change what a seed means.
+    provider = "hypothesis.internal.conjecture.providers.HypothesisProvider"
+    monkeypatch.setattr(f"{provider}._maybe_draw_constant", lambda *args, **kwargs: None, raising=False)
 
 
 def fuzz(cases, number, shrink=True):

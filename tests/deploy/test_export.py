@@ -110,7 +110,7 @@ def test_every_op_comes_back_as_the_same_graph(row, axes):
     net, args = as_cell(row, row.name, kwargs), with_arrays(Tensor, args)
     arguments = tree.mapped(writing._declared, args)
     try:
-        manifest, weights, _ = writing._recorded(net, arguments, axes)
+        manifest, weights, _ = writing._recorded(net, arguments, axes, writing.OpRecorder if axes else writing.Recorder)
     except ValueError as error:
         assert "needs a tensor's value in Python" in str(error)
         return

@@ -3,6 +3,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pytest
 
 import tvmops
@@ -180,3 +181,11 @@ def test_errors_name_the_op_and_the_node():
         session.run(None, {**models.tokens(2, 5), "mask": normal(2, 4)})
     with pytest.raises(IndexError, match="Gather: index 100 is out of range"):
         session.run(None, {**models.tokens(2, 5), "ids": np.full((2, 5), 100)})
+
+
+def test_an_op_whose_definition_refuses_its_input():
+    if not onnx.defs.has("Pack"):
+        pytest.skip("this onnx has no Pack")
+    session = session_of(model("g (uint8 x) => (uint8[n] y) { y = Pack<axis = 0, bits = 5>(x) }", opset=29))
+    with pytest.raises(ValueError, match=r"Pack: .*axis is out of range"):
+        session.run(None, {"x": np.uint8(1)})

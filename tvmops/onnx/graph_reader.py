@@ -209,7 +209,10 @@ def _function_of(schema: Any, node: onnx.NodeProto, opset: int, types: Sequence[
         return onnx.FunctionProto.FromString(schema.get_function_with_opset_version(version))
     protos = (onnx.helper.make_tensor_type_proto(CODES[x.dtype], x.shape) if x else onnx.TypeProto() for x in types)
     arguments = version, node.SerializeToString(), [each.SerializeToString() for each in protos]
-    function = onnx.FunctionProto.FromString(schema.get_context_dependent_function_with_opset_version(*arguments))
+    try:
+        function = onnx.FunctionProto.FromString(schema.get_context_dependent_function_with_opset_version(*arguments))
+    except onnx.shape_inference.InferenceError as error:
+        raise ValueError(f"{str(error).rstrip('.')}. Pass inputs that fit its attributes.") from error
     if not function.node:
         raise ValueError("the standard does not define it for these inputs and attributes. Export the model again.")
     return function

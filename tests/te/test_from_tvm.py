@@ -94,7 +94,8 @@ def test_forward_mode_through_a_convolution():
     case = CASES["conv2d"]
     arrays = case.arrays()
     tensors = tuple(map(Tensor, arrays))
-    _, tangent = tvmops.jit(lambda *xs: tvmops.jvp(from_tvm(case.function), xs, xs))(*tensors)
+    convolution = from_tvm(case.function)
+    _, tangent = tvmops.jit(lambda *xs: tvmops.jvp(convolution, xs, xs))(*tensors)
     assert_close(tangent, 2 * case.expected(arrays))
 
 

@@ -43,7 +43,7 @@ np.lcm(i, 2), np.copysign(0.1, f), b**2, h**0.5, np.power(h, 0.5), i[:0] ** -1, 
 np.interp([0, 1, 0.5, 1.5, np.nan], [0, 1, 2], f), np.interp(m, [0, 4, 8], -f * f[1]), np.interp(f, [0, 2, 4], z)
 window.ravel()[0] = -1; window[1].ravel()[0] = -2; np.ascontiguousarray(window)[2] = -3; None
 np.einsum('ii->i', m)[1:] = -1; np.einsum('ji', m)[0, 1] = -2; m.conj()[2, 0] = -3; np.diff(f, 0)[0] = 7; b.conj()
-m.squeeze().shape = 9; s.T.shape = 1; np.broadcast_arrays(f, 1)[0][0] = 5; None
+m.squeeze().shape = 9; s.T.shape = 1; np.broadcast_arrays(f, 1)[0][0] = 5; d = m[None].diagonal(); np.copyto(d, d)
 t = m[1, 1]; np.atleast_1d(t)[0] = -1; np.take(m, i[2] * 0, 0, mode='clip')[0] = -1; t.flat[0] = -1; t
 np.fill_diagonal(m, f[:2]); i.real = 2j; f.flat[[0]] = f[:0]; np.copyto(h, b[None]); np.cumsum(b, out=b); None
 np.where(b, 300, i), np.select([b, ~b], [z, 0.5], -1), np.clip(i, h[1], 1), np.full(i.shape, 1j, 'f2')
@@ -66,7 +66,7 @@ np.isposinf(z); np.ediff1d(b); np.round(b, -1); np.gradient(b); np.interp(z, f, 
 np.add.accumulate(s); np.linalg.norm(f, 'fro'); np.tensordot(m, m, (2, 2)); np.vander(m); np.correlate(f, m)
 np.compress(m, m); np.apply_along_axis(np.any, 1, m[:0]); np.convolve(f, f[:0]); np.partition(f, 3); np.diff(f, -1)
 np.insert(f, 0, 1j); np.histogram(f, [0, 1], weights=b); np.linalg.multi_dot([m, f, m]); np.add.at(f, 0, [1])
-np.putmask(i, b, f); np.unravel_index(i * 0, ())
+np.putmask(i, b, f); np.unravel_index(i * 0, ()); np.copyto(i.imag, 0.5)
 """
 
 

@@ -56,6 +56,9 @@ def fill_diagonal(a: Any, val: Any) -> None:
 
 @implements()
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    if src is dst:  # which NumPy allows even if it is read-only
+        return
+    asarray(dst).require_writable()
     if type(src) in (int, float, complex):
         number, src = src, np.empty((), dst.dtype)
         np.copyto(src, number, casting)

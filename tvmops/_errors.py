@@ -15,6 +15,7 @@ import numpy as np
 
 _FOLDERS = (os.path.dirname(file) + os.sep for file in (__file__, np.__file__))
 _NOT_THE_USERS = (*_FOLDERS, "<tvmops", contextlib.__file__)  # with our generated code and our context managers
+between_user_and_us: list[str] = []  # how the names of further such files start, as a door's framework has them
 _EXPLAINED = "_tvmops_explained"
 
 
@@ -44,7 +45,8 @@ def is_users(frame: FrameType) -> bool:
 def user_line() -> SourceLine:
     """The innermost line on the stack that is neither ours nor NumPy's, which calls back into ours."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_code.co_filename.startswith(_NOT_THE_USERS):
+    skipped = (*_NOT_THE_USERS, *between_user_and_us) if between_user_and_us else _NOT_THE_USERS
+    while frame is not None and frame.f_code.co_filename.startswith(skipped):
         frame = frame.f_back
     return SourceLine("<unknown>", 0) if frame is None else SourceLine(frame.f_code.co_filename, frame.f_lineno)
 

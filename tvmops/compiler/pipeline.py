@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 
 from .._errors import CallingLine
 from .._host import collection_paused
@@ -20,6 +20,8 @@ from .program import Program, scheduled_program
 _PLANS_KEPT = 256
 _plans: OrderedDict[Hashable, Plan] = OrderedDict()
 cache.on_clear.append(_plans.clear)
+# Told by a door that builds a graph without a trace: its name, the graph, its inputs' names, the back end and the plan.
+door_observers: list[Callable[[str, Graph, Sequence[str], Backend, Plan], None]] = []
 
 
 def plan_for(graph: Graph, backend: Backend, fuse: bool) -> Plan:

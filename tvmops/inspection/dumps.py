@@ -6,14 +6,16 @@ import itertools
 import re
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .. import prims
 from .._errors import warn
 from .._text import printable
+from ..compiler.backend import Backend
 from ..compiler.passes import after_each_pass
 from ..compiler.passes.rewriting import Options
+from ..compiler.pipeline import door_observers, program_of
 from ..compiler.program import Program
 from ..compiler.summary import nodes_of, type_of
 from ..frontend.tracing.trace import Trace, observers
@@ -21,7 +23,7 @@ from ..ir import dtypes
 from ..ir.graph import Graph, Node
 from ..runtime import cache
 from ..runtime.plan import Plan
-from .programs import segment_of
+from .programs import Segment, segment_of
 from .report import Report
 
 _LONGEST_NAME = 60
@@ -29,7 +31,8 @@ _LONGEST_NAME = 60
 
 def dump_into(roots: Sequence[Path]) -> None:
     """From now on; with no roots, stop."""
-    observers[:] = [_Dumper(roots)] if roots else []
+    dumper = _Dumper(roots)
+    observers[:], door_observers[:] = ([dumper.of_trace], [dumper.of_door]) if roots else ([], [])
     if roots:
         cache.forget_plans()  # so that what has run already is written too, when it next runs
 
@@ -41,20 +44,28 @@ class _Dumper:
         self._roots = roots
         self._folders: weakref.WeakKeyDictionary[Plan, dict[tuple[Path, str], Path]] = weakref.WeakKeyDictionary()
 
-    def __call__(self, trace: Trace, graph: Graph, plan: Plan) -> None:
+    def of_trace(self, trace: Trace, graph: Graph, plan: Plan) -> None:
+        self._save(trace.name, plan, trace.is_repeated, lambda: _phases(segment_of(trace, graph), graph, trace.fuse))
+
+    def of_door(self, name: str, graph: Graph, input_names: Sequence[str], backend: Backend, plan: Plan) -> None:
+        program = program_of(graph, backend, fuse=True)
+        segment = Segment(program, dict(zip(program.graph.inputs, input_names)), backend)
+        self._save(name, plan, False, lambda: _phases(segment, graph, fuse=True))
+
+    def _save(self, name: str, plan: Plan, is_repeated: bool, phases: Callable[[], Iterable[tuple[str, str]]]) -> None:
         if not plan.steps:
             return
         folders, files = self._folders.setdefault(plan, {}), dict[str, str]()
         for root in self._roots:
-            folder = folders.get((root, trace.name))
-            if trace.is_repeated and folder is not None and folder.exists():
+            folder = folders.get((root, name))
+            if is_repeated and folder is not None and folder.exists():
                 continue  # Python runs on each such call, but nothing is compiled
-            files = files or dict(_phases(trace, graph))
+            files = files or dict(phases())
             try:
-                folder = folders[root, trace.name] = folder or _new_folder(root, trace.name)
+                folder = folders[root, name] = folder or _new_folder(root, name)
                 folder.mkdir(parents=True, exist_ok=True)
-                for name, text in files.items():
-                    (folder / name).write_text(text + "\n", "utf-8")
+                for file, text in files.items():
+                    (folder / file).write_text(text + "\n", "utf-8")
             except OSError as error:
                 warn(f"tvmops cannot save graphs in {root}: {error.strerror}. Choose a folder that can be written.")
 
@@ -74,11 +85,11 @@ def _new_folder(root: Path, name: str) -> Path:
     return folder
 
 
-def _phases(trace: Trace, traced: Graph) -> Iterator[tuple[str, str]]:
-    program, names, *_ = segment = segment_of(trace, traced)
+def _phases(segment: Segment, traced: Graph, fuse: bool) -> Iterator[tuple[str, str]]:
+    program, names, *_ = segment
     report, listing = Report([segment]), _Listing(program.graph, names)
     yield "0_traced.ir", _Listing(traced, dict(zip(traced.inputs, names.values()))).whole()
-    for number, (name, graph) in enumerate(after_each_pass(traced, Options(trace.fuse)), 1):
+    for number, (name, graph) in enumerate(after_each_pass(traced, Options(fuse)), 1):
         yield f"pass_{number:02}_{name}.ir", _Listing(graph, dict(zip(graph.inputs, names.values()))).whole()
     yield "1_simplified.ir", listing.whole()
     yield "2_fused.ir", listing.grouped(program)

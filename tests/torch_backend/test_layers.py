@@ -58,6 +58,16 @@ def test_big_ops_reach_the_compiler_whole(monkeypatch):
     assert seen >= {"convolution", "batch_norm", "max_pool", "mean_variance_norm", "attention", "log_softmax"}
 
 
+@torch.no_grad()
+@pytest.mark.parametrize(
+    "variant", [{}, pytest.param({"norm_first": True, "activation": "gelu"}, marks=pytest.mark.slow)]
+)
+def test_torchs_fused_transformer_layers(variant):
+    layer, x = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True, **variant).eval(), torch.randn(2, 5, 8)
+    padding, future = torch.arange(5) >= torch.tensor([[3], [5]]), torch.ones(5, 5, dtype=torch.bool).triu(1)
+    assert_like_eager(lambda x: (layer(x, None, padding), layer(x, future), layer.self_attn(x, x, x)), x)
+
+
 def test_autocast():
     with torch.autocast("cpu", torch.bfloat16):
         assert_like_eager(nn.Sequential(nn.Linear(8, 8), nn.Tanh()), torch.randn(4, 8), tolerance=3e-2)

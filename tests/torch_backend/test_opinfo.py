@@ -47,6 +47,7 @@ class Applied(torch.nn.Module):
         super().__init__()
         self._op, (self._leaves, self._tree) = op, tree_flatten(((sample.input, *sample.args), sample.kwargs))
         self._tensors = [leaf for leaf in self._leaves if isinstance(leaf, torch.Tensor)]
+        self.is_dense = all(x.layout is torch.strided for x in self._tensors)
 
     def tensors(self):
         """Copies with the same strides, since an op may write them."""
@@ -65,7 +66,7 @@ class Applied(torch.nn.Module):
 
     def compiled(self):
         """None if torch would not show this sample to a back end."""
-        if any(x.layout is not torch.strided for x in self._tensors):
+        if not self.is_dense:
             return None
         try:
             return backend(self, self.tensors())
@@ -94,9 +95,9 @@ def outcome(function, tensors):
 
 
 def check(op, sample):
-    with Chance() as chance:
-        expected = outcome(sample, sample.tensors())
     if (fast := sample.compiled()) is not None:
+        with Chance() as chance:
+            expected = outcome(sample, sample.tensors())
         found = outcome(fast, sample.tensors())
         if chance.is_involved or "empty" in op.name:
             assert [(y.shape, y.dtype) for y in found[0]] == [(y.shape, y.dtype) for y in expected[0]]

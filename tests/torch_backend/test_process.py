@@ -1,16 +1,21 @@
 """The back end within a process: its entry point, the order of imports, and threads."""
 
 import configparser
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+import tvmops
 from tests import processes
 
 torch = pytest.importorskip("torch")
 
-from .checks import compiled  # noqa: E402
+from examples import torch_model  # noqa: E402
+from tvmops.torch_backend import backend, devices  # noqa: E402
+
+from .checks import assert_like_eager, compiled  # noqa: E402
 
 FOUND_BY_NAME = """
 import ctypes, os, torch
@@ -50,3 +55,37 @@ def test_python_threads_share_a_compiled_function():
     fast(inputs[0])
     with ThreadPoolExecutor(4) as pool:
         torch.testing.assert_close(list(pool.map(fast, inputs * 5)), [x * 2 + 1 for x in inputs * 5])
+
+
+def test_the_profiler_and_dumps_name_torchs_ops_and_the_users_lines(tmp_path):
+    fast = compiled(lambda x: x * 2 + 1)
+    fast(torch.ones(9))
+    tvmops.set_context(save_graphs=True, save_graphs_path=str(tmp_path))
+    try:
+        with tvmops.profile() as profile:
+            fast(torch.ones(9))
+    finally:
+        tvmops.set_context(save_graphs=False)
+    (kernel,), (listing,) = profile.kernels, tmp_path.glob("*_torch/0_traced.ir")
+    assert (kernel.ops, kernel.line.file) == (["aten.mul", "aten.add"], __file__)
+    assert f"aten.mul at {__file__}" in listing.read_text()
+
+
+def test_a_card_gets_aligned_copies_and_torchs_stream(monkeypatch):
+    """The CPU stands in for the card, so this checks only the steps around a launch."""
+
+    def update(x, y):
+        return x.add_(y.softmax(0) @ y)
+
+    streams, addresses, place = [], [], devices.placed
+    monkeypatch.setattr(devices, "is_host", lambda device: False)
+    monkeypatch.setattr(devices, "on_current_stream", lambda device: contextlib.nullcontext(streams.append(device)))
+    monkeypatch.setattr(devices, "placed", lambda *args: addresses.append(copy := place(*args)) or copy)
+    monkeypatch.setattr(devices, "GPU_ALIGNMENT", 64)  # that of the host's allocator
+    assert_like_eager(update, torch.randn(17)[1:].view(4, 4), torch.randn(5, 6)[1:, 2:])
+    assert len(streams) == 1 and [copy.data_ptr() % 64 for copy in addresses] == [0, 0]
+
+
+@pytest.mark.slow
+def test_the_example_learns():
+    assert torch_model.main(backend) > 0.95

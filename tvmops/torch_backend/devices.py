@@ -17,6 +17,10 @@ from ..runtime.cpu import CpuDevice, host_cpu
 GPU_ALIGNMENT = 256  # which the schedules' vector loads rely on
 
 
+def is_host(device: torch.device) -> bool:
+    return device.type == "cpu"
+
+
 def backend_of(device: torch.device) -> Backend:
     return _cpu_backend(torch.get_num_threads()) if device.type == "cpu" else backend_for("GPU", device.index or 0, 0)
 

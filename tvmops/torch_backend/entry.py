@@ -14,7 +14,7 @@ import torch
 from torch import fx
 from torch._C._dynamo.guards import _empty_strided_cpu
 
-from ..compiler.pipeline import plan_for
+from ..compiler.pipeline import door_observers, plan_for
 from ..ir.graph import Graph, Node, ancestors
 from ..runtime.plan import Plan
 from . import devices
@@ -40,16 +40,20 @@ def entry_for(graph: fx.Graph, lowering: Lowering, device: torch.device, weights
         if weights is not None and (given := weights.among(lowering, used, device)):
             frozen = weights.pool(backend).freeze(pure, given)
             source.name(frozen)  # which owns the constants
-            constants = [storage.address for storage in frozen.constants]
-            source.launch(frozen.plan, [x for x in inputs if x not in given], constants, list(results.allocations))
+            pure, plan, constants = frozen.graph, frozen.plan, frozen.constants
+            inputs = tuple(node for node in inputs if node not in given)
         else:
-            source.launch(plan_for(pure, backend, fuse=True), inputs, [], list(results.allocations))
+            plan, constants = plan_for(pure, backend, fuse=True), []
+        source.launch(plan, inputs, [storage.address for storage in constants], list(results.allocations))
+        names = {buffer: node.name for node, buffer in lowering.buffers.items()}
+        for observer in door_observers:
+            observer("torch", pure, [names.get(x, "seed") for x in inputs] + ["frozen"] * len(constants), backend, plan)
     return source.function(results, graph.output_node().args[0])
 
 
 class _Source:
     def __init__(self, lowering: Lowering, device: torch.device) -> None:
-        self._lowering, self._device, self._on_cpu = lowering, device, device.type == "cpu"
+        self._lowering, self._device, self._on_cpu = lowering, device, devices.is_host(device)
         self._variables = {node: f"a{position}" for position, node in enumerate(lowering.arguments)}
         self._lines = [f"def entry({', '.join(self._variables.values())}):"]
         self._values: dict[str, Any] = {}

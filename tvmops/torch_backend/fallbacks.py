@@ -12,6 +12,7 @@ from .nodes import CONTROL_FLOW, is_view, line_of, name_of
 
 # They read a value into Python or check one, which is no work for a kernel. Control flow has its bodies compiled.
 _PYTHONS_WORK = {"aten._local_scalar_dense", "aten._assert_async", "aten._linalg_check_errors", *CONTROL_FLOW}
+_PYTHONS_WORK |= {"aten.sym_stride", "aten.sym_storage_offset", "aten.sym_constrain_range"}
 _reported: set[tuple[str, SourceLine]] = set()
 forget = _reported.clear
 

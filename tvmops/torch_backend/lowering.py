@@ -112,8 +112,10 @@ def _as_expected(value: Any, wanted: Any) -> Any:
     """A rule's result in the dtype that torch gives it. Its shape must be torch's, as far as that is fixed."""
     if isinstance(wanted, tuple | list):
         return [_as_expected(*pair) for pair in zip(value, wanted, strict=True)]
-    if value is None or not isinstance(wanted, torch.Tensor):
+    if not isinstance(wanted, torch.Tensor):
         return value
+    if value is None:  # a result that torch leaves unset, or that nothing reads
+        return prims.constant(0, DTYPES[wanted.dtype], Layout.of(wanted).shape)
     if not wanted.ndim and value.size == 1:
         value = prims.reshape(value, ())
     if value.ndim != wanted.ndim or any(isinstance(n, int) and n != m for n, m in zip(wanted.shape, value.shape)):

@@ -12,7 +12,7 @@ import torch
 from torch import fx
 from torch.utils._pytree import tree_leaves
 
-from .._errors import SourceLine
+from .._errors import SourceLine, between_user_and_us
 from ..ir import dtypes
 
 DTYPES = {getattr(torch, name): dtype for name, dtype in dtypes.BY_NAME.items()}
@@ -21,6 +21,7 @@ ASSIGN = torch.ops.aten.copy_.default  # how a graph, otherwise pure, ends by up
 CONTROL_FLOW = ("cond", "while_loop")
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
 _TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
+between_user_and_us += _TORCH_FOLDER, "<eval_with_key>"  # the latter is the code that FX generates
 
 
 def expected(node: fx.Node) -> Any:

@@ -130,7 +130,7 @@ def _pieces(calls: list[fx.Node], in_torch: Collection[fx.Node]) -> tuple[dict[f
         is_free = (is_view(node) and node.target is not ASSIGN) or not any(map(tensors_of, node.all_input_nodes))
         if is_free and isinstance(expected(node), torch.Tensor) and node.target is not operator.getitem:
             first_use = min((pieces.get(user, len(owners) - 1) for user in node.users), default=pieces[node])
-            if node not in in_torch and (owners[first_use] == owners[pieces[node]] or is_view(node)):
+            if node not in in_torch and owners[first_use] in (owners[pieces[node]], is_view(node) and _TORCH):
                 pieces[node] = first_use
     return pieces, owners
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import torch
 from torch import fx
 
 from .._host import collection_paused
+from ..runtime import cache
 from .entry import Entry, entry_for
 from .fallbacks import Warner
 from .lowering import Lowering
@@ -17,6 +19,7 @@ from .partition import addressed_inputs, calls_in, device_of, lacking_in, split
 from .weights import Weights
 
 _SIGNATURES_KEPT = 1024
+_programs: weakref.WeakSet[Program] = weakref.WeakSet()
 _CPU = torch.device("cpu")
 
 
@@ -37,6 +40,7 @@ class Program:
         self._module, self._shared = module, shared
         self._entries: dict[Hashable, Entry] = {}
         self._splits: dict[frozenset[fx.Node], Entry] = {}
+        _programs.add(self)
         self._lacking = lacking_in(module.graph)
         self._devices = {device_of(node) for node in calls_in(module.graph)} - {None}
         has_attributes = bool(module.graph.find_nodes(op="get_attr"))  # a split hands those to its pieces as inputs
@@ -71,6 +75,14 @@ class Program:
     def _piece(self, module: fx.GraphModule) -> Entry:
         program = Program(module, self._shared)
         return lambda *arguments: program(arguments)
+
+
+def _forget_entries() -> None:
+    for program in list(_programs):
+        program._entries.clear()
+
+
+cache.on_clear.append(_forget_entries)
 
 
 def _describer(traced: Any, is_guarded: bool) -> Callable[[Any], Hashable] | None:

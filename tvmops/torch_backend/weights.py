@@ -27,7 +27,7 @@ class Weights:
         for node, buffer in lowering.buffers.items():
             tensor = lowering.arguments[node]
             if buffer in used and id(tensor) in self._storages and tensor.device == device:
-                memory = tensor if device.type == "cpu" else devices.placed(tensor, device, buffer.size)
+                memory = tensor if devices.is_host(device) else devices.placed(tensor, device, buffer.size)
                 storage = self._storages[id(tensor)] or borrowed(memory.data_ptr(), memory.untyped_storage())
                 given[buffer] = self._storages[id(tensor)] = storage
         return given

@@ -1,14 +1,17 @@
-"""Scaled dot-product attention and its gradient, as torch names them on the CPU."""
+"""Scaled dot-product attention and its gradient, as torch names them on the CPU, and its fused layers."""
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from ... import prims
+from ...ir import dtypes
 from ...ir.graph import Node
-from ...library import reduction, shape
+from ...library import activation, joining, normalization, products, reduction, shape
 from ...library.composites import attention
 from .table import direct, widened
 
@@ -63,8 +66,49 @@ def _backward(dy: Node, query: Node, key: Node, value: Node, y: Node, log_total:
     return list(map(_ungrouped, (prims.matmul(dscores, heads.key), dkey, dvalue)))
 
 
+def _multi_head(query: Node, key: Node, value: Node, _: int, heads: int, *rest: Any) -> tuple[Node, Node | None]:
+    """What `nn.MultiheadAttention` calls in inference. A mask hides keys; its kind 1 is (batch, keys)."""
+    weights_in, biases_in, weight_out, bias_out, mask, wants_weights, averages, mask_kind = rest
+    projections = zip((query, key, value), joining.chunk(weights_in, 3), joining.chunk(biases_in, 3))
+    query, key, value = products.for_summing(
+        *(shape.swapaxes(shape.unflatten(products.dense(*each), 2, (heads, -1)), 1, 2) for each in projections)
+    )
+    if mask is not None and mask.ndim == 2 and mask_kind == 1:
+        mask = shape.unflatten(mask, 1, (1, 1, -1))
+    masks = [] if mask is None else [(attention.HIDE, prims.cast(mask, dtypes.bool_))]
+    mixed, weights = attention.attention(query, key, value, 1 / math.sqrt(query.shape[-1]), masks)
+    y = products.dense(
+        prims.cast(shape.flatten(shape.swapaxes(mixed, 1, 2), 2, 3), weight_out.dtype), weight_out, bias_out
+    )
+    if not wants_weights:
+        return y, None
+    return y, reduction.reduced(reduction.mean_over, weights, [1], keep_axes=False) if averages else weights
+
+
+def _encoder_layer(x: Node, *args: Any) -> Node:
+    """What `nn.TransformerEncoderLayer` calls in inference."""
+    of_attention, (uses_gelu, norms_first, epsilon), norms, dense, (mask, mask_kind) = (
+        args[start:end] for start, end in itertools.pairwise((0, 6, 9, 13, 17, 19))
+    )
+
+    def attend(x: Node) -> Node:
+        return _multi_head(x, x, x, *of_attention, mask, False, False, mask_kind)[0]
+
+    def feed_forward(x: Node) -> Node:
+        return products.dense(
+            (activation.gelu if uses_gelu else activation.relu)(products.dense(x, *dense[:2])), *dense[2:]
+        )
+
+    for block, scale, bias in zip((attend, feed_forward), norms[::2], norms[1::2]):
+        norm = functools.partial(normalization.layer_norm, axes=[2], scale=scale, bias=bias, epsilon=epsilon)
+        x = x + block(norm(x)[0]) if norms_first else norm(x + block(x))[0]
+    return x
+
+
 direct(
     {
+        "_native_multi_head_attention": _multi_head,
+        "_transformer_encoder_layer_fwd": _encoder_layer,
         "_scaled_dot_product_flash_attention_for_cpu": _forward,
         "_scaled_dot_product_flash_attention_for_cpu_backward": _backward,
     }

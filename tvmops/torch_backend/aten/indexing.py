@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -90,13 +91,23 @@ def _put(x: Node, index: Node, source: Node, accumulate: bool) -> Node:
     return prims.reshape(_index_put(shape.ravel(x), [shape.ravel(index)], shape.ravel(source), accumulate), x.shape)
 
 
+def _ranks(mask: Node, whole: Sequence[int]) -> tuple[Node, Node]:
+    """The mask spread over `whole` and flattened, and which element of the source each true one takes."""
+    taken = shape.ravel(prims.broadcast(mask, whole))
+    return taken, prims.maximum(prims.scan(as_node(taken, dtypes.int64), 0, "add") - 1, 0)
+
+
 def _masked_scatter(x: Node, mask: Node, source: Node) -> Node:
     if not source.size:
         raise NotImplementedError("the source is empty")
-    taken = shape.ravel(prims.broadcast(mask, prims.broadcast_shapes(x.shape, mask.shape)))
-    ranks = prims.maximum(prims.scan(as_node(taken, dtypes.int64), 0, "add") - 1, 0)
-    values = prims.reshape(gathering.take(source, ranks), prims.broadcast_shapes(x.shape, mask.shape))
-    return prims.select(mask, values, x)
+    whole = prims.broadcast_shapes(x.shape, mask.shape)
+    return prims.select(mask, prims.reshape(gathering.take(source, _ranks(mask, whole)[1]), whole), x)
+
+
+def _masked_scatter_backward(dy: Node, mask: Node, sizes: Sequence[int]) -> Node:
+    taken, ranks = _ranks(mask, dy.shape)
+    zeros = prims.constant(0, dy.dtype, (math.prod(sizes),))
+    return prims.reshape(prims.scatter(zeros, [ranks], shape.ravel(dy), where=taken), sizes)
 
 
 direct(
@@ -112,6 +123,7 @@ direct(
         "index_reduce": _index_reduce,
         "put": _put,
         "masked_scatter": _masked_scatter,
+        "masked_scatter_backward": _masked_scatter_backward,
         "diagonal_scatter": scattering.diagonal_scatter,
     }
 )

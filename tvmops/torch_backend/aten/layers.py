@@ -153,8 +153,7 @@ def _batch_norm(x: Node, weight: Optional, bias: Optional, mean: Any, variance: 
     is_training, momentum, epsilon = settings
     if not is_training:
         y = channel_norms.batch_norm(x, 1, weight, bias, (mean, variance), None, epsilon)[0]
-        on_cpu = prims.constant(0, x.dtype, (0,))
-        return y, on_cpu, on_cpu, mean, variance
+        return y, None, None, mean, variance
     y, *seen = channel_norms.batch_norm(x, 1, weight, bias, (None, None), 0, epsilon)
     seen_mean, seen_variance = map(shape.ravel, seen)
     count = x.size // x.shape[1]

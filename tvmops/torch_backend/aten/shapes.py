@@ -56,6 +56,14 @@ def _widths(pad: Sequence[int]) -> list[tuple[int, int]]:
     return list(zip(pad[::2], pad[1::2]))[::-1]
 
 
+def _edge_pad_backward(dy: Node, x: Node, pad: Sequence[int]) -> Node:
+    coordinates: list[Node | int] = list(range(x.ndim))
+    for axis, (before, _) in enumerate(_widths(pad), x.ndim - len(pad) // 2):
+        place = prims.iota((dy.shape[axis], *[1] * (x.ndim - 1 - axis)), 0) - before
+        coordinates[axis] = prims.minimum(prims.maximum(place, 0), x.shape[axis] - 1)
+    return prims.scattered_sum(x.shape, coordinates, dy)
+
+
 def _assert_scalar(condition: bool, message: str) -> None:
     if not condition:
         raise ValueError(message)
@@ -88,6 +96,7 @@ direct(
         "constant_pad_nd": lambda x, pad, value: padding.padded(x, _widths(pad), "constant", value),
         "reflection_pad1d reflection_pad2d reflection_pad3d": lambda x, pad: padding.padded(x, _widths(pad), "reflect"),
         "replication_pad1d replication_pad2d replication_pad3d": lambda x, pad: padding.padded(x, _widths(pad), "edge"),
+        "replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward": _edge_pad_backward,
         "view_as_real": complex_numbers.view_as_real,
         "view_as_complex": _view_as_complex,
         "_conj": prims.conj,

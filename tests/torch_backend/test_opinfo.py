@@ -47,7 +47,7 @@ class Applied(torch.nn.Module):
         super().__init__()
         self._op, (self._leaves, self._tree) = op, tree_flatten(((sample.input, *sample.args), sample.kwargs))
         self._tensors = [leaf for leaf in self._leaves if isinstance(leaf, torch.Tensor)]
-        self.is_dense = all(x.layout is torch.strided for x in self._tensors)
+        self.is_dense = op.name != "to_sparse" and all(x.layout is torch.strided for x in self._tensors)
 
     def tensors(self):
         """Copies with the same strides, since an op may write them."""

@@ -8,6 +8,7 @@ takes over those of any worker that is late, and all state is one block of memor
 from __future__ import annotations
 
 import signal
+import time
 
 from ..ir import abi
 from ..ir.abi import CpuStep, Link, Pool, Program
@@ -19,6 +20,9 @@ _OPEN = 1  # the gate's lowest bit; the rest counts the workers inside
 _SPINS_BEFORE_SLEEP = 8192
 _SPINS_BEFORE_YIELD = 2048
 _SPINS_BETWEEN_YIELDS = 128
+_STALL_NANOSECONDS = 1_000_000
+_STALLS_AVOIDED = 30  # after a stall OpenMP is left alone for so many times as long, which bounds the share lost to it
+_LONGEST_AVOIDANCE = 2_000_000_000
 
 
 class _PoolCode:
@@ -75,17 +79,38 @@ class _PoolCode:
             self.set(word, value)
         with b.loop(0, threads) as owner:
             self.set(owner * abi.LINE_WORDS + Pool.CURSORS, job[Pool.TASKS] * owner // threads)
-        parallel = self.get(Pool.OPENMP_PARALLEL)
-        with b.when(parallel > 0):
-            # Always the whole team: OpenMP ends the threads that a smaller one leaves out.
-            _call_kernel(b, parallel, b.address_of("assist"), self.address, 0, 0, 0)
-        with b.when(parallel.equals(0)):
+        on_openmp = b.variable(self.get(Pool.OPENMP_PARALLEL) > 0)
+        with b.when(on_openmp.get()):
+            on_openmp.set(self._nanoseconds() >= self.get(Pool.OPENMP_AVOIDED_UNTIL))
+        with b.when(on_openmp.get()):
+            self._share_with_openmp()
+        with b.when(~on_openmp.get()):
             self._share_with_own_workers(threads)
+
+    def _nanoseconds(self) -> Val:
+        b, clock = self.b, self.b.local_array(2, "int64")
+        address = b.inline("address", "%out = ptrtoint ptr %0 to i64", [clock.pointer(0)], "int64")
+        b.call("clock_gettime", "int32", b.const(time.CLOCK_MONOTONIC, "int32"), address)
+        return clock.load(0) * 1_000_000_000 + clock.load(1)
+
+    def _share_with_openmp(self) -> None:
+        """OpenMP waits for every thread, which takes long on a busy machine. Then our own workers serve for a while."""
+        b, start = self.b, self._nanoseconds()
+        # Always the whole team: OpenMP ends the threads that a smaller one leaves out.
+        _call_kernel(b, self.get(Pool.OPENMP_PARALLEL), b.address_of("assist"), self.address, 0, 0, 0)
+        end = self._nanoseconds()
+        lost = end - start - self.get(Pool.OPENMP_WORKED) * 2
+        with b.when(lost > _STALL_NANOSECONDS):
+            self.set(Pool.OPENMP_AVOIDED_UNTIL, end + b.minimum(lost * _STALLS_AVOIDED, _LONGEST_AVOIDANCE))
 
     def assist(self) -> None:
         """What each thread of an OpenMP team does."""
-        text = "%f = inttoptr i64 %0 to ptr\n%out = call i32 %f()"
-        self.work(self.b.inline("number", text, [self.get(Pool.OPENMP_THREAD)], "int32", effect=True).to("int64"))
+        b, text = self.b, "%f = inttoptr i64 %0 to ptr\n%out = call i32 %f()"
+        worker = b.inline("number", text, [self.get(Pool.OPENMP_THREAD)], "int32", effect=True).to("int64")
+        start = self._nanoseconds()
+        self.work(worker)
+        with b.when(worker.equals(0)):
+            self.set(Pool.OPENMP_WORKED, self._nanoseconds() - start)
 
     def _share_with_own_workers(self, threads: Val) -> None:
         b = self.b

@@ -37,6 +37,7 @@ class Pool:
     HELD, ASLEEP, STARTED, NAMED, HANDLE = range(LINE_WORDS, LINE_WORDS + 5)
     # The addresses of GOMP_parallel and omp_get_thread_num, for a pool whose workers are those of the host's OpenMP.
     OPENMP_PARALLEL, OPENMP_THREAD = range(LINE_WORDS + 5, LINE_WORDS + 7)
+    OPENMP_WORKED, OPENMP_AVOIDED_UNTIL = range(LINE_WORDS + 7, LINE_WORDS + 9)  # in nanoseconds
     MUTEX, CONDITION, CURSORS = 2 * LINE_WORDS, 3 * LINE_WORDS, 4 * LINE_WORDS
     SIZE = CURSORS + MAX_THREADS * LINE_WORDS
 

@@ -6,3 +6,7 @@ def fresh_torch():
     torch = pytest.importorskip("torch")
     torch.compiler.reset()
     torch.manual_seed(0)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # beside other test processes, each of torch's parallel ops would wait for a core
+    yield
+    torch.set_num_threads(threads)

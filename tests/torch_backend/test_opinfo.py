@@ -1,6 +1,7 @@
 """torch's own samples of each op, in float32. They go straight to the back end, since Dynamo would add only time."""
 
 import functools
+import warnings
 from unittest import mock
 
 import pytest
@@ -120,10 +121,14 @@ def test_results_and_gradients(shard):
 
 def is_wholly_ours(sample):
     fallbacks.forget()
-    with our_warnings() as warned:
-        if (fast := sample.compiled()) is not None:
-            fast(*sample.tensors())
-    return fast is not None and not warned
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "tvmops has no kernel")
+        try:
+            if (fast := sample.compiled()) is not None:
+                fast(*sample.tensors())
+        except RuntimeWarning:
+            return False
+    return fast is not None
 
 
 def test_most_ops_run_wholly_on_our_kernels(monkeypatch):

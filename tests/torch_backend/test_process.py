@@ -27,7 +27,9 @@ assert torch.equal(fast(x), expected)
 from tvmops.ir.abi import Pool
 from tvmops.runtime import cpu
 pool = (ctypes.c_int64 * Pool.SIZE).from_address(cpu._launcher().openmp_pool)
-assert (pool[Pool.THREADS], pool[Pool.STARTED]) == (3, 0), "three threads, and none of our own"
+assert pool[Pool.THREADS] == 3 and pool[Pool.OPENMP_WORKED] and not pool[Pool.STARTED], "three threads of torch's"
+pool[Pool.OPENMP_AVOIDED_UNTIL] = 2**62  # as after a stall
+assert torch.equal(fast(x), expected) and pool[Pool.STARTED] == 2
 assert torch.get_num_threads() == 3
 if not os.fork():
     os._exit(0 if fast(x).numpy().tobytes() == expected.numpy().tobytes() else 1)
@@ -52,6 +54,7 @@ def test_it_is_found_by_name_and_runs_on_torchs_threads(first, tmp_path):
 
 def test_python_threads_share_a_compiled_function():
     fast, inputs = compiled(lambda x: x * 2 + 1), list(torch.randn(8, 1 << 18))
+    torch.set_num_threads(2)
     fast(inputs[0])
     with ThreadPoolExecutor(4) as pool:
         torch.testing.assert_close(list(pool.map(fast, inputs * 5)), [x * 2 + 1 for x in inputs * 5])

@@ -73,7 +73,7 @@ def test_autocast():
         assert_like_eager(nn.Sequential(nn.Linear(8, 8), nn.Tanh()), torch.randn(4, 8), tolerance=3e-2)
 
 
-@pytest.mark.parametrize("foreach", [False, True])
+@pytest.mark.parametrize("foreach", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_compiled_optimiser(foreach):
     models = [model := nn.Linear(3, 2), copy.deepcopy(model)]
     for model, wrap in zip(models, (compiled, lambda step: step)):

@@ -11,7 +11,7 @@ from ...runtime.plan import Plan
 from ..effects.escapes import Escapes
 from ..effects.guards import Guards
 from ..effects.rebuilding import Rebuilder, Unrepeatable
-from ..effects.trust import module_of
+from ..effects.trust import is_ours
 from ..effects.watcher import Watcher
 from ..tensors import tree
 from ..tensors.active import recording, this_thread
@@ -170,5 +170,6 @@ def without_lasting_writes(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _first_line(function: Any) -> SourceLine:
     code = getattr(function, "__code__", None)
-    is_ours = module_of(getattr(function, "__func__", function)).startswith("tvmops.")
-    return SourceLine(code.co_filename, code.co_firstlineno) if code and not is_ours else user_line()
+    if code is None or is_ours(getattr(function, "__func__", function)):
+        return user_line()
+    return SourceLine(code.co_filename, code.co_firstlineno)

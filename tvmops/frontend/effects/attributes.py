@@ -19,7 +19,7 @@ from ..tensors.tensor import Tensor
 from .guards import Fetch
 from .reads import fetch_for
 from .sites import MISSING, Site, contents_of, global_value, reporting_frame, store_attribute
-from .trust import ATOMS, BUFFERS, Role, Wrapper, module_of, nature_of, reason_for
+from .trust import ATOMS, BUFFERS, Role, Wrapper, instance_dict, is_ours, module_of, nature_of, reason_for
 from .uses import Uses
 from .writes import Place, Store, Tally, plain, settled
 
@@ -49,7 +49,7 @@ def _own_dict(holder: Any) -> Any:
     """Past any method that its class defines."""
     if issubclass(type(holder), threading.local):
         return threading.local.__getattribute__(holder, "__dict__")
-    return object.__getattribute__(holder, "__dict__") if type(holder).__dictoffset__ else None
+    return instance_dict(holder)
 
 
 class Attributes(Uses):
@@ -239,9 +239,7 @@ class Attributes(Uses):
     def attributes_of(self, value: Any, with_cells: bool = False) -> Iterable[Any]:
         """Our own classes that are watched, such as Cell, report for themselves."""
         kind = type(value)
-        is_watched = any(
-            module_of(base).startswith("tvmops.") and self.role(base) is Role.WATCHED for base in kind.__mro__
-        )
+        is_watched = any(is_ours(base) and self.role(base) is Role.WATCHED for base in kind.__mro__)
         if (
             issubclass(kind, Wrapper | types.ModuleType | enum.Enum)
             or self.role(kind) is Role.SPEAKS

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..tensors import tree
 from .sites import contents_of, original_code
-from .trust import ATOMS, Role, nature_of, role_of
+from .trust import ATOMS, Role, instance_dict, nature_of, role_of
 from .uses import is_tensor
 from .writes import Writes, items_of, refill
 
@@ -95,8 +95,8 @@ class Escapes:
                 cell.cell_contents = new
 
     def _in_object(self, instance: Any) -> None:
-        if type(instance).__dictoffset__:
-            self._in_container(object.__getattribute__(instance, "__dict__"), self._of)
+        if (own := instance_dict(instance)) is not None:
+            self._in_container(own, self._of)
         for slot in slots_of(type(instance)):
             with contextlib.suppress(AttributeError):  # it is empty
                 slot.__set__(instance, self._of(slot.__get__(instance)))

@@ -20,7 +20,7 @@ from ..tensors.tensor import Tensor
 from ..tracing.trace import Trace
 from .guards import ANY, Fetch, Guards, are_same
 from .sites import MISSING
-from .trust import BUFFERS, is_value, module_of, nature_of
+from .trust import BUFFERS, is_ours, is_value, nature_of
 
 
 class Outer(NamedTuple):
@@ -42,7 +42,7 @@ def is_pinned(value: Any) -> bool:
     kind = type(value)
     if callable(value) or issubclass(kind, (ModuleType, enum.Enum, property, classmethod)):
         return True
-    return kind is not Tensor and any(module_of(base).startswith("tvmops.") for base in kind.__mro__)
+    return kind is not Tensor and any(map(is_ours, kind.__mro__))
 
 
 def elements_of(buffer: Any) -> np.ndarray[Any, Any]:

@@ -19,7 +19,7 @@ from ..tensors.tensor import Tensor
 from .escapes import slots_of
 from .reads import Reads
 from .sites import MISSING, contents_of, original_code
-from .trust import Role, is_value, module_of, nature_of, role_of
+from .trust import Role, instance_dict, is_ours, is_value, nature_of, role_of
 from .writes import Tally, Write, items_of, refill
 
 
@@ -58,11 +58,7 @@ class Rebuilder:
         if kind in (types.FunctionType, types.BuiltinFunctionType):
             is_bound = not issubclass(type(getattr(value, "__self__", None)), types.ModuleType | None)
             return role_of(value) is not Role.WATCHED and not is_bound
-        return (
-            module_of(kind).startswith("tvmops.")
-            and role_of(kind) is Role.PURE
-            and not issubclass(kind, Tensor | tuple)
-        )
+        return is_ours(kind) and role_of(kind) is Role.PURE and not issubclass(kind, Tensor | tuple)
 
     def _call(self, function: Any, args: Iterable[Any], keywords: Mapping[str, Any] = {}) -> str:
         parts = [*map(self.expression, args), *([f"**{self.expression(dict(keywords))}"] if keywords else ())]
@@ -119,8 +115,7 @@ class Rebuilder:
         return self._call(base.__new__, (kind,))
 
     def attributes(self, instance: Any, name: str) -> None:
-        own = object.__getattribute__(instance, "__dict__") if type(instance).__dictoffset__ else None
-        if own:
+        if own := instance_dict(instance):
             self.lines.append(f"{name}.__dict__.update({self._tuple(own.items())})")
         for slot in () if issubclass(type(instance), Tensor) else slots_of(type(instance)):
             with contextlib.suppress(AttributeError):  # it is empty

@@ -118,6 +118,15 @@ def module_of(definition: Any) -> str:
     return str(getattr(definition, "__module__", None) or type(definition).__module__)
 
 
+def is_ours(definition: Any) -> bool:
+    return module_of(definition).startswith("tvmops.")
+
+
+def instance_dict(instance: Any) -> Any:
+    """Past any method that its class defines. None if it has none."""
+    return object.__getattribute__(instance, "__dict__") if type(instance).__dictoffset__ else None
+
+
 def is_installed(file: str) -> bool:
     return file.startswith((*_INSTALLED, "<frozen")) or "site-packages" in file
 

@@ -30,6 +30,7 @@ from .trust import (
     Wrapper,
     has_compiled_parts,
     is_installed,
+    is_ours,
     module_of,
     nature_of,
     reason_for,
@@ -146,7 +147,7 @@ class Uses(Observer):
         if kind in self._classes:
             return
         self._classes.add(kind)
-        if any(module_of(base).startswith("tvmops.") for base in kind.__mro__):
+        if any(map(is_ours, kind.__mro__)):
             self.packages.add(module_of(kind).partition(".")[0])
         self._watch_methods(kind, lambda name: name.startswith("__") and name not in _NEVER_IMPLICIT)
 
@@ -162,7 +163,7 @@ class Uses(Observer):
                 function = member.__func__ if type(member) in (staticmethod, classmethod) else member
                 if (
                     is_wanted(name)
-                    and not (name in _OURS_WATCHED_ON_USE and module_of(base).startswith("tvmops."))
+                    and not (name in _OURS_WATCHED_ON_USE and is_ours(base))
                     and callable(function)
                     and (type(function) is types.FunctionType or name == "__call__")
                 ):
@@ -183,8 +184,7 @@ class Uses(Observer):
             value = vars(base).get(name, MISSING)
             if stored is self and self.reads.is_first("class", id(base), name):
                 subject = f"{base.__name__}.{name}"
-                is_ours = module_of(base).startswith("tvmops.")
-                if self.role(base) is Role.WATCHED and (value is not MISSING or not is_ours):
+                if self.role(base) is Role.WATCHED and (value is not MISSING or not is_ours(base)):
                     self.reads.pin(namespace := vars(base), base.__name__)
                     self.reads.place(types.MappingProxyType.get, namespace, name, value, subject)
                 else:
@@ -299,9 +299,7 @@ class Uses(Observer):
         elif not hasattr(function, "is_op"):  # it may be a decorator's wrapper
             self.has_spoken |= role is Role.SPEAKS
             held = map(contents_of, function.__closure__ or ())
-            return [
-                each for each in held if type(each) is types.FunctionType and not module_of(each).startswith("tvmops.")
-            ]
+            return [each for each in held if type(each) is types.FunctionType and not is_ours(each)]
         return ()
 
     def _within_wrapper(self, value: Any, parts: Iterable[Any]) -> Iterable[Any]:

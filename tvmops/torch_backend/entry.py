@@ -15,6 +15,7 @@ from torch import fx
 from torch._C._dynamo.guards import _empty_strided_cpu
 
 from ..compiler.pipeline import door_observers, plan_for
+from ..frontend.effects.guards import Script
 from ..ir.graph import Graph, Node, ancestors
 from ..runtime.plan import Plan
 from . import devices
@@ -55,17 +56,13 @@ class _Source:
     def __init__(self, lowering: Lowering, device: torch.device) -> None:
         self._lowering, self._device, self._on_cpu = lowering, device, devices.is_host(device)
         self._variables = {node: f"a{position}" for position, node in enumerate(lowering.arguments)}
-        self._lines = [f"def entry({', '.join(self._variables.values())}):"]
-        self._values: dict[str, Any] = {}
+        self._parameters, self._script = list(self._variables.values()), Script()
+        self._lines: list[str] = []
+        self.name = self._script.constant
         self._empty = self.name(_empty_strided_cpu if self._on_cpu else functools.partial(_empty_strided, device))
 
-    def name(self, value: object) -> str:
-        name = f"v{len(self._values)}"
-        self._values[name] = value
-        return name
-
     def _assign(self, expression: str) -> str:
-        variable = f"t{len(self._lines)}"
+        variable = self._script.variable()
         self._lines.append(f"{variable} = {expression}")
         return variable
 
@@ -111,8 +108,7 @@ class _Source:
             return self.name(item)
 
         self._lines.append(f"return {text(returned)}")
-        exec(compile("\n    ".join(self._lines), "<tvmops entry>", "exec"), self._values)
-        return self._values.pop("entry")
+        return self._script.function(self._parameters, self._lines)
 
 
 def _empty_strided(device: torch.device, shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> Any:

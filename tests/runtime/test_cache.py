@@ -73,7 +73,8 @@ def test_cache_only_makes_a_miss_an_error(folder, monkeypatch):
 def test_damaged_entries_are_rebuilt(folder, damage):
     assert counts() == (1, 0)
     entries = {path: path.read_bytes() for path in folder.iterdir()}
-    for (path, own), other in zip(entries.items(), reversed(entries.values())):
+    first, *rest = entries.values()
+    for (path, own), other in zip(entries.items(), [*rest, first], strict=True):
         path.write_bytes(damage(own, other))
     restart()
     assert counts() == (1, 0)

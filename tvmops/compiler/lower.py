@@ -129,6 +129,8 @@ class _Lowering:
     def _loop_digits(self) -> list[Digit]:
         """Cut each axis wherever an index does, as long as the cuts nest; outermost loop first."""
         indices = [self.group.row or Index(), flat_index(self.group.size)]
+        if self.group.kind is Kind.NESTED:
+            indices += self.stage.position.coordinates
         # A contraction cuts first: it is fast only if its rows and columns are loops.
         for stage in sorted(self.group.stages, key=lambda stage: stage.kind is not Kind.CONTRACT):
             indices += (self._in_group_terms(index, stage) for index in _indices(self.expressions[stage]))
@@ -139,7 +141,8 @@ class _Lowering:
                     made = cuts[digit.base]
                     made |= {1, digit.base.extent}
                     for cut in (digit.unit, digit.unit * digit.size):
-                        if all(cut % other == 0 or other % cut == 0 for other in made) and self._may_cut(cut):
+                        nests = all(cut % other == 0 or other % cut == 0 for other in made)
+                        if nests and self._may_cut(digit.base, cut):
                             made.add(cut)
         return [
             Digit(axis, low, high // low)
@@ -147,8 +150,10 @@ class _Lowering:
             for high, low in itertools.pairwise(sorted(made, reverse=True))
         ]
 
-    def _may_cut(self, cut: int) -> bool:
-        """The axis of a scan or a sort stays one loop."""
+    def _may_cut(self, base: Axis, cut: int) -> bool:
+        """The axis of a scan or a sort stays one loop, and so does each that a nested contraction sums over."""
+        if self.group.kind is Kind.NESTED:
+            return base == flat_axis(self.group.size)
         if self.group.kind not in (Kind.SCAN, Kind.SORT):
             return True
         shape, (axis,) = self.stage.position.shape, self.stage.node.prim.ordered_axes(self.stage.node)

@@ -123,6 +123,8 @@ class _Partitioner:
             return "graph kernel is off"
         if leader.kind in ORDERED_KINDS or other.kind in ORDERED_KINDS:
             return "a scatter, scan or sort has a kernel to itself"
+        if Kind.NESTED in (leader.kind, other.kind):
+            return "a nested contraction has a kernel to itself"
         if other.kind is not Kind.MAP:
             if leader.kind is not Kind.REDUCE or other.kind is not Kind.REDUCE:
                 return "a contraction shares its kernel with pointwise work only"

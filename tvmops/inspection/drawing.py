@@ -23,7 +23,7 @@ _INK, _FAINT = "#1f2933", "#616e7c"
 _COLOURS = {
     Kind.MAP: ("#2f6fb3", "#e6f0fa"),
     Kind.REDUCE: ("#2d8049", "#e5f5ea"),
-    Kind.CONTRACT: ("#b3621b", "#fdf0e1"),
+    **dict.fromkeys((Kind.CONTRACT, Kind.NESTED), ("#b3621b", "#fdf0e1")),
 }
 _OTHER_COLOURS = "#7a4fb0", "#f1eafa"
 

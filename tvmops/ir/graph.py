@@ -31,6 +31,7 @@ class Kind(enum.Enum):
     MAP = enum.auto()  # computes each element on its own
     REDUCE = enum.auto()
     CONTRACT = enum.auto()
+    NESTED = enum.auto()  # a contraction of a matrix that it computes from other contractions, and never stores
     SCATTER = enum.auto()  # writes its second operand into its first
     SCAN = enum.auto()
     SORT = enum.auto()

@@ -13,11 +13,17 @@
 | checked | value, conditions... | (size, check number) | the value as a safe index; out of range is a fault |
 | reduce | value | combiner | the value combined over every reduced axis |
 | dot | left, right | | the product summed over every reduced axis |
+| inner | left, right, depth | | the product summed over the one reduced axis that the index `depth` counts |
+| mix | weight, value, row, column, key | is running | the product summed over the one that `key` counts |
 | scatter | index, value, condition? | combiner | the stored element combined with the value; "update" replaces it |
 | scan | index, value | combiner | the value combined over the reduced axis, up to and including this point |
 | sort | index, key | (count, descending) | at point r of the reduced axis, the position of the rth key |
 
 Any other `op` is a scalar operation on its `args`.
+
+A nested kernel has one `mix`, whose weight is computed from `inner`s and from `reduce`s along the keys. The weight does
+not vary along the column, nor the value along the row. Of an inner's factors, one does not vary along the row and the
+other not along the key. In a running `mix` the weight is a softmax, which may be taken in one sweep.
 
 The last three are ordered. A kernel has at most one of them, no reduction beside it, and one store, which writes that
 instruction at its `index`.
@@ -67,7 +73,7 @@ class Store(NamedTuple):
 
 ADDRESSING = ("axis", "index", "digit", "within")
 MEMORY_READS = ("load", "record")
-REDUCTIONS = ("reduce", "dot")
+REDUCTIONS = ("reduce", "dot", "inner", "mix")
 ORDERED = ("scatter", "scan", "sort")
 
 
@@ -96,7 +102,9 @@ class Kernel:
         for instr in self.body:
             axes = frozenset([instr.attr] if instr.op == "axis" else ()).union(*(found[arg] for arg in instr.args))
             axes = axes.union(self.reduced) if instr.op in ORDERED else axes
-            found.append(axes.difference(self.reduced) if instr.op in REDUCTIONS else axes)
+            if instr.op in REDUCTIONS:
+                axes = axes.difference(found[instr.args[2]] if instr.op == "inner" else self.reduced)
+            found.append(axes)
         return tuple(found)
 
     @cached_property

@@ -4,7 +4,7 @@ import pytest
 
 from tests.op_table import ROWS
 from tests.op_table.run import check
-from tvmops import ops
+from tvmops import nn, ops
 from tvmops.compiler import targets
 from tvmops.compiler.cpu import CpuBackend
 from tvmops.compiler.pipeline import program_of
@@ -51,6 +51,7 @@ def every_kind_of_kernel(x):
         *(ops.softmax(part, axis) for part in (x, x[:, :20], x[:20]) for axis in (0, 1)),
         *(ops.tanh(x.T), x.sum(), ops.sin(x[0, 0]), ops.pad(x[:, :20], (1, 1, 1, 1)), x @ x[:, :70]),
         ops.tile(x, (20, 1)).sum(1),
+        nn.MultiheadAttention(40, 2)(small, small, small, need_weights=False),
         ops.conv2d(x.reshape(1, 4, 300, 300), x[:4, :9].reshape(4, 1, 3, 3), groups=4),
         *(ops.cumsum(small, 1), ops.sort(small)[0], ops.unsorted_segment_sum(small, indices, 2)),
     )

@@ -6,6 +6,7 @@ from .column import ColumnReduction
 from .fallback import Fallback
 from .full import FullReduction
 from .matmul import Matmul
+from .nested import Nested
 from .padded import PaddedRows
 from .pointwise import Pointwise
 from .row import RowReduction
@@ -20,6 +21,7 @@ from .te_vectors import TeVectors
 from .transpose import Transpose
 
 SCHEDULES: tuple[Schedule, ...] = (
+    Nested(),
     Scatter(),
     Scan(),
     Sort(),

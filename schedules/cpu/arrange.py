@@ -29,7 +29,7 @@ def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
         if sliding_operand(kernel) is not None or not is_better_as_reduction(kernel, cpu):
             return kernel
         kernel = as_reduction(kernel)
-    if len(kernel.loops) < 2 or kernel.find(*ORDERED):
+    if len(kernel.loops) < 2 or kernel.find("mix", *ORDERED):
         return kernel
     if kernel.reduced and _interleaves_small_reductions(kernel):
         return _as_records(kernel, _outer_phases(kernel))

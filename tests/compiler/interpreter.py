@@ -80,6 +80,7 @@ PRIMITIVES = {
     "reduce_sum": lambda node, x: x.sum(node.attrs, keepdims=True),
     "reduce_max": lambda node, x: x.max(node.attrs, keepdims=True),
     "contract": lambda node, a, b: (_wide(a) * _wide(b)).sum(node.attrs, keepdims=True),
+    "nested": lambda node, *operands: interpreted(node.attrs[0], operands)[0],
     "result": lambda node, several: several[node.attrs[0]],
 }
 
@@ -104,13 +105,14 @@ def _rms_norm(x, axes, epsilon):
     return x / root, 1 / root
 
 
-def _attention(operands, scale, keys_are_rows, roles, allows_empty, hidden=-np.inf):
+def _attention(operands, scale, keys_are_rows, roles, allows_empty, hidden=-np.inf, has_totals=False):
     query, key, value, *masks = operands
     scores = query @ (key.swapaxes(-1, -2) if keys_are_rows else key) * scale
     for role, mask in zip(roles, masks, strict=True):
         scores = scores + mask if role == "add" else np.where(mask == (role == "hide"), hidden, scores)
     weights = _softmax(scores, -1, allows_empty)
-    return weights @ value, weights
+    shift = np.nan_to_num(scores.max(-1, keepdims=True), neginf=0 if allows_empty else -np.inf)
+    return weights @ value, weights, *(shift, np.exp(scores - shift).sum(-1, keepdims=True)) * has_totals
 
 
 def _convolution(operands, windows, padding, groups):

@@ -87,6 +87,37 @@ class Moves:
         scores = attention.masked(self.pick(scores, scores * 0.3, scores / 3), masks, hidden=-30)
         return prims.matmul(softmax.softmax(scores, [x.ndim - 1]), value)
 
+    def _heads(self, x):
+        """Operands that are large enough for a nested contraction."""
+        query = self.input((2, self.pick(8, 9), 4)) + prims.reshape(prims.reduce_max(x, range(x.ndim)), ())
+        batch, length = self.pick((2,), (), (3, 1)), self.pick(4, 5)
+        roles = self.draw(st.lists(st.sampled_from([attention.ADD, attention.HIDE, attention.KEEP]), max_size=2))
+        shape = self.pick(query.shape[1], 1), length
+        masks = [(role, self.input(shape) * 2 if role == attention.ADD else self.input(shape) > 0) for role in roles]
+        return query, self.input((*self.pick((2,), ()), length, 4)), self.input((*batch, length, 5)), masks
+
+    def _corner(self, y):
+        return prims.strided_slice(y, [range(extent)[-3:] for extent in y.shape])
+
+    def explicit_attention(self, x):
+        query, key, value, masks = self._heads(x)
+        if self.pick(False, True):
+            return self._corner(attention.attention(query, key, value, 0.5, masks)[0])
+        return self._corner(prims.add(*attention.attention_and_log_totals(query, key, value, 0.5, masks)))
+
+    def _mixed(self, x):
+        query, key, value, masks = self._heads(x)
+        scores = attention.masked(prims.tanh(prims.matmul(query, key, transpose_b=True)), masks, hidden=-30)
+        weights = softmax.softmax(scores, [2])
+        return prims.matmul(self.pick(weights, weights * scores, weights * self.input(weights.shape)), value)
+
+    def mixed_by_computed_weights(self, x):
+        return self._corner(self._mixed(x))
+
+    def heads_side_by_side(self, x):
+        y = self._mixed(x)
+        return self._corner(prims.transpose(y, (*range(y.ndim - 1)[::-1], y.ndim - 1)))
+
     def composite(self, x):
         axes, (key, value, masks) = [self.axis(x)], self._keys_values_masks(x)
         line = prims.reshape(prims.broadcast(x, (2, *x.shape)), (1, 2, x.size))

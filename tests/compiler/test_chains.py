@@ -13,7 +13,12 @@ from tvmops.library import activation
 from tvmops.runtime import storage
 from tvmops.runtime.cpu import CpuDevice, host_cpu
 
-BACKEND = CpuBackend(CpuDevice(host_cpu(2)._replace(l2_bytes=64 << 10)))
+
+class WithoutNests(CpuBackend):
+    nests = False  # so that attention is three kernels
+
+
+BACKEND = WithoutNests(CpuDevice(host_cpu(2)._replace(l2_bytes=64 << 10)))
 
 
 def planned(function, *shapes):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.compiler.interpreter import arrays_for, interpreted
 from tests.compiler.random_graphs import graphs
 from tvmops import prims
-from tvmops.compiler.passes import PASSES, simplified
+from tvmops.compiler.passes import PASSES, simplified, transpose_nested
 from tvmops.compiler.passes.rewriting import Options
 from tvmops.compiler.passes.verifier import verify
 from tvmops.ir import dtypes
@@ -23,9 +23,12 @@ CASES = [
     ("recognise_softmax", "spelled_softmax", CLOSE),
     ("recognise_norms", "spelled_norm", CLOSE),
     ("recognise_attention", "spelled_attention", CLOSE),
+    ("attend_in_blocks", "explicit_attention", CLOSE),
     ("expand_composites", "composite", CLOSE),
     ("reduce_thin_contractions", "thin_contraction", EXACT),
     ("merge_duplicates", "overlapping_composites", EXACT),
+    ("nest_contractions", "mixed_by_computed_weights", EXACT),
+    ("transpose_nested", "heads_side_by_side", EXACT),
     ("plan_joins", "join", EXACT),
     ("expand_complex", "complex_numbers", CLOSE),
     ("separate_results", "shared_result", EXACT),
@@ -53,8 +56,9 @@ def check_pass(place, examples):
     @settings(derandomize=True, database=None, deadline=None, max_examples=examples, suppress_health_check=HealthCheck)
     @given(graphs(move), st.booleans())
     def check(graph, fuse):
-        before = simplified(graph, Options(fuse), PASSES[:place])
-        after = PASSES[place](before, Options(fuse))
+        fuse |= PASSES[place] is transpose_nested  # which joins the work of two ops
+        before = simplified(graph, Options(fuse, nests=True), PASSES[:place])
+        after = PASSES[place](before, Options(fuse, nests=True))
         verify(after, PASSES[: place + 1])
         assert outline(after) != outline(before)
         arrays = arrays_for(before)
@@ -75,4 +79,4 @@ def test_a_pass_keeps_every_value(place, examples):
 def test_a_pass_with_nothing_to_do_returns_its_graph(each):
     x = prims.placeholder((2, 3), dtypes.float32)
     graph = Graph((x,), (prims.exp(x) * x,))
-    assert each(graph, Options(fuse=True)) is graph
+    assert each(graph, Options(fuse=True, nests=True)) is graph

@@ -113,7 +113,7 @@ def test_stored_host_steps_keep_their_meaning():
 def test_every_primitive_is_in_some_fixture():
     manifests = (json.loads(zipfile.ZipFile(path).read("manifest.json")) for path in HERE.glob("*.tvmops"))
     names = {node[0] for manifest in manifests for step in manifest["steps"] for node in step.get("nodes", ())}
-    never_stored = {"piecewise", "as_strided", suppression._suppress.name}
+    never_stored = {"piecewise", "nested", "as_strided", suppression._suppress.name}
     storable = {name for name, prim in PRIMS.items() if prim.kind not in (Kind.INPUT, Kind.MARKER, Kind.TUPLE)}
     assert storable - {PRIMITIVES.get(name, name) for name in names} == never_stored
 

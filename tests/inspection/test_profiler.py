@@ -80,10 +80,10 @@ def test_a_chain_is_one_entry():
     tvmops.set_context(runtime_num_threads=2)
     heads = host_cpu().l2_bytes // 128**2  # their scores are four times that cache
     q = Tensor(np.random.default_rng(0).standard_normal((max(heads, 32), 128, 64), np.float32))
-    attention = tvmops.jit(lambda q: ops.softmax(q @ q.swapaxes(1, 2)) @ q)
+    attention = tvmops.jit(lambda q: ((weights := ops.softmax(q @ q.swapaxes(1, 2))) @ q, weights))
     assert tvmops.explain(attention, q).kernels[0].chain == [1, 2, 3]
     with tvmops.profile() as p:
-        result = attention(q)
+        result, _ = attention(q)
     (kernel,) = p.kernels
     assert kernel.schedule.count("+") == 2 and "softmax" in kernel.ops
-    np.testing.assert_array_equal(result.asnumpy(), attention(q).asnumpy())
+    np.testing.assert_array_equal(result.asnumpy(), attention(q)[0].asnumpy())

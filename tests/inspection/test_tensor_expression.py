@@ -52,6 +52,13 @@ def normal(*shape):
     return RANDOM.standard_normal(shape, np.float32)
 
 
+def test_a_nested_contraction():
+    q, k, v = normal(2, 9, 4), normal(2, 7, 4), normal(2, 7, 5)
+    (got,) = through_stock(lambda q, k, v: ops.softmax(q @ k.swapaxes(1, 2)) @ v, q, k, v)
+    powers = np.exp(q.astype(np.float64) @ k.swapaxes(1, 2))
+    np.testing.assert_allclose(got, powers / powers.sum(2, keepdims=True) @ v, atol=1e-5)
+
+
 def test_inputs_are_in_the_calls_order_and_outputs_in_that_of_the_return():
     def function(x, y, z):
         first = z * 2.5 - y

@@ -78,6 +78,11 @@ class Backend(ABC):
         """All that the best parameters depend on besides the kernel."""
         return repr(self.device.machine)
 
+    @property
+    def nests(self) -> bool:
+        """Whether it has a schedule for nested contractions."""
+        return False
+
     @abstractmethod
     def build(self, scheduled: Scheduled) -> bytes:
         """Compile. It may run on any thread."""

@@ -1,7 +1,7 @@
 """Finds neighbouring kernels that can run slice by slice, so that what passes between them stays in the cache.
 
-Attention is the model: for one head after another, a thread multiplies, takes the softmax and multiplies again. The
-kernels are the usual ones. Only the order of their tasks changes, and the scores need room for one head per thread.
+For one matrix of a batch after another, a thread may multiply, normalise the rows and multiply again. The kernels are
+the usual ones. Only the order of their tasks changes, and what they share needs room for one slice per thread.
 """
 
 from __future__ import annotations

@@ -8,6 +8,7 @@ from ..ir.kernel import Kernel
 from ..runtime.cpu import CpuDevice
 from ..schedules import cpu
 from .backend import Backend, Scheduled
+from .route import current_route
 
 if TYPE_CHECKING:
     from ..codegen.llvm import LlvmBuilder
@@ -26,6 +27,10 @@ class CpuBackend(Backend):
     def machine_name(self) -> str:
         machine = self.device.machine
         return f"{machine.model}, {machine.isa.name}, {machine.threads} threads"
+
+    @property
+    def nests(self) -> bool:
+        return current_route() == "tuned"
 
     def arranged(self, kernel: Kernel) -> Kernel:
         return cpu.arranged(kernel, self.device.machine)

@@ -123,8 +123,6 @@ class _Partitioner:
             return "graph kernel is off"
         if leader.kind in ORDERED_KINDS or other.kind in ORDERED_KINDS:
             return "a scatter, scan or sort has a kernel to itself"
-        if Kind.NESTED in (leader.kind, other.kind):
-            return "a nested contraction has a kernel to itself"
         if other.kind is not Kind.MAP:
             if leader.kind is not Kind.REDUCE or other.kind is not Kind.REDUCE:
                 return "a contraction shares its kernel with pointwise work only"
@@ -174,7 +172,7 @@ def _leader_first(first: Group, second: Group) -> tuple[Group, Group]:
 
 def _is_at_hand(group: Group, maker: Stage, reader: Stage, at: Position) -> bool:
     """Whether, in `group`'s loop, `reader` wants the very element that `maker` has just made."""
-    if reader.kind is Kind.CONTRACT or at.guards:
+    if reader.kind in (Kind.CONTRACT, Kind.NESTED) or at.guards:
         return False
     if reader.size != group.size:
         return group.is_per_row(maker) and at.flat == flat_index(group.rows)

@@ -37,7 +37,7 @@ def plan_for(graph: Graph, backend: Backend, fuse: bool) -> Plan:
 
 def program_of(graph: Graph, backend: Backend, fuse: bool) -> Program:
     """Rewrite, partition, lower and schedule a traced graph. That needs no TVM."""
-    return scheduled_program(simplified(graph, Options(fuse)), backend, fuse)
+    return scheduled_program(simplified(graph, Options(fuse, nests=backend.nests)), backend, fuse)
 
 
 def structure_of(graph: Graph, fuse: bool) -> Hashable:

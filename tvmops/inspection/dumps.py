@@ -89,7 +89,7 @@ def _phases(segment: Segment, traced: Graph, fuse: bool) -> Iterator[tuple[str, 
     program, names, *_ = segment
     report, listing = Report([segment]), _Listing(program.graph, names)
     yield "0_traced.ir", _Listing(traced, dict(zip(traced.inputs, names.values()))).whole()
-    for number, (name, graph) in enumerate(after_each_pass(traced, Options(fuse)), 1):
+    for number, (name, graph) in enumerate(after_each_pass(traced, Options(fuse, nests=segment.backend.nests)), 1):
         yield f"pass_{number:02}_{name}.ir", _Listing(graph, dict(zip(graph.inputs, names.values()))).whole()
     yield "1_simplified.ir", listing.whole()
     yield "2_fused.ir", listing.grouped(program)

@@ -11,6 +11,7 @@ from .indexed import *  # noqa: F403
 from .markers import alias as alias
 from .markers import custom_gradient as custom_gradient
 from .markers import stop_gradient as stop_gradient
+from .nested import *  # noqa: F403
 from .ordered import *  # noqa: F403
 from .reduce import *  # noqa: F403
 from .solving import *  # noqa: F403

@@ -118,7 +118,11 @@ class _StockExpression(Expression):
 
     def _define_reduction(self, ref: int) -> None:
         op, dtype, args, combiner = self.kernel.body[ref]
-        combiner, terms = combiner or "add", self.kernel.extents(self.kernel.reduced)
+        summed = self.kernel.reduced
+        if self.kernel.find("mix"):  # the last argument of a nested kernel's products counts their axis
+            counted = args if op == "inner" else self.kernel.body[self.kernel.find("mix")[0]].args
+            summed, args = tuple(self.kernel.axes_of[counted[-1]]), args[:2]
+        combiner, terms = combiner if op == "reduce" else "add", self.kernel.extents(summed)
         is_long = math.prod(terms.values()) > _LONGEST_NARROW_SUM
         running = scalars.running_type(combiner, dtype) if is_long else dtype
         b, name = StockBuilder(lambda value: value), scalars.register_type(running)
@@ -130,7 +134,7 @@ class _StockExpression(Expression):
         def formula(point: Point) -> Any:
             axes = reduce_axes(terms)
             operands = [self.value(arg, {**point, **{axis: each.var for axis, each in axes.items()}}) for arg in args]
-            return reducer(_as(name, tirx.Mul(*operands) if op == "dot" else operands[0]), list(axes.values()))
+            return reducer(_as(name, operands[0] if op == "reduce" else tirx.Mul(*operands)), list(axes.values()))
 
         found = computed(self.kernel.extents(self.kernel.axes_of[ref]), formula, f"{op}_{ref}")
         self.known[ref] = lambda point: _as(scalars.register_type(dtype), found.at(point))

@@ -8,10 +8,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from ...ir.graph import Graph
+from .attend_in_blocks import attend_in_blocks
 from .drop_markers import drop_markers
 from .expand_complex import expand_complex
 from .expand_composites import expand_composites
 from .merge_duplicates import merge_duplicates
+from .nest_contractions import nest_contractions
 from .plan_joins import plan_joins
 from .recognise_attention import recognise_attention
 from .recognise_norms import recognise_norms
@@ -19,6 +21,7 @@ from .recognise_softmax import recognise_softmax
 from .reduce_thin_contractions import reduce_thin_contractions
 from .rewriting import Options
 from .separate_results import separate_results
+from .transpose_nested import transpose_nested
 
 Pass = Callable[[Graph, Options], Graph]
 
@@ -28,9 +31,12 @@ PASSES: Sequence[Pass] = (
     recognise_softmax,
     recognise_norms,
     recognise_attention,
+    attend_in_blocks,
     expand_composites,
     reduce_thin_contractions,
     merge_duplicates,
+    nest_contractions,
+    transpose_nested,
     plan_joins,
     expand_complex,
     separate_results,

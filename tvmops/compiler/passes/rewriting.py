@@ -16,6 +16,8 @@ class Options(NamedTuple):
     """What a pass may go by besides the graph."""
 
     fuse: bool  # if not, nodes of different ops must stay apart
+    frozen: bool = False  # if so, the user has allowed algorithms that round differently
+    nests: bool = False  # whether the target can run nested contractions
 
 
 class Rule(NamedTuple):

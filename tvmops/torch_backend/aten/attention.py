@@ -49,9 +49,8 @@ def _ungrouped(x: Node) -> Node:
 def _forward(query: Node, key: Node, value: Node, *settings: object) -> tuple[Node, Node]:
     """Also the logarithm of each softmax's denominator, which is computed only if the gradient wants it."""
     heads = _Attention((query, key, value), *settings)
-    mixed, _ = attention.attention(heads.query, heads.key, heads.value, heads.scale, heads.masks)
-    log_total = reduction.reduced(reduction.logsumexp_over, heads.scores(), [4], keep_axes=False)
-    return _ungrouped(mixed), _ungrouped(prims.select(prims.equal(log_total, -math.inf), 0, log_total))
+    mixed, log_total = attention.attention_and_log_totals(heads.query, heads.key, heads.value, heads.scale, heads.masks)
+    return _ungrouped(mixed), _ungrouped(prims.reshape(log_total, log_total.shape[:-1]))
 
 
 def _backward(dy: Node, query: Node, key: Node, value: Node, y: Node, log_total: Node, *settings: object) -> list[Node]:

@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import platformdirs
 
 Call = Callable[[], Any]
+CACHE = platformdirs.user_cache_path("tvmops-bench")
 PEERS = ("numpy", "torch", "torch.compile", "jax")
 
 
@@ -27,6 +29,7 @@ class Case(NamedTuple):
     flops: float = 0  # puts the row on the roofline plot
     memory_bound: bool = False
     tolerance: float = 0  # relative to an element plus the typical element; by default it follows the dtype
+    provide: Callable[[], None] = lambda: None  # makes the files that the engines share, if they take turns
 
 
 class Suite(NamedTuple):
@@ -34,13 +37,19 @@ class Suite(NamedTuple):
 
     title: str
     cases: Sequence[Case]
+    ours: Sequence[str] = ("tvmops",)  # the ways to run a row on tvmops
     peers: Sequence[str] = PEERS
     mean_target: float = 1
     row_target: float = 1
     tuned_allocator_target: float = 0  # if set, the peers also run with glibc's allocator tuned
     footprint: bool = False  # run each case in a process of its own, for its peak memory and cold first call
+    in_turns: bool = False  # load a case on all engines at once, and time them in turns
     seconds: float = 0.15  # spent timing one case on one engine
     order: int = 50
+
+
+def is_ours(engine: str) -> bool:
+    return engine.partition(".")[0] == "tvmops"
 
 
 def normal(*shapes: Sequence[int], dtype: Any = np.float32) -> Callable[[], list[np.ndarray]]:

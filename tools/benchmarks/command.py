@@ -6,13 +6,14 @@ import argparse
 import json
 import re
 import shlex
-import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from . import report, roofline, run, suites
+from .case import Suite, is_ours
 
-_PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
+_ROOT = Path(__file__).resolve().parents[2]
+_PAGE = _ROOT / "docs" / "performance.md"
 _PROBES = {
     "compile": run.compile_times,
     "scaling": run.scaling,
@@ -24,13 +25,15 @@ _PROBES = {
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="tools/bench.py", description="Check each result against float64 NumPy, then time tvmops beside its peers."
+        prog="tools/bench.py",
+        description="Check each result against one in float64, then time tvmops beside its peers.",
     )
     add = parser.add_argument
     add("--suite", nargs="+", choices=[*suites.load(), *_PROBES], help="run only these (default: all)")
     add("--rows", metavar="REGEX", default="", help="run only the rows whose names match")
     add("--engines", nargs="*", metavar="NAME", help="run only these, such as tvmops torch.compile")
     add("--cold", action="store_true", help="also time the models' first calls with empty caches")
+    add("--check", action="store_true", help="only check the results, which also fills the caches")
     add("--baseline", type=Path, metavar="DIR", help="for the suite `big`, also measure the checkout in DIR")
     add("--list", action="store_true", help="name the rows and stop")
     add("--json", nargs="?", const="-", metavar="FILE", help="write the figures to FILE, or print them")
@@ -49,9 +52,31 @@ def _read(path: Path) -> run.Figures:
     return figures
 
 
+def _recorded(options: argparse.Namespace) -> str:
+    """The command that measures the same again. It leaves out the files, whose paths mean nothing elsewhere."""
+    words = ["python", "tools/bench.py"]
+    for name in "suite", "engines":
+        words += [f"--{name}", *getattr(options, name)] if getattr(options, name) else []
+    words += ["--rows", options.rows] * bool(options.rows) + ["--cold"] * options.cold
+    return shlex.join(words + ["--baseline", "DIR"] * bool(options.baseline))
+
+
+def _measured(options: argparse.Namespace, chosen: Mapping[str, Suite], probes: Sequence[str]) -> run.Figures:
+    probe = {**_PROBES, "big": lambda: run.first_calls(options.baseline and str(options.baseline.resolve()))}
+    return {
+        "commands": dict.fromkeys([*chosen, *probes], _recorded(options)),
+        **run.run_suites(chosen, options.engines, options.cold),
+        **{name: probe[name]() for name in probes},
+    }
+
+
+def _status(figures: run.Figures) -> int:
+    return int(any(is_ours(engine) for engine, _, _ in report.failures(figures)))
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 1 if tvmops fails or is wrong on any row."""
-    parser, argv = _parser(), sys.argv[1:] if argv is None else argv
+    parser = _parser()
     options = parser.parse_args(argv)
     try:
         pattern, source = re.compile(options.rows, re.IGNORECASE), options.load or options.update
@@ -66,18 +91,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     probes = [name for name in _PROBES if name in (options.suite or ([] if options.rows else _PROBES))]
     if not chosen and not probes:
         parser.error(f"no row matches {options.rows!r}; --list names them")
-    if unknown := set(options.engines or ()) - {"tvmops"}.union(*(suite.peers for suite in suites.load().values())):
+    known = {engine for suite in suites.load().values() for engine in (*suite.ours, *suite.peers)}
+    if unknown := set(options.engines or ()) - known:
         parser.error(f"no suite has an engine named {min(unknown)!r}")
     if options.baseline and not (options.baseline / "tvmops" / "__init__.py").is_file():
         parser.error(f"{options.baseline} is no checkout of tvmops")
     if options.list:
         print("\n".join(f"{name}: {case.name}" for name, suite in chosen.items() for case in suite.cases))
         return 0
+    if options.check:
+        figures = run.run_suites(chosen, options.engines, cold=False, is_timed=False)
+        print("\n".join(map(": ".join, report.failures(figures))) or "Every result is right.")
+        return _status(figures)
     if not options.load:
-        command = "; ".join(filter(None, [figures.get("command"), shlex.join(["python", parser.prog, *argv])]))
-        fresh = {"command": command, "machine": run.machine(), **run.run_suites(chosen, options.engines, options.cold)}
-        probe = {**_PROBES, "big": lambda: run.first_calls(options.baseline and str(options.baseline.resolve()))}
-        figures = run.merged(figures, {**fresh, **{name: probe[name]() for name in probes}}, options.best)
+        # Rows are compared with the limits of their own minute, so only those rows bring new ones.
+        if not figures or any(case.memory_bound for suite in chosen.values() for case in suite.cases):
+            figures["machine"] = run.machine()
+        figures = run.merged(figures, _measured(options, chosen, probes), options.best)
     text = json.dumps(figures, indent=1) + "\n"
     print(text if options.json == "-" else report.markdown(figures), end="")
     for path in (options.update, options.json):
@@ -88,4 +118,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     if options.docs:
         report.fill_in(_PAGE, figures, "roofline.png")
         roofline.plot(figures, _PAGE.with_name("roofline.png"))
-    return int(any(engine == "tvmops" for engine, _, _ in report.failures(figures)))
+    return _status(figures)

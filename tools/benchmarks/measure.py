@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import gc
 import importlib.metadata
@@ -17,27 +18,30 @@ from . import suites
 from .case import Call, Case
 from .engines import ENGINES, Vocabulary, as_arrays
 
-_ROUNDS = 5
+ROUNDS = 5
 _SHORTEST_SAMPLE = 2e-4  # seconds; quicker calls are timed in batches, so that reading the clock does not count
 _TOLERANCES = {"float16": 2e-2, "float32": 1e-4, "float64": 1e-10, "complex64": 1e-4}
 
 
+def _sample(call: Call, count: int) -> float:
+    start = time.perf_counter()
+    for _ in range(count):
+        call()
+    return (time.perf_counter() - start) / count
+
+
+def median_seconds(call: Call, seconds: float, batch: int = 1) -> float:
+    """One round."""
+    end, samples = time.perf_counter() + seconds, [_sample(call, batch)]
+    while time.perf_counter() < end:
+        samples.append(_sample(call, batch))
+    return statistics.median(samples)
+
+
 def seconds_per_call(call: Call, seconds: float) -> float:
     """The median of the best of several rounds: a disturbance spoils a round, and luck does not make one."""
-
-    def sample(calls: int) -> float:
-        start = time.perf_counter()
-        for _ in range(calls):
-            call()
-        return (time.perf_counter() - start) / calls
-
-    batch, medians = max(1, int(_SHORTEST_SAMPLE / min(sample(1), sample(1)))), []
-    for _ in range(_ROUNDS):
-        end, samples = time.perf_counter() + seconds / _ROUNDS, [sample(batch)]
-        while time.perf_counter() < end:
-            samples.append(sample(batch))
-        medians.append(statistics.median(samples))
-    return min(medians)
+    batch = max(1, int(_SHORTEST_SAMPLE / min(_sample(call, 1), _sample(call, 1))))
+    return min(median_seconds(call, seconds / ROUNDS, batch) for _ in range(ROUNDS))
 
 
 def disagreement(case: Case, inputs: Sequence[np.ndarray], results: Sequence[np.ndarray]) -> str:
@@ -63,12 +67,18 @@ def peak_memory() -> int:
     return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024 if status.exists() else 0
 
 
+def reset_peak_memory() -> None:
+    with contextlib.suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+
+
 @functools.cache
 def _engine(name: str) -> Vocabulary:
     return ENGINES[name]()
 
 
-def measure(case: Case, engine: str, seconds: float) -> dict[str, Any]:
+def checked(case: Case, engine: str) -> tuple[Call, dict[str, Any]]:
+    """The call to time, and the figures of its first run or what is wrong with it."""
     inputs = case.inputs()
     call = case.setups[engine](*inputs) if engine in case.setups else _engine(engine).prepare(case.formula, inputs)
     start = time.perf_counter()
@@ -79,22 +89,28 @@ def measure(case: Case, engine: str, seconds: float) -> dict[str, Any]:
         inputs = case.inputs()  # the call may have changed them
     else:
         results = as_arrays(call())  # a formula has no state, so check the warm path, which is the one timed
-    if problem := disagreement(case, inputs, results):
-        return {"wrong": problem}
+    problem = disagreement(case, inputs, results)
     del results
     gc.collect()
-    return {**found, "seconds": seconds_per_call(call, seconds)} if seconds else found
+    return call, {"wrong": problem} if problem else found
+
+
+def measure(case: Case, engine: str, seconds: float) -> dict[str, Any]:
+    call, found = checked(case, engine)
+    return {**found, "seconds": seconds_per_call(call, seconds)} if seconds and "wrong" not in found else found
+
+
+def failure(error: Exception) -> dict[str, Any]:
+    return {"error": f"{type(error).__name__}: {error}".splitlines()[0][:200]}
 
 
 def measure_all(engine: str, rows: Sequence[tuple[str, str]], timed: bool) -> Iterator[dict[str, Any]]:
     """A result for each (suite, case), in order."""
-    for suite_name, name in rows:
-        suite = suites.load()[suite_name]
-        case = next(case for case in suite.cases if case.name == name)
+    for suite, name in rows:
         try:
-            yield measure(case, engine, suite.seconds if timed else 0)
+            yield measure(suites.case(suite, name), engine, suites.load()[suite].seconds if timed else 0)
         except Exception as error:  # one engine's gap must not cost the other rows
-            yield {"error": f"{type(error).__name__}: {error}".splitlines()[0][:200]}
+            yield failure(error)
 
 
 def version_of(engine: str) -> str | None:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
+from .case import is_ours
 from .run import Figures
 
+_ON_THE_PAGE = ("networks", "architectures", "training", "kernels")  # the other suites get a line of the summary
 _BLOCK = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
 
 
@@ -22,10 +24,10 @@ def seconds_of(row: Figures, engine: str, kind: str = "times") -> float | None:
     return row.get(kind, {}).get(engine, {}).get("seconds")
 
 
-def speedup(row: Figures, kind: str = "times") -> float | None:
+def speedup(row: Figures, kind: str = "times", door: str = "tvmops") -> float | None:
     """The fastest peer's time over tvmops's. A peer with a wrong result has no time."""
-    ours = seconds_of(row, "tvmops")
-    peers = [time for engine in row.get(kind, {}) if engine != "tvmops" and (time := seconds_of(row, engine, kind))]
+    ours = seconds_of(row, door)
+    peers = [time for engine in row.get(kind, {}) if not is_ours(engine) and (time := seconds_of(row, engine, kind))]
     return min(peers) / ours if ours and peers else None
 
 
@@ -34,7 +36,7 @@ def failures(figures: Figures) -> Iterator[tuple[str, str, str]]:
     for suite in figures["suites"].values():
         for name, row in suite["rows"].items():
             for engine, result in row.get("times", {}).items():
-                if "seconds" not in result:
+                if "wrong" in result or "error" in result:
                     yield engine, name, result.get("wrong") or result["error"]
 
 
@@ -55,11 +57,18 @@ def _cell(row: Figures, engine: str) -> str:
     return duration(result["seconds"]) if "seconds" in result else next(iter(result), "")
 
 
+def _through(door: str) -> str:
+    """Such as ", onnx"."""
+    return door.removeprefix("tvmops").replace(".", ", ")
+
+
+def _mebibytes(count: int) -> str:
+    return f"{count / 2**20:,.0f} MiB"
+
+
 def _suite_table(suite: Figures, bandwidth: float) -> str:
     rows = suite["rows"]
-    engines = [
-        name for name in ("tvmops", *suite["peers"]) if any(name in row.get("times", {}) for row in rows.values())
-    ]
+    engines, doors = [*suite["ours"], *suite["peers"]], suite["ours"]
 
     def share(row: Figures) -> str:
         seconds = row["memory_bound"] and seconds_of(row, "tvmops")
@@ -68,7 +77,7 @@ def _suite_table(suite: Figures, bandwidth: float) -> str:
     columns = {
         "Row": list(rows),
         **{engine: [_cell(row, engine) for row in rows.values()] for engine in engines},
-        "Speed-up": [_ratio(speedup(row)) for row in rows.values()],
+        **{f"Speed-up{_through(door)}": [_ratio(speedup(row, door=door)) for row in rows.values()] for door in doors},
         "Tuned allocator": [_ratio(speedup(row, "tuned_allocator")) for row in rows.values()],
         "Bandwidth": list(map(share, rows.values())),
     }
@@ -83,47 +92,66 @@ def _footprint_table(suite: Figures) -> str:
             cold = row.get("cold", {}).get(engine, {}).get("first_call")
             if "seconds" in result:
                 first_calls = duration(cold) if cold else "", duration(result["first_call"])
-                lines.append([name, engine, *first_calls, f"{result['peak_bytes'] / 2**20:,.0f} MiB"])
+                lines.append([name, engine, *first_calls, _mebibytes(result["peak_bytes"])])
     return table(["Row", "Engine", "Cold first call", "First call", "Peak memory"], lines)
+
+
+def _memory_table(suite: Figures) -> str:
+    """Of the engines that load no torch, whose own size would hide the model's."""
+    engines = [engine for engine in (*suite["ours"], *suite["peers"]) if "torch" not in engine]
+
+    def cell(result: Figures) -> str:
+        return (
+            f"{result['warm_bytes'] / 2**20:,.0f} ({result['peak_bytes'] / 2**20:,.0f})" if "seconds" in result else ""
+        )
+
+    times = {name: row.get("times", {}) for name, row in suite["rows"].items()}
+    lines = [[name, *(cell(results.get(engine, {})) for engine in engines)] for name, results in times.items()]
+    return table(["Peak MiB when warm (while loading)", *engines], lines) if engines else ""
 
 
 def _summary(figures: Figures) -> Iterator[str]:
     lines, losses = [], []
-    for suite in figures["suites"].values():
-        variants = [("times", "", suite["mean_target"], f"{suite['row_target']:g}x")]
-        variants.append(("tuned_allocator", ", peers' allocator tuned", suite["tuned_allocator_target"], ""))
-        for kind, note, mean_target, row_target in variants:
-            ratios = {name: ratio for name, row in suite["rows"].items() if (ratio := speedup(row, kind))}
-            if ratios:
+    for suite in sorted(figures["suites"].values(), key=lambda suite: suite["order"]):
+        targets = f"{suite['mean_target']:g}x", f"{suite['row_target']:g}x"
+        variants = [("times", door, _through(door), *targets) for door in suite["ours"]]
+        tuned = "tuned_allocator", "tvmops", ", peers' allocator tuned", f"{suite['tuned_allocator_target']:g}x", ""
+        for kind, door, note, mean_target, row_target in *variants, tuned:
+            if ratios := {name: ratio for name, row in suite["rows"].items() if (ratio := speedup(row, kind, door))}:
+                title, counted = suite["title"] + note, f"{len(ratios)} of {len(suite['rows'])}"
                 mean, lowest = statistics.geometric_mean(ratios.values()), min(ratios.values())
-                counted = f"{len(ratios)} of {len(suite['rows'])}"
-                lines.append(
-                    [suite["title"] + note, counted, _ratio(mean), f"{mean_target:g}x", _ratio(lowest), row_target]
-                )
-                losses += [[name + note, _ratio(ratio)] for name, ratio in ratios.items() if ratio < 1]
+                lines.append([title, counted, _ratio(mean), mean_target, _ratio(lowest), row_target])
+                if lost := [
+                    f"{name} ({_ratio(ratios[name])})" for name in sorted(ratios, key=ratios.get) if ratios[name] < 1
+                ]:
+                    losses.append(f"- **{title}:** {'; '.join(lost)}.")
     if lines:
         yield table(["Suite", "Rows compared", "Geometric mean", "Target", "Lowest", "Target"], lines)
-        yield "### Where tvmops loses"
-        yield table(["Row", "Speed-up"], losses) if losses else "On no row of this run."
+        yield from ("### Where tvmops loses", "\n".join(losses) or "On no row of this run.")
 
 
-def _sections(figures: Figures, plot: str) -> Iterator[str]:
+def _results(figures: Figures, shown: Container[str]) -> Iterator[str]:
     machine = figures["machine"]
     versions = ", ".join(f"{name} {version}" for name, version in figures["versions"].items())
     yield (
-        f"`{figures['command']}` on {machine['processor']} ({machine['isa']}, {machine['threads']} threads, "
+        f"On {machine['processor']} ({machine['isa']}, {machine['threads']} threads, "
         f"{machine['l3_bytes'] >> 20} MiB L3), with {versions}. Measured limits: {machine['bandwidth'] / 1e9:.1f} GB/s "
         f"copying, {machine['flops'] / 1e9:.0f} float32 GFLOP/s."
     )
     yield from _summary(figures)
-    if plot:
-        yield f"![Each row against the machine's roofline]({plot})"
-    for suite in figures["suites"].values():
-        yield from (f"### {suite['title']}", _suite_table(suite, machine["bandwidth"]))
-        if suite["footprint"]:
-            yield _footprint_table(suite)
+    for name, suite in sorted(figures["suites"].items(), key=lambda item: item[1]["order"]):
+        if name in shown:
+            yield from (
+                f"### {suite['title']}",
+                f"`{figures['commands'][name]}`",
+                _suite_table(suite, machine["bandwidth"]),
+            )
+            yield _footprint_table(suite) if suite["footprint"] else _memory_table(suite) if suite["in_turns"] else ""
     if problems := [[name, engine, problem] for engine, name, problem in failures(figures)]:
         yield from ("### Results left out", table(["Row", "Engine", "Reason"], problems))
+
+
+def _probes(figures: Figures) -> Iterator[str]:
     if compiles := figures.get("compile"):
         rows = [[row["name"], str(row.get("kernels", "")), duration(row["seconds"])] for row in compiles]
         yield from ("### Cold compile", table(["First call, less a warm one", "Kernels", "Time"], rows))
@@ -170,13 +198,21 @@ def _first_calls(rows: Sequence[Figures]) -> str:
     return table(header, lines)
 
 
-def markdown(figures: Figures, plot: str = "") -> str:
-    return "\n\n".join(_sections(figures, plot)) + "\n"
+def _joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def markdown(figures: Figures) -> str:
+    return _joined(*_results(figures, figures["suites"]), *_probes(figures))
+
+
+def headlines(figures: Figures, plot: str) -> str:
+    return _joined(*_results(figures, _ON_THE_PAGE), f"![Each row against the machine's roofline]({plot})")
 
 
 def fill_in(page: Path, figures: Figures, plot: str) -> None:
     """Replace what lies between the page's two markers."""
-    text, found = _BLOCK.subn(lambda _: markdown(figures, plot), page.read_text(encoding="utf-8"))
+    text, found = _BLOCK.subn(lambda _: headlines(figures, plot), page.read_text(encoding="utf-8"))
     if not found:
         raise ValueError(f"{page} lacks the lines '<!-- results -->' and '<!-- end of results -->'.")
     page.write_text(text, encoding="utf-8")

@@ -11,18 +11,18 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import platformdirs
 from tqdm import tqdm
 
-from . import big_graphs, growth, routes, tuning
-from .case import Suite
+from . import big_graphs, growth, routes, tuning, turns
+from .case import CACHE, Case, Suite, is_ours
 from .engines import ENGINES
 from .limits import machine_limits
 from .measure import measure_all, version_of
 from .process import isolated
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Figures = dict[str, Any]
+_DIED = {"error": "the process died"}
 # Freed memory stays in the process, so a large result costs no page faults.
 _TUNED_ALLOCATOR = {
     "MALLOC_MMAP_MAX_": "0",
@@ -48,36 +48,65 @@ def _empty_caches() -> Iterator[dict[str, str]]:
         yield {**_caches_in(folder), "TVMOPS_CACHE_DIR": os.path.join(folder, "tvmops"), "TVMOPS_CACHE_ONLY": "0"}
 
 
-def run_suites(suites: Mapping[str, Suite], engines: Container[str] | None, cold: bool) -> Figures:
+def _available(suites: Mapping[str, Suite], wanted: Container[str] | None, versions: dict[str, str]) -> list[str]:
+    """The engines to run, ours first. It notes the peers' versions. Wanting "tvmops" means all of our doors."""
+    named = [engine for suite in suites.values() for engine in (*suite.ours, *suite.peers)]
+    found = []
+    for engine in sorted(dict.fromkeys(named), key=lambda engine: not is_ours(engine)):
+        if wanted is not None and engine not in wanted and not (is_ours(engine) and "tvmops" in wanted):
+            continue
+        if not is_ours(engine):
+            if (version := version_of(engine)) is None:
+                print(f"{engine} is not installed and is left out. Install tvmops[bench].", file=sys.stderr)
+                continue
+            versions[engine.partition(".")[0]] = version
+        found.append(engine)
+    return found
+
+
+def _runs(engine: str, suite: Suite, case: Case) -> bool:
+    has_code = engine in case.setups or (case.formula is not None and engine in ENGINES)
+    return has_code and engine in (*suite.ours, *suite.peers)
+
+
+def run_suites(
+    suites: Mapping[str, Suite], engines: Container[str] | None, cold: bool, is_timed: bool = True
+) -> Figures:
     """`engines` limits which of them run. With `cold`, suites that ask for it also time a first call on no cache."""
     figures: Figures = {"version": FORMAT_VERSION, "versions": {"Python": platform.python_version()}, "suites": {}}
     for name, suite in suites.items():
         rows = {case.name: {"flops": case.flops, "memory_bound": case.memory_bound} for case in suite.cases}
         described = {key: value for key, value in suite._asdict().items() if key != "cases"}
         figures["suites"][name] = {**described, "rows": rows}
-    warm = {**_caches_in(platformdirs.user_cache_dir("tvmops-bench")), "JAX_PLATFORMS": "cpu"}
+    warm = {**_caches_in(str(CACHE)), "JAX_PLATFORMS": "cpu"}
     warm["TVMOPS_TUNING_DIR"] = os.devnull  # the tables are of the default schedules
 
     def run(engine: str, rows: Sequence[tuple[str, str]], kind: str, env: Mapping[str, str]) -> None:
-        results = isolated(measure_all, engine, rows, kind != "cold", env={**warm, **env}) if rows else iter(())
+        results = (
+            isolated(measure_all, engine, rows, is_timed and kind != "cold", env={**warm, **env}) if rows else iter(())
+        )
         for suite, row in tqdm(rows, f"{engine} ({kind})", leave=False, disable=None):
-            result = next(results, {"error": "the process died"})
+            result = next(results, _DIED)
             figures["suites"][suite]["rows"][row].setdefault(kind, {})[engine] = result
         list(results)  # waits for the process to end
 
-    for engine in dict.fromkeys(["tvmops", *(peer for suite in suites.values() for peer in suite.peers)]):
-        if engines is not None and engine not in engines:
-            continue
-        if engine != "tvmops":
-            if (version := version_of(engine)) is None:
-                print(f"{engine} is not installed and is left out. Install tvmops[bench].", file=sys.stderr)
-                continue
-            figures["versions"][engine.partition(".")[0]] = version
+    available = _available(suites, engines, figures["versions"])
+    together = [
+        (name, case.name, entrants)
+        for name, suite in suites.items()
+        for case in suite.cases
+        if suite.in_turns and (entrants := [engine for engine in available if _runs(engine, suite, case)])
+    ]
+    results = isolated(turns.measure_all, together, is_timed, env=warm) if together else iter(())
+    for name, row, entrants in tqdm(together, "in turns", leave=False, disable=None):
+        figures["suites"][name]["rows"][row]["times"] = next(results, dict.fromkeys(entrants, _DIED))
+    list(results)
+    for engine in available:
         rows = [
             (name, case.name)
             for name, suite in suites.items()
             for case in suite.cases
-            if engine in ("tvmops", *suite.peers) and (engine in case.setups or (case.formula and engine in ENGINES))
+            if not suite.in_turns and _runs(engine, suite, case)
         ]
         run(engine, [row for row in rows if not suites[row[0]].footprint], "times", {})
         for row in (row for row in rows if suites[row[0]].footprint):
@@ -85,7 +114,7 @@ def run_suites(suites: Mapping[str, Suite], engines: Container[str] | None, cold
             if cold:
                 with _empty_caches() as env:
                     run(engine, [row], "cold", env)
-        if engine != "tvmops":
+        if is_timed and not is_ours(engine):
             tuned = [row for row in rows if suites[row[0]].tuned_allocator_target]
             run(engine, tuned, "tuned_allocator", _TUNED_ALLOCATOR)
     return figures

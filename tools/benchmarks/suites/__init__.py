@@ -6,7 +6,7 @@ import functools
 import importlib
 import pkgutil
 
-from ..case import Suite
+from ..case import Case, Suite
 
 
 @functools.cache
@@ -16,3 +16,7 @@ def load() -> dict[str, Suite]:
     }
     suites = {name: module.SUITE for name, module in modules.items() if hasattr(module, "SUITE")}
     return dict(sorted(suites.items(), key=lambda item: item[1].order))
+
+
+def case(suite: str, name: str) -> Case:
+    return next(case for case in load()[suite].cases if case.name == name)

@@ -6,7 +6,7 @@ indices and applies the rows whose targets it owns.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -147,6 +147,21 @@ class _Updates:
     def _each_lane(self, vector: SimdFrame, _: Val) -> None:
         """Indices and updates are computed in vectors, and applied one by one."""
         values = [vector.full(ref) for ref in self._instr.args]
-        held = (value.to("uint8") if value.dtype == "bool" else value for value in values)
-        with vector.each_lane(vector.lanes if vector.active is None else vector.active, *held) as lane:
+        b = self._b
+        held = [value.to("uint8") if value.dtype == "bool" else value for value in values]
+
+        def apply(lane: Sequence[Val]) -> None:
             self._element(*(each > 0 if value.dtype == "bool" else each for each, value in zip(lane, values)))
+
+        def apply_all(vectors: Sequence[Val]) -> None:
+            for lane in range(vector.lanes):
+                apply([b.lane(each, lane) for each in vectors])
+
+        if vector.active is not None or len(values) == 2:
+            with vector.each_lane(vector.lanes if vector.active is None else vector.active, *held) as lane:
+                return apply(lane)
+        leaves_some_out = b.any(~values[2])
+        with b.when(leaves_some_out):
+            apply_all(held)
+        with b.when(~leaves_some_out):
+            return apply_all(held[:2])

@@ -4,7 +4,9 @@ from ..base import Schedule
 from .arrange import arranged
 from .column import ColumnReduction
 from .fallback import Fallback
+from .flat_rows import FlatRows
 from .full import FullReduction
+from .inner_products import InnerProducts
 from .matmul import Matmul
 from .nested import Nested
 from .padded import PaddedRows
@@ -26,7 +28,9 @@ SCHEDULES: tuple[Schedule, ...] = (
     Scan(),
     Sort(),
     Stencil(),
+    InnerProducts(),
     Matmul(),
+    FlatRows(),
     Transpose(),
     PaddedRows(),
     Pointwise(),

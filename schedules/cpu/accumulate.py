@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, cast
 
 from ..analysis import Sweep
 from ..reducer import Reducer as ScalarReducer
+from .common import each_point
 
 if TYPE_CHECKING:
     from ...codegen.llvm import LlvmBuilder
@@ -59,6 +60,8 @@ class Reducer(ScalarReducer):
     def operand(self, frame: SimdFrame, along_reduced_axis: bool) -> Val:
         """What `frame` contributes. Lanes past the end of a reduced axis must not count, nor a term twice."""
         value, mask = frame.full(self._operand), frame.mask() if self._is_float_extreme else frame.counted()
+        if self._is_float_extreme:  # or LLVM would look for NaNs among halves, and then have to widen its findings
+            value = cast("LlvmBuilder", self._b).opaque(value)
         if mask is None or not along_reduced_axis:
             return value
         return self._b.select(mask, value, self._scalars.identity(self._b, self._combiner, self._dtype))
@@ -124,6 +127,20 @@ class RowSweep:
         with b.loop(start, stop, block, name="block") as first, self._block() as partials:
             stretch(first, b.minimum(first + block, stop), partials)
         return None
+
+    def run_short_lines(self, frame: SimdFrame) -> None:
+        """Take in everything along several reduced axes, of which the last is so short that a block holds several."""
+        *outer, across, inner = frame.kernel.reduced
+        b, length, lines = frame.b, frame.extent(inner), frame.extent(across)
+        per_block = b.maximum(b.divide(self._lanes * self._unroll * _STEPS_PER_BLOCK // 2, length + self._lanes), 1)
+        with (
+            each_point(frame, outer) as (plane, _),
+            b.loop(0, lines, per_block, name="block") as first,
+            self._block() as partials,
+            b.loop(first, b.minimum(first + per_block, lines), name="line") as line,
+        ):
+            along = plane.child({across: line})
+            along.sweep(inner, 0, length, self._lanes, self._unroll, lambda at, _: self._take_in(at, partials))
 
     def run_in_strands(self, frame: SimdFrame, start: Val, stop: Val, strands: int) -> None:
         """As `run`, through several parts of the stretch together: memory serves a single stream slowly."""

@@ -11,6 +11,8 @@ from ..analysis import accesses, contiguous_axis, count, footprint, points
 from ..contraction import as_reduction
 from ..unroll import unrolled
 from .common import FEWEST_LANES, SHORT_STRIDE
+from .flat_rows import has_flat_rows
+from .inner_products import has_few_columns
 from .matmul_dataflow import is_better_as_reduction
 from .stencil import sliding_operand
 
@@ -26,10 +28,14 @@ def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     if kernel.find("dot"):
         if _has_tiny_matrix(kernel):
             return _as_records(as_reduction(kernel))
-        if sliding_operand(kernel) is not None or not is_better_as_reduction(kernel, cpu):
+        if (
+            sliding_operand(kernel) is not None
+            or has_few_columns(kernel, cpu)
+            or not is_better_as_reduction(kernel, cpu)
+        ):
             return kernel
         kernel = as_reduction(kernel)
-    if len(kernel.loops) < 2 or kernel.find("mix", *ORDERED):
+    if len(kernel.loops) < 2 or kernel.find("mix", *ORDERED) or has_flat_rows(kernel, cpu):
         return kernel
     if kernel.reduced and _interleaves_small_reductions(kernel):
         return _as_records(kernel, _outer_phases(kernel))

@@ -10,6 +10,7 @@ from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
 from ..analysis import Access, accesses, bytes_moved, cost_per_point, footprint, points
 from ..base import Params, Schedule
+from .latency import meeting_points, vectors_in_flight
 
 if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel, SimdFrame
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 SHORT_STRIDE = 4  # up to here, a strided load is a contiguous one and a shuffle
 FEWEST_LANES = 4
 LINE_BYTES = 64
+WORTH_A_VARIANT = 1 << 16  # points: a smaller kernel does not repay a compile for its own sizes
 _MANY_ROWS = 128
+_LONG_ROW = 512
 _WORK_PER_THREAD = 8_000  # vector instructions, about 1.5 us: below this, waking a thread costs more than it saves
 
 
@@ -104,8 +107,11 @@ class VectorSchedule(Schedule):
         widest = max(access.width for access in found)
         short_lines = len(kernel.reduced) > 1 and kernel.loops[-1].reduced and kernel.loops[-1].extent < 8 * lanes
         unroll = 2 if cost > 60 or widest > 1 or short_lines else 4
+        unroll = 1 if gathers or cost > 200 or widest > 5 else unroll
+        if not gathers and widest == 1 and (len(kernel.loops) == 1 or kernel.loops[-1].extent >= _LONG_ROW):
+            unroll = max(unroll, vectors_in_flight(kernel))
         return {
-            "unroll": 1 if gathers or cost > 200 or widest > 5 else unroll,
+            "unroll": unroll,
             "threads": threads_for(points(kernel) * (cost / lanes + gathers), machine),
             **dict.fromkeys(("stream", "prefetch"), int(from_memory(kernel, machine))),
         }
@@ -132,6 +138,7 @@ class VectorSchedule(Schedule):
         root = code.frame
         root.streamed, root.peeled = members(variant["streamed"]), members(variant["peeled"])
         root.prefetched, root.overlaps = members(variant["prefetched"]), bool(variant["overlaps"])
+        root.in_step = meeting_points(code.kernel)
         root.hoist(range(len(code.kernel.body)))
         self.emit_loops(code, variant)
         if root.streamed or root.peeled:

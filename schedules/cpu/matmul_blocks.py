@@ -37,7 +37,7 @@ def default_depth_block(kernel: Kernel, cpu: Cpu, dataflow: Dataflow) -> int:
     if dataflow.right.along == IN_PLACE:
         reached = reach(kernel, dataflow.roles.right, kernel.reduced)
         if reached > max(cpu.l1_bytes, count(kernel, kernel.reduced) * 8 * LINE_BYTES):
-            return _STREAMS if dataflow.roles.rows else 2 * _STREAMS  # one row has too little work between additions
+            return _STREAMS if dataflow.roles.rows else 3 * _STREAMS  # one row has too little work between additions
     if dataflow.left.along == ALONG_ROWS:  # each tile reads from all over the strip, so that has to fit the L1 cache
         return cpu.l1_bytes * 3 // 4 // (_TURNED_STRIP * max(4, kernel.body[dot_of(kernel)].dtype.itemsize))
     # Shallower panels can be wider, and the left operand is packed once for each block of them.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
-from ..analysis import accesses, count
+from ..analysis import accesses, bytes_moved, count
 from ..base import Params, ceil_divide
 from ..contraction import Roles, Span, dot_of, epilogue, is_tileable, roles_of, span_for
 from .common import LINE_BYTES, SHORT_STRIDE, from_memory
@@ -25,6 +25,7 @@ _PRODUCT_CYCLES = 200
 _ROW_CYCLES = 30  # to end one row of a reduction
 _COLUMNS_PER_BLOCK = 192
 _FEW_ROWS = 16
+_RUNNING_BYTES = 8  # of a reduction's sum
 _SHALLOW = 8
 _LONG_ROW = 128
 
@@ -132,7 +133,9 @@ def is_better_as_reduction(kernel: Kernel, cpu: Cpu) -> bool:
     found = estimates(kernel, cpu).values()
     if not found or is_tileable(kernel):
         return not found
-    if from_memory(kernel, cpu) and len(kernel.reduced) == 1:  # the reductions read longer stretches
+    sums_stay_near = count(kernel, kernel.kept) * _RUNNING_BYTES <= cpu.l1_bytes // 2
+    is_far = from_memory(kernel, cpu) or (sums_stay_near and bytes_moved(kernel) > cpu.threads * cpu.l2_bytes)
+    if is_far and len(kernel.reduced) == 1:  # the reductions read longer stretches
         return True
     operands = kernel.needed(kernel.body[dot_of(kernel)].args)
     span = span_for(kernel, operands, kernel.reduced)

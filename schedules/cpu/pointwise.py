@@ -5,10 +5,9 @@ from __future__ import annotations
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from ...ir.costs import cost_of
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
-from ..analysis import cost_per_point, count
+from ..analysis import count
 from ..base import Launch, Params, Phase, ceil_divide, round_up
 from ..contraction import Span
 from .common import VectorSchedule, next_block
@@ -20,8 +19,6 @@ if TYPE_CHECKING:
 
 _TASKS_PER_THREAD = 64
 _COLUMN_MULTIPLE = 256  # keeps every task but a row's last on whole, aligned vectors
-_LONG_CHAIN = 24  # dependent instructions: four vectors of these in flight leave the multipliers waiting
-_LONG_ROW = 512
 
 
 class Pointwise(VectorSchedule):
@@ -30,13 +27,6 @@ class Pointwise(VectorSchedule):
 
     def accepts(self, kernel: Kernel, machine: Cpu) -> bool:
         return bool(kernel.loops) and not kernel.reduced
-
-    def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
-        params = super().defaults(kernel, machine)
-        long_rows = len(kernel.loops) == 1 or (not kernel.reduced and kernel.loops[-1].extent >= _LONG_ROW)
-        if params["unroll"] == 4 and long_rows and _LONG_CHAIN <= _longest_chain(kernel) <= cost_per_point(kernel) < 40:
-            return {**params, "unroll": 8}
-        return params
 
     def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
         rows, columns = count(kernel, kernel.kept[:-1]), count(kernel, kernel.kept[-1:])
@@ -70,11 +60,3 @@ class Pointwise(VectorSchedule):
     def emit_stretch(self, code: CpuKernel, variant: Params, frame: SimdFrame, start: Val, stop: Val) -> None:
         inner, stores = code.kernel.kept[-1], code.kernel.stores
         frame.sweep(inner, start, stop, variant["lanes"], variant["unroll"], lambda at, _: at.store_all(stores), stores)
-
-
-def _longest_chain(kernel: Kernel) -> int:
-    """The cost of the dearest run of instructions that each wait for the one before."""
-    finished: list[int] = []
-    for instr in kernel.body:
-        finished.append(max((finished[arg] for arg in instr.args), default=0) + cost_of(instr.op))
-    return max(finished)

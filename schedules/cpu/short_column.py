@@ -9,6 +9,7 @@ from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
 from ..analysis import bytes_moved, count, row_stores, sweeps, worth_keeping
 from ..base import Launch, Params
+from .abreast import each_group, vectors_abreast
 from .accumulate import reducers, take_in
 from .common import each_point, lanes_for
 from .kept import KeptValues, with_kept_values
@@ -17,6 +18,7 @@ from .pointwise import Pointwise
 if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel, SimdFrame
     from ...codegen.values import Val
+    from .abreast import Group
 
 _MAX_ROWS = 32  # each is a stream for the processor to follow
 _MAX_CACHED_ROWS = 128  # rows that are found in the cache, as by a later pass, need no such help
@@ -24,7 +26,7 @@ _NARROW = 64  # columns: such rows lie together, and the first vectors fetch the
 
 
 class ShortColumns(Pointwise):
-    """One more parameter: whether to `keep` costly values between passes."""
+    """More parameters: whether to `keep` costly values between passes, and to take narrow rows `abreast`."""
 
     name = "short_column"
     peels = False
@@ -38,28 +40,40 @@ class ShortColumns(Pointwise):
         return count(kernel, kernel.reduced) <= (_MAX_CACHED_ROWS if is_cached else _MAX_ROWS)
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
-        return {**super().defaults(kernel, machine), "keep": 1}
+        return {**super().defaults(kernel, machine), "keep": 1, "abreast": 1}
 
     def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:
-        return {**super().space(kernel, machine), "keep": (0, 1) if worth_keeping(kernel) else (1,)}
+        keep, abreast = ((0, 1) if may else (1,) for may in (worth_keeping(kernel), vectors_abreast(kernel, machine)))
+        return {**super().space(kernel, machine), "keep": keep, "abreast": abreast}
 
     def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
-        rows, columns = count(kernel, kernel.reduced), lanes_for(kernel, machine) * params["unroll"]
-        return with_kept_values(super().launch(kernel, machine, params), kernel, bool(params["keep"]), rows, columns)
+        abreast, launch = (
+            params["abreast"] and vectors_abreast(kernel, machine),
+            super().launch(kernel, machine, params),
+        )
+        rows, columns = count(kernel, kernel.reduced), lanes_for(kernel, machine) * (abreast or params["unroll"])
+        launch = launch._replace(variant={**launch.variant, "abreast": abreast})
+        return with_kept_values(launch, kernel, bool(params["keep"]), rows, columns)
 
     def emit_stretch(self, code: CpuKernel, variant: Params, frame: SimdFrame, start: Val, stop: Val) -> None:
         kernel, kept = code.kernel, KeptValues(code, variant)
 
-        def body(vector: SimdFrame, _: Val) -> None:
+        def body(group: Group) -> None:
+            vectors = [vector for vector, _ in group]
             for number, sweep in enumerate(sweeps(kernel)):
-                vector.hoist(sweep.roots(kernel))
-                active = reducers(vector, sweep.reductions)
-                totals = [reducer.start(vector.lanes) for reducer in active]
-                with each_point(vector, kernel.reduced) as (point, row):
-                    kept.exchange(number, row, point, 0)
-                    take_in(point, sweep, active, totals)
-                for reducer, total in zip(active, totals):
-                    vector.bind(reducer.ref, reducer.result(total.get()))
-            vector.store_all(row_stores(kernel))
+                active = reducers(frame, sweep.reductions)
+                for vector in vectors:
+                    vector.hoist(sweep.roots(kernel))
+                totals = [[reducer.start(vector.lanes) for reducer in active] for vector in vectors]
+                with each_point(frame, kernel.reduced) as (line, row):
+                    for position, (vector, running) in enumerate(zip(vectors, totals)):
+                        point = vector.child(line.axes)
+                        kept.exchange(number, row, point, position * vector.lanes)
+                        take_in(point, sweep, active, running)
+                for vector, running in zip(vectors, totals):
+                    for reducer, total in zip(active, running):
+                        vector.bind(reducer.ref, reducer.result(total.get()))
+            for vector in vectors:
+                vector.store_all(row_stores(kernel))
 
-        frame.sweep(kernel.kept[-1], start, stop, variant["lanes"], variant["unroll"], body)
+        each_group(frame, start, stop, variant, body)

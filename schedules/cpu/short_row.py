@@ -14,7 +14,7 @@ from ...ir.machine import Cpu
 from ..analysis import Sweep, cost_per_point, count, points, row_stores, sweeps
 from ..base import Launch, Params, Phase, ceil_divide
 from .accumulate import reducers, take_in
-from .common import each_point, lanes_for, may_overlap, next_block
+from .common import WORTH_A_VARIANT, each_point, lanes_for, may_overlap, next_block
 from .kept import KeptValues, with_kept_values
 from .row import RowReduction
 
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 _MAX_ROW = 128  # few enough values to a lane that they need no wider running type
 _MAX_STRAIGHT_VECTORS = 8
 _MAX_STRAIGHT_COST = 300
-_WORTH_A_VARIANT = 1 << 16  # points
 
 
 class ShortRows(RowReduction):
@@ -41,7 +40,7 @@ class ShortRows(RowReduction):
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         params = super().defaults(kernel, machine)
         # Longer rows gain little, and each length of a sentence should not cost a compile.
-        straight = _straight_vectors(kernel, machine) in (2, 3) and points(kernel) >= _WORTH_A_VARIANT
+        straight = _straight_vectors(kernel, machine) in (2, 3) and points(kernel) >= WORTH_A_VARIANT
         return {**params, "unroll": min(params["unroll"], 2), "straight": int(straight)}
 
     def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import re
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ GUARD_BYTE = 0xA5
 
 def backend_for(isa=None, **changes):
     # Tiny caches let small tensors reach the streaming code; three threads never divide the work evenly.
-    machine = host_cpu(3)._replace(l2_bytes=1024, **changes)
+    machine = host_cpu(3)._replace(**{"l2_bytes": 1024, **changes})
     return CpuBackend(CpuDevice(machine._replace(isa=isa or machine.isa)))
 
 
@@ -87,6 +88,7 @@ CASES = {
     "pointwise": ("pointwise", AFFINE, [[(7, n), (n,)] for n in (1056, 1031, *EDGES)]),
     "flat": ("pointwise", AFFINE, [[(n,), (n,)] for n in (40001, 2, 3, 7, *EDGES)]),
     "records": ("pointwise", AFFINE, [[(n, 3), (3,)] for n in (4001, 1024, 1031)]),
+    "flat_rows": ("flat_rows", AFFINE, [[(22003, 3), (3,)], [(7, 1999, 5), (7, 1999, 1)], [(6007, 11), (11,)]]),
     "padded": ("padded", FRAMED, [[(70, 5, n)] for n in (30, 5, 6, 13, 14, 125)]),
     "transpose": ("transpose", TRANSPOSED, [[(n, m), (m, n)] for n, m in [(288, 70), *zip(EDGES, EDGES[::-1])]]),
     "row": ("row", softmax((1,)), [[(13, n)] for n in (1056, 1031, 129, 159, 160, 2047, 2049, 4100)]),
@@ -96,11 +98,13 @@ CASES = {
     "full": ("full", softmax((1,)), [[(2, 40001)], [(1, 8193)], *([(1, n)] for n in (2, *EDGES))]),
     "column": ("column", softmax((1,)), [[(2, 131, n)] for n in (1056, 2, *EDGES)]),
     "short_column": ("short_column", softmax((1,)), [[(3, m, n)] for m, n in [(5, 1056), *zip(EDGES[::-1], EDGES)]]),
+    "abreast": ("short_column", softmax((1,)), [[(150, 11, 45)], [(50, 11, 131)], [(40, 31, 9, 7)]]),
+    "narrow_column": ("column", softmax((0, 2)), [[(15, 2, 131, 21)], [(7, 3, 200, 17)]]),
     "window": ("short_column", softmax((0, 2)), [[(3, 5, 2, n)] for n in (136, 9, 33)]),
     "fallback": ("fallback", AFFINE, [[(), ()]]),
 }
 # These share their loops with a case above, so each parameter's own code is already covered.
-SECONDARY = ("flat", "records", "lines", "short_lines", "window")
+SECONDARY = ("flat", "records", "lines", "short_lines", "window", "abreast", "narrow_column")
 
 
 def check(name, shapes, params=None, backend=BACKEND, dtype=np.float32, misalign=0):
@@ -141,6 +145,7 @@ def test_the_cases_reach_their_schedules_and_both_ways_of_streaming():
     ours = {schedule.name for schedule in BACKEND.schedules} & {case[0] for case in CASES.values()}
     assert ours == {
         "pointwise",
+        "flat_rows",
         "padded",
         "transpose",
         "row",
@@ -172,7 +177,7 @@ def test_the_next_older_instruction_set(name, isa):
 
 @pytest.mark.compiles
 @pytest.mark.parametrize("isa", ["avx512", "neon"])
-@pytest.mark.parametrize("name", ["records", "transpose", "row", "short_row", "short_column"])
+@pytest.mark.parametrize("name", ["records", "flat_rows", "transpose", "row", "short_row", "short_column"])
 def test_code_is_generated_for_processors_that_may_be_absent(name, isa):
     _, (function, _), all_shapes = CASES[name]
     backend = backend_for(ISAS[isa])
@@ -264,6 +269,53 @@ def test_bundles_of_rows(params):
         sums, tops = run(program, [x, y], params, backend)
         np.testing.assert_allclose(sums[:, 0], x.astype(np.float64) @ y, atol=1e-4)
         np.testing.assert_array_equal(tops[:, 0], x.max(1))
+
+
+@pytest.mark.parametrize(("shape", "axes"), [((70, 27, 9), (0, 2)), ((5, 3, 7, 9, 4, 33), (0, 2, 5))])
+def test_bundles_of_rows_in_short_lines(shape, axes):
+    (x,) = normal(shape)
+    program = program_for(lambda x: (p.reduce_sum(x, axes), p.reduce_max(x, axes)), [x])
+    assert [unit.scheduled.schedule.name for unit in program.units] == ["row_bundle"]
+    sums, tops = run(program, [x])
+    np.testing.assert_allclose(sums, x.sum(axes, np.float64, keepdims=True), atol=1e-4)
+    np.testing.assert_array_equal(tops, x.max(axes, keepdims=True))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float16, np.float64])
+def test_flat_rows_repeat_conditions_and_values_of_any_type(dtype):
+    x, per_row, per_column = ((9 * array).astype(dtype) for array in normal((13109, 5), (13109, 1), (5,)))
+    program = program_for(
+        lambda x, a, b: (p.select(a > 0, x, b), p.select(b > 0, x, a), p.broadcast(a > 1, x.shape)),
+        [x, per_row, per_column],
+    )
+    assert {unit.scheduled.schedule.name for unit in program.units} == {"flat_rows"}
+    expected = np.where(per_row > 0, x, per_column), np.where(per_column > 0, x, per_row), np.tile(per_row > 1, 5)
+    for got, wanted in zip(run(program, [x, per_row, per_column], {"stream": 1}), expected, strict=True):
+        np.testing.assert_array_equal(got, wanted)
+
+
+def long_chain(x, y):
+    for _ in range(8):
+        x = (x * x * 0.125 - y) * 0.25
+    return x
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_vectors_that_go_down_a_long_chain_in_step_keep_their_bits(dtype):
+    x, y = normal((1031,), (1031,), dtype=dtype)
+    program = program_for(lambda x, y: (long_chain(x, y),), [x, y])
+    assert program.units[0].scheduled.params["unroll"] == 8
+    np.testing.assert_array_equal(run(program, [x, y])[0], long_chain(x, y))
+
+
+@pytest.mark.compiles
+@pytest.mark.parametrize("isa", ["avx512", "avx2", "sse2", "neon"])
+def test_the_vectors_of_a_long_chain_take_turns(isa):
+    backend = backend_for(ISAS[isa])
+    (unit,) = program_for(lambda x, y: (long_chain(x, y),), normal((1031,), (1031,)), backend).units
+    arithmetic = re.findall(r"\t[vf]?(mul|sub)(?:ps)?\t|(APP)\n", backend.assembly(unit.scheduled))
+    order = "".join(name[:1] or "|" for name, _ in arithmetic)
+    assert sum(stretch.count("s") == 8 for stretch in order.split("|")) >= 3
 
 
 def test_short_axes_inside_a_long_one_become_records():

@@ -24,7 +24,7 @@ def whole_numbers(*shapes, dtype=np.float32):
 
 def check(function, reference, arrays, params=None, backend=BACKEND, schedules=("matmul",)):
     program = program_for(lambda *inputs: [function(*inputs)], arrays, backend)
-    assert tuple(unit.scheduled.schedule.name for unit in program.units) == schedules
+    assert tuple(unit.scheduled.schedule.name for unit in program.units) == tuple(schedules)
     (got,) = run(program, arrays, params, backend)
     np.testing.assert_array_equal(got, reference(*arrays), f"{[array.shape for array in arrays]} {params}")
     return program
@@ -45,7 +45,8 @@ def test_every_layout_of_the_operands(transpose_a, transpose_b, swapped):
 def test_a_right_operand_that_is_left_in_place(rows):
     for depth, columns in itertools.product((9, 40), (8, 9, 47, 48, 49, 500)):
         params = {"swapped": 0, "packed": 0, "threads": 3, "depth_block": 16, "panel_kib": 8}
-        program = check(p.matmul, np.matmul, whole_numbers((rows, depth), (depth, columns)), params)
+        arrays = whole_numbers((rows, depth), (depth, columns))
+        program = check(p.matmul, np.matmul, arrays, params, backend_for(l2_bytes=1 << 20))
     assert program.units[0].scheduled.params["packed"] == 0
 
 
@@ -147,6 +148,36 @@ def test_products_with_nothing_to_tile(m, k, n):
     arrays = whole_numbers((m, k), (k, n))
     (got,) = run(program_for(lambda a, b: [p.matmul(a, b)], arrays), arrays)
     np.testing.assert_array_equal(got, arrays[0] @ arrays[1], strict=True)
+
+
+@pytest.mark.parametrize("transpose_b", [False, True])
+def test_many_rows_times_a_few_columns(transpose_b):
+    backend = backend_for(l2_bytes=1 << 20)
+    for m, k, n in [(32, 64, 1), (33, 65, 1), (1031, 79, 2), (61, 127, 3), (45, 4099, 3), (130, 500, 5)]:
+        check(
+            lambda a, b, c: p.matmul(a, b, transpose_b=transpose_b) + c,
+            lambda a, b, c: a @ (b.T if transpose_b else b) + c,
+            whole_numbers((m, k), (n, k) if transpose_b else (k, n), (m, n)),
+            {"threads": 3},
+            backend,
+            ["inner_products"],
+        )
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("vector_bytes", [16, 64])
+def test_batches_of_a_few_rows_times_a_transposed_weight(dtype, vector_bytes):
+    isa = runnable_isas()[-1]._replace(vector_bytes=vector_bytes, vector_registers=32)
+    x, w = whole_numbers((2, 3, 301), (2, 37, 301), dtype=dtype)
+    x[1, 2, 290], w[0, 36, 299] = np.inf, np.nan  # where the last vector overlaps the one before
+    with np.errstate(invalid="ignore"):
+        check(
+            lambda x, w: p.matmul(x, w, transpose_b=True),
+            lambda x, w: (x[:, :, None] * w[:, None]).sum(3),
+            [x, w],
+            backend=backend_for(isa, l2_bytes=1 << 20),
+            schedules=["inner_products"],
+        )
 
 
 def test_many_short_rows_times_a_tiny_matrix_are_pointwise_work():

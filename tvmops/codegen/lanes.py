@@ -34,6 +34,14 @@ def fold_each(rows: Sequence[Val], combine: Callable[[Val, Val], Val]) -> Val:
     return rows[0]
 
 
+def fold_apart(rows: Sequence[Val], combine: Callable[[Val, Val], Val]) -> Val:
+    """As `fold_each`, for any power of two of vectors."""
+    lanes = min(len(rows), rows[0].lanes)
+    squares = (rows[top : top + lanes] for top in range(0, len(rows), lanes))
+    parts = [fold_each([fold(row, lanes, combine) for row in square], combine) for square in squares]
+    return rows[0].builder.join(parts)
+
+
 def _swap_blocks(upper: Val, lower: Val, block: int) -> tuple[Val, Val]:
     """Exchange the odd blocks of lanes of `upper` with the even ones of `lower`."""
     b, size = upper.builder, upper.lanes

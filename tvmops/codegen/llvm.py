@@ -12,7 +12,7 @@ from typing import Any
 import tvm
 from tvm import ir, tirx
 
-from ..ir.machine import Isa
+from ..ir.machine import ISAS, Isa
 from . import halves
 from .builder import Builder
 from .deferred import Deferred, T
@@ -23,6 +23,7 @@ _FLOAT_TYPES = {"float16": "half", "float32": "float", "float64": "double"}
 _OPAQUE_TO_LOOP_PASSES = (
     'call void asm sideeffect "", ""() noduplicate nounwind memory(inaccessiblemem: readwrite) willreturn'
 )
+_MOST_IN_STEP = 8  # registers
 _PAGE_BYTES = 4096  # or a multiple
 FFI_PREFIX = "__tvm_ffi_"
 FFI_INT = 1  # the type code of an integer in TVM's calling convention
@@ -94,6 +95,30 @@ class LlvmBuilder(Builder):
     def opaque(self, value: Val) -> Val:
         """The same floats. LLVM does not combine what made them with what uses them."""
         return self._llvm("arithmetic.fence", value)
+
+    def in_step(self, value: Val) -> Val:
+        """The same floats. Every register of them is computed before any is used, at the cost of no instruction."""
+        lanes = ISAS[self.isa.name].vector_bytes * 8 // bits_of(value.dtype)
+        count, odd = divmod(value.lanes, lanes)
+        if odd or not 2 <= count <= _MOST_IN_STEP:
+            return value
+        whole, part = llvm_type(value.dtype, value.lanes), llvm_type(value.dtype, lanes)
+        mangled, parts = f"v{lanes}{_mangled(value.dtype)}", ", ".join([part] * count)
+        extract = f"@llvm.vector.extract.{mangled}.v{value.lanes}{_mangled(value.dtype)}"
+        insert = f"@llvm.vector.insert.v{value.lanes}{_mangled(value.dtype)}.{mangled}"
+        self.declare(f"declare {part} {extract}({whole}, i64)")
+        self.declare(f"declare {whole} {insert}({whole}, {part}, i64)")
+        registers = ",".join(["=v" if self.isa.is_x86 else "=w"] * count + [str(i) for i in range(count)])
+        operands = ", ".join(f"{part} %in{i}" for i in range(count))
+        joined = ["poison", *(f"%joined{i}" for i in range(1, count)), "%out"]
+        lines = [f"%in{i} = call {part} {extract}({whole} %0, i64 {i * lanes})" for i in range(count)]
+        lines.append(f'%all = call {{{parts}}} asm "", "{registers}"({operands}) nounwind memory(none) willreturn')
+        for i in range(count):
+            lines.append(f"%part{i} = extractvalue {{{parts}}} %all, {i}")
+            lines.append(
+                f"{joined[i + 1]} = call {whole} {insert}({whole} {joined[i]}, {part} %part{i}, i64 {i * lanes})"
+            )
+        return self.inline("in_step", "\n".join(lines), [value], value.dtype, value.lanes)
 
     def fma(self, left: Operand, right: Operand, addend: Operand) -> Val:
         if self.has_fma:

@@ -36,6 +36,7 @@ class SimdFrame(Frame):
     streamed: frozenset[int] = frozenset()  # buffers whose aligned vectors are stored past the caches
     peeled: frozenset[int] = frozenset()  # the same, but a sweep must first find where their cache lines start
     prefetched: frozenset[int] = frozenset()  # buffers that are asked for ahead of their loads
+    in_step: frozenset[Instr] = frozenset()  # float instructions at which the vectors in flight wait for each other
 
     def vector(self, axis: int, first: Val, lanes: int, active: Val | None = None) -> SimdFrame:
         """A child frame for the points from `first` on."""
@@ -121,6 +122,10 @@ class SimdFrame(Frame):
     def _read_ahead(self, buffer: int, first: Int, elements: int) -> None:
         if buffer in self.prefetched and self.active is None:
             self.prefetch(buffer, first + _PREFETCH_BYTES // self.kernel.buffers[buffer].itemsize, elements)
+
+    def _compute(self, instr: Instr) -> Any:
+        value = super()._compute(instr)
+        return self.b.in_step(value) if instr in self.in_step else value
 
     def value(self, ref: int) -> Val:
         raw = self.raw(ref)

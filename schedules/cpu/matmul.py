@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...ir.costs import cost_of
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
-from ..analysis import count
+from ..analysis import count, points
 from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
 from ..contraction import dot_of, epilogue
 from .common import LINE_BYTES, SHORT_STRIDE, threads_for
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel
 
 _CACHE_SET_PERIOD = 4096  # bytes
+_STEPS_TOGETHER = 4  # in one turn of the tile's loop, whose counting competes with its loads for the decoders
+_LARGE = 1 << 21  # multiplications; fewer do not repay compiling that
 _MANY_COLUMNS = 256  # a tile's rows then serve so many panels that waiting for them once costs less than asking ahead
 
 
@@ -75,11 +77,13 @@ class Matmul(Schedule):
         if blocks.parts > 1:
             phases.append(Phase(tasks, threads, settings | {"joining": 1}))
             scratch_bytes += tasks * blocks.parts * settings["part_size"] * itemsize
+        is_large = points(kernel) >= _LARGE and blocks.depth_block >= 8 * _STEPS_TOGETHER
         variant = {
             **dataflow.encoded(),
             **{name: params[name] for name in ("tile_rows", "tile_vectors")},
             "prefetch": int(params["prefetch"] and row_stride != 0),
             "lanes": lanes,
+            "steps": _STEPS_TOGETHER if is_large and dataflow.right.along != IN_PLACE else 1,
             "strip_rows": blocks.strip_rows,
             "unroll": 1 if sum(cost_of(kernel.body[ref].op) for ref in epilogue(kernel)) > 200 else 2,
             "in_parts": int(blocks.parts > 1),

@@ -95,11 +95,27 @@ class Nest(Part):
         b, lanes, pitch = self.b, self.lanes, self.settings["pitch"]
         cells = [(row, vector) for row in range(self.variant["tile_rows"]) for vector in range(vectors)]
         sums = {cell: b.variable(b.spread(0, lanes, self.dtype)) for cell in cells}
-        with self._steps(steps) as step:
+        places = {(row, vector): corner + pitch * row + vector * lanes for row, vector in cells}
+        together = self.variant["steps"] if vectors == self.variant["tile_vectors"] else 1
+        if together > 1:
+            for (_, vector), place in places.items():
+                if vector * self.b.isa.vector_bytes % LINE_BYTES == 0:
+                    b.prefetch(self.sums, place)
+
+        def multiply(step: Val) -> None:
             rights, lefts = read_right(step), read_left(step)
             for (row, vector), total in sums.items():
                 total.set(self._multiply_add(lefts[row], rights[vector], total.get()))
-        places = {(row, vector): corner + pitch * row + vector * lanes for row, vector in cells}
+
+        whole = steps & -together
+        with self._steps(whole, together) as first:
+            for ahead in range(together):
+                if ahead:
+                    b.keep_loads_in_order()
+                multiply(first + ahead)
+        if together > 1:
+            with b.loop(whole, steps, name="step") as step:
+                multiply(step)
         with b.when(adds):
             for cell, total in sums.items():
                 total.set(self._add(total.get(), self.sums.load(places[cell], lanes)))
@@ -107,16 +123,16 @@ class Nest(Part):
             self.sums.store(places[cell], total.get())
 
     @contextmanager
-    def _steps(self, count: Val) -> Iterator[Val]:
+    def _steps(self, count: Val, stride: int) -> Iterator[Val]:
         b, line = self.b, LINE_BYTES // self.kernel.body[self.dot].dtype.itemsize
         if not self.variant["prefetch"]:
-            with b.loop(0, count, name="step") as step:
+            with b.loop(0, count, stride, name="step") as step:
                 yield step
             return
         with b.loop(0, count, 2 * line, name="lines") as first:
             for ahead in (0, line):
                 self.left.prefetch_next_tile(first + ahead)
-            with b.loop(first, b.minimum(first + 2 * line, count), name="step") as step:
+            with b.loop(first, b.minimum(first + 2 * line, count), stride, name="step") as step:
                 yield step
 
     def _multiply_add(self, left: Val, right: Val, addend: Val) -> Val:

@@ -69,6 +69,13 @@ def test_number_types(dtype):
         check(p.matmul, np.matmul, whole_numbers((m, k), (k, n), dtype=dtype))
 
 
+@pytest.mark.parametrize("prefetch", [0, 1])
+def test_a_large_product_takes_several_steps_in_a_turn(prefetch):
+    for depth in (532, 533, 535):
+        program = check(p.matmul, np.matmul, whole_numbers((61, depth), (depth, 75)), {"prefetch": prefetch})
+        assert program.units[0].scheduled.launch.variant["steps"] > 1
+
+
 def test_halves_are_summed_in_float32():
     ones = np.ones((2, 4096), np.float16)  # a float16 sum would stop at 2048
     check(p.matmul, lambda a, b: np.full((2, 2), 4096), [ones, ones.T.copy()])

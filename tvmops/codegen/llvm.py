@@ -214,6 +214,10 @@ class LlvmBuilder(Builder):
             self.declare("declare void @llvm.x86.sse.sfence()")
         self.inline("fence", "call void @llvm.x86.sse.sfence()" if self.isa.is_x86 else "fence seq_cst", [])
 
+    def keep_loads_in_order(self) -> None:
+        """No load crosses this point. Between unrolled steps it stops LLVM from loading early and then spilling."""
+        self.inline("in_order", 'call void asm sideeffect "", "~{memory}"()', [])
+
     def prefetch(self, array: Array, index: Int, locality: int = 3) -> None:
         """Ask for a cache line, which may lie outside the array. Locality 3 is the nearest cache."""
         self.declare("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)")

@@ -1,12 +1,13 @@
 import json
 import threading
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import tvmops
 from tests.modes import Wrapped
-from tvmops import Parameter, Tensor, ops
+from tvmops import Parameter, Tensor, nn, ops
 from tvmops.inspection import profiler
 from tvmops.runtime import plan as plans
 from tvmops.runtime.cpu import host_cpu
@@ -52,6 +53,70 @@ def test_bandwidth_table_and_trace(tmp_path, monkeypatch):
     assert [first["name"], second["name"]] == ["mean, Sub", "softmax"]
     assert call["ts"] <= first["ts"] < second["ts"] < second["ts"] + second["dur"] <= call["ts"] + call["dur"]
     assert len(trace["traceEvents"]) == 6 and trace["otherData"] == {"launches_left_out": 2}
+
+
+class Block(nn.Cell):
+    def __init__(self):
+        super().__init__()
+        self.dense = nn.Dense(32, 32, has_bias=False)
+
+    def construct(self, x):
+        return self.dense(x)
+
+
+class Stack(nn.Cell):
+    def __init__(self, name="blocks"):
+        super().__init__()
+        self.name = name
+        setattr(self, name, nn.SequentialCell(Block(), Block()))
+
+    def construct(self, x):
+        return getattr(self, self.name)(x)
+
+
+def profiled(function, *args):
+    with tvmops.profile() as p:
+        function(*args)
+    return p
+
+
+def test_a_kernel_has_its_layer_its_own_line_and_the_users_shapes(mode):
+    for name in "blocks", "others":  # equal graphs, which must not get each other's labels
+        p = profiled(Stack(name), X.reshape(4, 16, 32))
+        assert sorted(kernel.layer for kernel in p.kernels) == [f"{name}.0.dense", f"{name}.1.dense"]
+        for kernel in p.kernels:
+            assert kernel.own_line.text == "return self.dense(x)" and f":{kernel.own_line.number}" in str(p)
+            assert kernel.operands == ((4, 16, 32), (32, 32)) and kernel.results == ["Float32[4, 16, 32]"]
+            assert kernel.flops == 2 * 64 * 32 * 32 and kernel.flop_rate == kernel.flops / kernel.seconds
+
+
+def test_a_gradient_has_the_layer_of_its_op():
+    net = Stack()
+    p = profiled(tvmops.jit(tvmops.grad(lambda x: net(x).sum())), X)
+    assert {kernel.layer for kernel in p.kernels if "denseGrad" in kernel.ops} == {"blocks.0.dense", "blocks.1.dense"}
+
+
+def test_a_lone_op_has_the_line_of_each_call():
+    with tvmops.profile() as p:
+        first = ops.exp(X)
+        ops.exp(first)
+    assert sorted(kernel.own_line.text for kernel in p.kernels) == ["first = ops.exp(X)", "ops.exp(first)"]
+
+
+def test_a_kernel_that_only_pads_says_so():
+    p = profiled(nn.Conv2d(16, 16, 3), Tensor(np.ones((2, 16, 32, 32), np.float32)))
+    (product,) = (kernel for kernel in p.kernels if kernel.flops)
+    assert product.ops[-1] == "Conv2d" and product.results == ["Float32[2, 16, 32, 32]"]
+    assert [kernel.ops for kernel in p.kernels if kernel is not product] == [["padding for Conv2d"]]
+
+
+def test_rates_stand_beside_the_machines_limits_if_those_can_be_measured(monkeypatch):
+    p = profiled(ops.exp, X)
+    assert p.limits.flops > 0 and f"{p.limits.bandwidth / 1e9:,.1f} GB/s" in str(p)
+    (kernel,) = p.kernels
+    assert f"{kernel.bandwidth / p.limits.bandwidth:.0%}" in str(p)
+    monkeypatch.setattr(profiler, "limits_of", mock.Mock(side_effect=RuntimeError("not in the cache")))
+    assert p.limits is None and "GFLOP/s" in str(p) and "limits" not in str(p)
 
 
 def test_nesting_threads_and_assignments():

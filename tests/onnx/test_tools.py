@@ -27,6 +27,7 @@ def test_explain_shows_the_kernels_that_run():
         session.run(None, feed)
     explained = {op for kernel in reports[0].kernels for op in kernel.ops}
     assert {op for kernel in profile.kernels for op in kernel.ops} == explained
+    assert "weights" in {kernel.layer for kernel in profile.kernels} and "weights" in str(profile)
     assert "Softmax" in explained and "Mul" not in explained
 
 

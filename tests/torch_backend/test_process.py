@@ -60,6 +60,25 @@ def test_python_threads_share_a_compiled_function():
         torch.testing.assert_close(list(pool.map(fast, inputs * 5)), [x * 2 + 1 for x in inputs * 5])
 
 
+def test_the_profiler_gives_module_paths_forward_and_backward():
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.blocks = torch.nn.ModuleList([torch.nn.Sequential(torch.nn.Linear(32, 32)) for _ in range(2)])
+
+        def forward(self, x):
+            return self.blocks[1](self.blocks[0](x))
+
+    fast = compiled(Net())
+    with tvmops.profile() as forward:
+        loss = fast(torch.ones(32, 32)).sum()
+    with tvmops.profile() as backward:
+        loss.backward()
+    for profile in forward, backward:
+        assert {kernel.layer for kernel in profile.kernels if kernel.flops >= 2 * 32**3} == {"blocks.0.0", "blocks.1.0"}
+    assert {kernel.own_line.text for kernel in forward.kernels} == {"return self.blocks[1](self.blocks[0](x))"}
+
+
 def test_the_profiler_and_dumps_name_torchs_ops_and_the_users_lines(tmp_path):
     fast = compiled(lambda x: x * 2 + 1)
     fast(torch.ones(9))

@@ -46,7 +46,7 @@ class _Sweep:
                 continue
             if any(wanted := _differentiable(node, self._active)):
                 if node.origin not in self._backward:
-                    self._backward[node.origin] = Origin(f"{node.origin.op}Grad", node.origin.line)
+                    self._backward[node.origin] = node.origin.gradient()
                 with as_origin(self._backward[node.origin]):
                     self._pass_on(node, wanted)
 
@@ -113,7 +113,7 @@ def _accumulate(totals: dict[Node, Node], node: Node, part: Node) -> None:
     """Adds at once rather than at the end, so that the parts of a much-used tensor need not be kept."""
     if node in totals:
         origin = building.origin
-        with as_origin(origin if totals[node].origin is origin else Origin("AddN", origin.line)):
+        with as_origin(origin if totals[node].origin is origin else Origin("AddN", origin.line, origin.layer)):
             part = _sum(totals[node], part)
     totals[node] = part
 

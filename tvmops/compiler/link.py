@@ -43,7 +43,7 @@ def link(program: Program, backend: Backend) -> Plan:
             list(scheduled), lambda key: backend.build(scheduled[key]), backend.device.load
         )
         steps: list[Step | HostStep] = []
-        summarise = Summaries().of
+        summarise = Summaries(unit.group for unit in units).of
         for number, (group, lowered, each) in enumerate(units):
             summaries[number] = summarise(group, lowered, each.schedule.name)
             pointers = [*(places[node] for node in lowered.buffers), (WORKSPACE, offsets.get(number, 0))]

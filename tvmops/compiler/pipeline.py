@@ -13,6 +13,7 @@ from ..runtime import cache
 from ..runtime.plan import Plan
 from .backend import Backend
 from .link import link
+from .naming import own_line
 from .passes import simplified
 from .passes.rewriting import Options
 from .program import Program, scheduled_program
@@ -60,7 +61,10 @@ def structure_of(graph: Graph, fuse: bool) -> Hashable:
         numbers[node] = len(wiring)
         wiring.append(forms.setdefault(form, len(forms)))
         wiring += map(number_of, node.inputs)
+        op = ops.setdefault(origin, len(ops))
         if not fuse:
-            wiring.append(ops.setdefault(origin, len(ops)))
+            wiring.append(op)
     results = (tuple(map(number_of, nodes)) for nodes in (graph.outputs, *graph.writes))
-    return fuse, tuple(forms), array("i", wiring).tobytes(), *results
+    # A profile shows these. They are too many to keep, and a collision would cost only a label.
+    places = hash(tuple([(own_line(origin), origin.layer) for origin in ops]))
+    return fuse, tuple(forms), array("i", wiring).tobytes(), places, *results

@@ -5,17 +5,22 @@ from __future__ import annotations
 import math
 import operator
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from .. import prims
-from ..ir.graph import Node, TupleNode
-from ..ir.kernel import MEMORY_READS
+from .._errors import SourceLine
+from ..ir.graph import Node, Origin, Shape, TupleNode
+from ..ir.kernel import MEMORY_READS, REDUCTIONS, Kernel
 from ..runtime.device import HOST
 from ..runtime.plan import KernelSummary
 from .backend import Backend
 from .lower import Lowered
+from .naming import Naming, own_line, users_shape
 from .partition import Group
 from .stages import Stage
+
+_NO_ARITHMETIC = (*MEMORY_READS, "field", "zero", "scalar", "copy", "cast", "bitcast", "select", "sort")
 
 
 def type_of(node: Node) -> str:
@@ -24,29 +29,51 @@ def type_of(node: Node) -> str:
     return f"{node.dtype}{list(node.shape)}"
 
 
-def nodes_of(group: Group | None) -> list[Node]:
-    """All that a group computes, in the program's order. A copy has no group."""
-    nodes = {node for stage in (group.stages if group else ()) for node in stage.nodes}
-    return sorted(nodes, key=operator.attrgetter("serial"))
+def _users_type(node: Node) -> str:
+    return f"{node.dtype}{list(users_shape(node))}"
+
+
+class _Counts(NamedTuple):
+    bytes_read: int
+    bytes_written: int
+    flops: int
 
 
 class Summaries:
-    """Those of one program's kernels. A Kernel object that several groups share is looked at once."""
+    """Those of the kernels of one program's `groups`. A Kernel object that several share is counted once."""
 
-    def __init__(self) -> None:
-        self._by_kernel: dict[int, KernelSummary] = {}
+    def __init__(self, groups: Iterable[Group | None]) -> None:
+        self._naming = Naming(groups)
+        self._counts: dict[int, _Counts] = {}
+        self._types: dict[tuple[str, ...], tuple[str, ...]] = {}  # a big network repeats a few
 
     def of(self, group: Group | None, lowered: Lowered, schedule: str) -> KernelSummary:
-        if id(lowered.kernel) not in self._by_kernel:
-            self._by_kernel[id(lowered.kernel)] = summary_of(group, lowered, schedule)
-        return self._by_kernel[id(lowered.kernel)]._replace(ops=_ops_of(group))
+        kernel = lowered.kernel
+        if id(kernel) not in self._counts:
+            self._counts[id(kernel)] = _Counts(*_traffic(lowered), _flops(kernel))
+        ops, main = self._naming.of(group)
+        results = tuple(
+            [_users_type(lowered.buffers[at]) for at in dict.fromkeys(each.buffer for each in kernel.stores)]
+        )
+        results = self._types.setdefault(results, results)
+        return KernelSummary(ops, schedule, results, *self._counts[id(kernel)], *_place(main))
 
 
-def _ops_of(group: Group | None) -> tuple[str, ...]:
-    return tuple([origin.op for origin in dict.fromkeys([node.origin for node in nodes_of(group)])]) or ("Assign",)
+def _place(origin: Origin | None) -> tuple[str, SourceLine | None, tuple[Shape, ...]]:
+    return ("", None, ()) if origin is None else (origin.layer, own_line(origin), origin.operands)
 
 
-def summary_of(group: Group | None, lowered: Lowered, schedule: str) -> KernelSummary:
+def _flops(kernel: Kernel) -> int:
+    """An operation on floats, even `exp`, counts once at each point where it varies. A product's step counts twice."""
+    total = 0
+    for ref, instr in enumerate(kernel.body):
+        if instr.dtype.is_float and instr.op not in _NO_ARITHMETIC:
+            axes = kernel.axes_of[ref].union(*(kernel.axes_of[arg] for arg in instr.args))
+            total += math.prod(kernel.extents(axes).values()) * (1 + (instr.op in REDUCTIONS and instr.op != "reduce"))
+    return total
+
+
+def _traffic(lowered: Lowered) -> tuple[int, int]:
     """An element counts once however often it is read, and a buffer only as far as the loops reach into it."""
     kernel, buffers = lowered.kernel, lowered.buffers
 
@@ -64,8 +91,7 @@ def summary_of(group: Group | None, lowered: Lowered, schedule: str) -> KernelSu
         value = kernel.body[store.values[0]]
         if value.op == "scatter" and value.attr != "update":
             read[store.buffer] += reach(store.at)
-    results = tuple(type_of(buffers[at]) for at in written)
-    return KernelSummary(_ops_of(group), schedule, results, nbytes(read), nbytes(written))
+    return nbytes(read), nbytes(written)
 
 
 def host_summary(stage: Stage, backend: Backend) -> KernelSummary:
@@ -74,10 +100,12 @@ def host_summary(stage: Stage, backend: Backend) -> KernelSummary:
     types = stage.node.prim.signature(stage.node)[1]
     results = tuple(f"{types[at].dtype}{list(types[at].shape)}" for at in sorted(node.attrs[0] for node in stage.made))
     read, written = sum(node.nbytes for node, _ in stage.reads), sum(node.nbytes for node in stage.made)
-    return KernelSummary((stage.node.origin.op,), where, results, read, written)
+    return KernelSummary((stage.node.origin.op,), where, results, read, written, 0, *_place(stage.node.origin))
 
 
 def joined(members: Sequence[KernelSummary]) -> KernelSummary:
     """For kernels that take turns within one launch."""
-    ops, schedules, results, read, written = zip(*members)
-    return KernelSummary(sum(ops, ()), "+".join(schedules), results[-1], sum(read), sum(written))
+    ops, schedules, results, read, written, flops, *_ = zip(*members)
+    main = max(members, key=operator.attrgetter("flops"))
+    totals = sum(read), sum(written), sum(flops)
+    return KernelSummary(sum(ops, ()), "+".join(schedules), results[-1], *totals, main.layer, main.line, main.operands)

@@ -18,14 +18,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .. import prims
-from .._errors import user_line
 from .._old_names import PRIMITIVES
 from ..frontend.tensors import tree
 from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.op import OPS, apply
 from ..frontend.tracing.trace import Trace
 from ..ir import dtypes
-from ..ir.graph import PRIMS, Graph, Node, Origin, TensorType, TupleNode
+from ..ir.graph import PRIMS, Graph, Node, TensorType, TupleNode
 from .values import decoded, encoded
 
 Instruction = dict[str, Any]
@@ -68,8 +67,8 @@ def _stored_type(node: Node) -> tuple[Any, Any]:
 
 
 def _graph(trace: Trace, step: Instruction, *tensors: Tensor) -> list[Any]:
-    nodes, line = [trace.node_of(tensor) for tensor in tensors], user_line()
-    origins = [Origin(name, line) for name in step["ops"]]
+    nodes = [trace.node_of(tensor) for tensor in tensors]
+    origins = list(map(trace.new_origin, step["ops"]))
     for prim, inputs, attrs, shape, dtype, origin in step["nodes"]:
         head = PRIMS[PRIMITIVES.get(prim, prim)], tuple(nodes[at] for at in inputs), decoded(attrs)
         if isinstance(dtype, list):

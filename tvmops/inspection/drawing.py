@@ -8,7 +8,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .._text import counted, in_bytes, listed, printable, shortened
-from ..compiler.summary import nodes_of, type_of
+from ..compiler.naming import nodes_of
+from ..compiler.summary import type_of
 from ..ir.graph import Kind, Node
 from .kernels import HostStepReport, KernelReport
 from .layout import Edge, Point, laid_out

@@ -13,11 +13,12 @@ from .. import prims
 from .._errors import warn
 from .._text import printable
 from ..compiler.backend import Backend
+from ..compiler.naming import nodes_of
 from ..compiler.passes import after_each_pass
 from ..compiler.passes.rewriting import Options
 from ..compiler.pipeline import door_observers, program_of
 from ..compiler.program import Program
-from ..compiler.summary import nodes_of, type_of
+from ..compiler.summary import type_of
 from ..frontend.tracing.trace import Trace, observers
 from ..ir import dtypes
 from ..ir.graph import Graph, Node

@@ -12,8 +12,9 @@ from .._host import toolchain_lock
 from .._text import counted, in_bytes, listed, printable
 from ..compiler import records
 from ..compiler.backend import Scheduled
+from ..compiler.naming import nodes_of
 from ..compiler.program import HostCall, Unit, chains_of
-from ..compiler.summary import host_summary, nodes_of, summary_of
+from ..compiler.summary import Summaries, host_summary
 from ..ir.graph import Kind, Node
 from ..runtime.device import HOST
 from .programs import Segment
@@ -37,12 +38,13 @@ class Neighbour(NamedTuple):
 class KernelReport:
     """One kernel. docs/inspection.md lists its attributes."""
 
-    def __init__(self, number: int, unit: Unit, segment: Segment) -> None:
+    def __init__(self, number: int, unit: Unit, segment: Segment, summaries: Summaries) -> None:
         self._unit, self._segment, scheduled = unit, segment, unit.scheduled
-        summary = summary_of(unit.group, unit.lowered, scheduled.schedule.name)
+        summary = summaries.of(unit.group, unit.lowered, scheduled.schedule.name)
         self.number = number
         self.ops: list[str] = list(summary.ops)
         self.results: list[str] = list(summary.results)
+        self.layer: str = summary.layer
         nodes = nodes_of(unit.group) or unit.lowered.buffers[:1]
         self.lines: list[SourceLine] = list(dict.fromkeys(node.origin.line for node in nodes))
         self.schedule: str = summary.schedule
@@ -51,6 +53,7 @@ class KernelReport:
         self.record: str | None = str(records.current().path(scheduled.record_key)) if self.tuned else None
         self.bytes_read, self.bytes_written = summary.bytes_read, summary.bytes_written
         self.bytes_moved: int = self.bytes_read + self.bytes_written
+        self.flops: int = summary.flops
         self.neighbours: list[Neighbour] = []
         self.chain: list[int] = []
 
@@ -89,6 +92,8 @@ class KernelReport:
 
     def _details(self) -> Iterator[str]:
         scheduled = self._unit.scheduled
+        if self.layer:
+            yield f"in {self.layer}"
         yield from map(_shown, self.lines[:_LINES_SHOWN])
         if len(self.lines) > _LINES_SHOWN:
             yield f"and {counted(len(self.lines) - _LINES_SHOWN, 'more line')}"
@@ -152,7 +157,10 @@ CODE_FORMS = ("source", "tir", "assembly")
 def reports_of(segment: Segment, first_number: int) -> list[KernelReport]:
     """A report for each kernel of a program, with its neighbours."""
     program = segment.program
-    reports = [KernelReport(number, unit, segment) for number, unit in enumerate(program.units, first_number)]
+    summaries = Summaries(unit.group for unit in program.units)
+    reports = [
+        KernelReport(number, unit, segment, summaries) for number, unit in enumerate(program.units, first_number)
+    ]
     for chain in chains_of(program):
         for member in chain.members:
             reports[member].chain = [first_number + each for each in chain.members]

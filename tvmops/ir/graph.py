@@ -57,11 +57,23 @@ class TensorType(NamedTuple):
 class Origin:
     """One application of a user-visible op. Without graph kernel, only nodes of one origin share a kernel."""
 
-    __slots__ = ("op", "line", "writes")
+    __slots__ = ("op", "line", "layer", "operands", "results", "writes")
 
-    def __init__(self, op: str, line: SourceLine) -> None:
-        self.op, self.line = op, line
+    def __init__(self, op: str, line: SourceLine, layer: str = "") -> None:
+        self.op, self.line, self.layer = op, line, layer  # the layer is a path within the model
+        self.operands: tuple[Shape, ...] = ()  # the shapes that the user knows, whatever the passes make of them
+        self.results: tuple[Shape, ...] = ()
         self.writes: list[tuple[Node, Node]] = []  # (operand, its new value), for ops that assign
+
+    def note_shapes(self, operands: Iterable[object], results: Iterable[object]) -> None:
+        """An op that is made of others keeps the operands of the first, and the results of the last."""
+        self.operands = self.operands or tuple([x.shape for x in operands if isinstance(x, Node)])
+        self.results = tuple([x.shape for x in results if isinstance(x, Node)])
+
+    def gradient(self) -> Origin:
+        backward = Origin(f"{self.op}Grad", self.line, self.layer)
+        backward.operands = backward.results = self.operands
+        return backward
 
 
 class _Building(threading.local):

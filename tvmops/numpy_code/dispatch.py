@@ -10,14 +10,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._errors import explained, user_line, warn
+from .._errors import explained, warn
 from ..frontend.tensors import tree
 from ..frontend.tensors.active import this_thread
 from ..frontend.tensors.foreign import Foreign, unwrapped
 from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.op import apply
 from ..frontend.tracing.trace import Trace
-from ..ir.graph import Origin
 from ..library import arithmetic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -62,7 +61,7 @@ def trace() -> Trace:
 def as_op(name: str) -> Iterator[None]:
     """All within is one op, unless it is already part of another."""
     current = trace()
-    outer, current.enclosing = current.enclosing, current.enclosing or Origin(name, user_line())
+    outer, current.enclosing = current.enclosing, current.enclosing or current.new_origin(name)
     try:
         yield
     except (TypeError, ValueError, IndexError, OverflowError) as error:

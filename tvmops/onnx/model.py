@@ -25,6 +25,11 @@ class Operation(NamedTuple):
     # The standard's definition of the op in other ops, for these types of inputs.
     definition: Callable[[Sequence[TensorType | None]], Subgraph] | None
 
+    @property
+    def name(self) -> str:
+        """The node's, as the line quotes it."""
+        return self.line.file.partition(", node ")[2][1:-2]
+
 
 class Subgraph(NamedTuple):
     """The operations are in an order in which they can run, and the outputs need all of them."""

@@ -122,9 +122,12 @@ class Translation(ABC):
                 raise ValueError(
                     f"with its loops unrolled, the model has over {_MAX_OPERATIONS:,} ops. Run fewer steps."
                 )
-            with as_origin(building.origin if self._defined else Origin(operation.op, operation.line)):
+            origin = building.origin if self._defined else Origin(operation.op, operation.line, operation.name)
+            with as_origin(origin):
                 inputs = [self._value(self._scopes[name]) if name else None for name in operation.inputs]
-                return self._results(operation, inputs)
+                results = self._results(operation, inputs)
+            origin.note_shapes(inputs, results)
+            return results
         except _REFUSALS as error:
             raise explained(error, named.op, named.line) from None
 

@@ -6,9 +6,9 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
-from .._errors import explained
+from .._errors import SourceLine, explained
 from ..ir import abi
-from ..ir.graph import TensorType
+from ..ir.graph import Shape, TensorType
 from .device import Device, Executable, Step
 from .host_steps import HostResults, HostStep, interleaved
 from .storage import Storage
@@ -25,6 +25,11 @@ class KernelSummary(NamedTuple):
     results: tuple[str, ...]
     bytes_read: int
     bytes_written: int
+    flops: int = 0
+    # Of the op that it mostly works for.
+    layer: str = ""
+    line: SourceLine | None = None
+    operands: tuple[Shape, ...] = ()
 
 
 class Plan:

@@ -13,7 +13,7 @@ from .._errors import SourceLine, user_line
 from .._host import toolchain_lock
 from ..ir import abi
 from . import plan as plans
-from .device import Executable
+from .device import Device, Executable
 from .host_steps import Arguments, HostStep, parts_of
 from .plan import KernelSummary, Plan
 
@@ -29,6 +29,7 @@ class Timing(NamedTuple):
 class TimedCall(NamedTuple):
     line: SourceLine
     thread: int
+    device: Device
     timings: Sequence[Timing]
 
 
@@ -48,7 +49,7 @@ class _TimedLaunch:
         if self._parts is None:
             with toolchain_lock:
                 self._parts = list(parts_of(plan.device, plan.steps, lambda step: step.kernel))
-        call = TimedCall(user_line(), threading.get_native_id(), timings := [])
+        call = TimedCall(user_line(), threading.get_native_id(), plan.device, timings := [])
         arguments = Arguments(plan.device.memory, handle, addresses)
         for first_step, part in self._parts:
             start = time.perf_counter()

@@ -16,7 +16,7 @@ from ..library.arithmetic import cast
 from ..library.indexing import fitted
 from .aten import Call, rule_for
 from .layouts import Layout
-from .nodes import ASSIGN, DTYPES, base_of, expected, is_view, line_of, name_of, obstacle_in
+from .nodes import ASSIGN, DTYPES, base_of, expected, is_view, line_of, obstacle_in, origin_of
 from .partition import calls_in, is_arithmetic
 
 _REFUSALS = (NotImplementedError, TypeError, ValueError, IndexError)  # if the arguments are bad, torch will say so
@@ -42,8 +42,11 @@ class Lowering:
         for node in calls_in(graph):
             if all(operand in self.values for operand in node.all_input_nodes):
                 try:
-                    with as_origin(Origin(name_of(node), line_of(node))):
-                        self.values[node] = self._value(node)
+                    with as_origin(origin := origin_of(node)):
+                        value = self.values[node] = self._value(node)
+                    origin.note_shapes(
+                        map(self.values.get, node.all_input_nodes), value if isinstance(value, list) else [value]
+                    )
                 except _REFUSALS as error:
                     self.refused[node] = f" with these arguments ({str(error).partition('. ')[0].rstrip('.')})"
 

@@ -14,12 +14,15 @@ from torch.utils._pytree import tree_leaves
 
 from .._errors import SourceLine, between_user_and_us
 from ..ir import dtypes
+from ..ir.graph import Origin
 
 DTYPES = {getattr(torch, name): dtype for name, dtype in dtypes.BY_NAME.items()}
 TORCH_DTYPES = {ours: theirs for theirs, ours in DTYPES.items()}
 ASSIGN = torch.ops.aten.copy_.default  # how a graph, otherwise pure, ends by updating an input
 CONTROL_FLOW = ("cond", "while_loop")
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
+_WORD = re.compile(r"\w+")
+_NO_LAYERS = ("L", "G", "self", "fn", "_modules", "_orig_mod")
 _TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 between_user_and_us += _TORCH_FOLDER, "<eval_with_key>"  # the latter is the code that FX generates
 
@@ -64,6 +67,17 @@ def name_of(node: fx.Node) -> str:
     wrapped = [arg for arg in node.args if isinstance(arg, torch._ops.OpOverload)]
     op = wrapped[0] if wrapped else node.target
     return str(op.overloadpacket) if isinstance(op, torch._ops.OpOverload) else getattr(op, "__name__", str(op))
+
+
+def origin_of(node: fx.Node) -> Origin:
+    return Origin(name_of(node), line_of(node), _layer_of(node))
+
+
+def _layer_of(node: fx.Node) -> str:
+    """Its module's path. Dynamo gives an expression, such as `L['self']._modules['layer1'][0]`."""
+    modules = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack") or {"": ("", None)}
+    expression, _ = next(reversed(modules.values()))
+    return ".".join(word for word in _WORD.findall(expression)[1:] if word not in _NO_LAYERS)
 
 
 def line_of(node: fx.Node) -> SourceLine:

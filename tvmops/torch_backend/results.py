@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import fx
 
-from ..ir.graph import Node, Origin, as_origin
+from ..ir.graph import Node, as_origin
 from .layouts import Layout
 from .lowering import Lowering
-from .nodes import ASSIGN, TORCH_DTYPES, base_of, line_of, name_of, tensors_of
+from .nodes import ASSIGN, TORCH_DTYPES, base_of, origin_of, tensors_of
 
 
 class Allocation(NamedTuple):
@@ -37,7 +37,7 @@ class Results:
         for base in self._aliases:
             if base not in lowering.arguments:
                 value, layout = lowering.values[base], lowering.layout_of(base)
-                with as_origin(Origin(name_of(base), line_of(base))):
+                with as_origin(origin_of(base)):
                     self.allocations[base] = Allocation(layout.to_buffer(value), layout, TORCH_DTYPES[value.dtype])
         self.views = {node: View(base, self._view(node, base)) for node, base in bases.items()}
 

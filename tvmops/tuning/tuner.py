@@ -15,8 +15,8 @@ from .. import _settings
 from .._errors import explained
 from .._text import printable, shortened
 from ..compiler import records
+from ..compiler.naming import Naming
 from ..compiler.program import Unit
-from ..compiler.summary import summary_of
 from ..compiler.targets import current_backend
 from ..inspection.programs import Net, programs_of
 from ..ir.graph import TensorType
@@ -46,7 +46,7 @@ class _Job:
         self._subject = trials.Subject(target, lowered.kernel, buffers, lowered.checks)
         self._scheduled, self._worker = scheduled, worker
         extents = [loop.extent for loop in scheduled.kernel.loops]
-        ops = summary_of(unit.group, lowered, scheduled.schedule.name).ops
+        ops, _ = Naming([unit.group]).of(unit.group)
         names = shortened(printable("+".join(dict.fromkeys(ops))), _LONGEST_NAME)
         self.name, self.points = f"{names} [{'x'.join(map(str, extents))}]", math.prod(extents)
         self.launches, self.spent, self.problem = 0, 0.0, "not reached"

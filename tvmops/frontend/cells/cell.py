@@ -113,6 +113,9 @@ class Cell(Hooked):
         if trace.has_foreign and tree.leaves((args, kwargs), Foreign):
             return bridged(self._traced, args, kwargs)
         outer, trace.precision = trace.precision, observer.attribute(self, "_precision") or trace.precision
+        if not trace.open_cells:
+            trace.layers = self._layers()
+        outer_layer, trace.layer = trace.layer, trace.layers.get(id(self), trace.layer)
         trace.open_cells += 1
         try:
             construct = observer.bound(observer.attribute(self, "construct"), args, kwargs)
@@ -121,8 +124,18 @@ class Cell(Hooked):
                 return OwnGradient(self, observer.use(self._in_order(args, kwargs))).attached(observer.use(construct()))
             return construct()
         finally:
-            trace.precision = outer
+            trace.precision, trace.layer = outer, outer_layer
             trace.open_cells -= 1
+
+    def _layers(self) -> dict[int, str]:
+        """The path of each Cell within this one, by id. It only labels kernels, so no subclass's code runs for it."""
+        paths, pending = {id(self): ""}, [self]
+        for parent in pending:
+            for name, cell in Cell.name_cells(parent).items():
+                if id(cell) not in paths:
+                    paths[id(cell)] = f"{paths[id(parent)]}.{name}".removeprefix(".")
+                    pending.append(cell)
+        return paths
 
     def to_float(self: C, dst_type: DType) -> C:
         """Let every op within this Cell get its float tensors in `dst_type`. Parameters keep their own dtype."""

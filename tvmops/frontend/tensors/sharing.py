@@ -175,7 +175,7 @@ def strided_input(spec: Spec) -> Node:
 
 @functools.lru_cache(maxsize=256)
 def _copying_plan(spec: Spec, backend: Backend, kernels: object) -> Plan:
-    with as_origin(Origin("contiguous", _errors.user_line())):
+    with as_origin(Origin("contiguous", _errors.CallingLine(*_errors.user_line()))):
         view = strided_input(spec)
     return plan_for(Graph(view.inputs, (view,)), backend, True)
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ... import prims
-from ..._errors import explained, user_line
-from ...ir.graph import Node, Origin, building
+from ..._errors import explained
+from ...ir.graph import Node, building
 from ..tensors import tree
 from ..tensors.foreign import is_array
 from ..tensors.tensor import Tensor
@@ -57,12 +57,13 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
 
     outer = building.origin, building.evaluate, building.may_raise
     try:
-        building.origin = origin = trace.enclosing or Origin(name, user_line())
+        building.origin = origin = trace.enclosing or trace.new_origin(name)
         building.evaluate, building.may_raise = trace.evaluate, trace.may_raise
         trace.count_op()
         args, kwargs = coerced(function, *tree.mapped(node_for, (args, kwargs)))
         dtype = trace.precision
         result = function(*args, **kwargs) if dtype is None else in_precision(dtype, function, args, kwargs)
+        origin.note_shapes(variables, result if isinstance(result, tuple | list) else (result,))
         for target, value in origin.writes:
             if target in parameters and trace.open_transforms > trace.open_maps:
                 # A Parameter's gradient counts every read of it, and does not reach what was assigned to it.

@@ -100,6 +100,9 @@ class Trace:
         self.enclosing: Origin | None = None  # the custom op whose body is being traced
         self.precision: DType | None = None  # what `Cell.to_float` has set for the Cell that is being traced
         self.open_cells = 0
+        self.layer = ""  # the path of the Cell that is being traced, within the outermost one
+        self.layers: dict[int, str] = {}  # those of all Cells within that, by id
+        self._calling_line = CallingLine(*user_line())
         self.caller: FrameType | None = None  # the frame that called the traced function
         self.on_callback: Callable[[Any], object] | None = None  # told of a class whose methods our code will call
         self.checks_at_once = False  # whether an op that may raise as it runs has to run where it stands
@@ -117,6 +120,11 @@ class Trace:
         return (
             bridged(lambda *args, **kwargs: run(args, kwargs), args, kwargs) if self.has_foreign else run(args, kwargs)
         )
+
+    def new_origin(self, op: str) -> Origin:
+        """An op that has no line within the traced function belongs to whichever line calls that."""
+        line = user_line()
+        return Origin(op, self._calling_line if line == self._calling_line else line, self.layer)
 
     def count_op(self) -> None:
         self._ops += 1

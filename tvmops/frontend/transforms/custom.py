@@ -8,8 +8,7 @@ import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..._errors import explained, user_line
-from ...ir.graph import Origin
+from ..._errors import explained
 from ..calls.jit import Jitted
 from ..effects.trust import Wrapper
 from ..tensors.active import this_thread
@@ -40,7 +39,7 @@ class CustomOp(Wrapper):
         own = None
         if self.bprop is not None and trace.open_transforms:
             own = OwnGradient(self, self._inputs_for(self.bprop, args, kwargs))
-        outer, trace.enclosing = trace.enclosing, trace.enclosing or Origin(self.cls_name, user_line())
+        outer, trace.enclosing = trace.enclosing, trace.enclosing or trace.new_origin(self.cls_name)
         try:
             result = self._function(*args, **kwargs)
         finally:

@@ -34,11 +34,12 @@ class Product(NamedTuple):
 
 
 class Softmax(NamedTuple):
-    """The instructions of `exp(score - largest) * share`, where the share is about `1 / total`."""
+    """The instructions of `power * share`, where the power is `exp(score - largest)` and the share `1 / total`."""
 
     score: int
     largest: int
     total: int
+    power: int
     share: int
 
 
@@ -74,10 +75,15 @@ def products_of(kernel: Kernel, roles: Roles) -> list[Product]:
     return found
 
 
-def crosswise_loads(kernel: Kernel, roles: Roles) -> list[int]:
-    """The loads of matrices, such as masks, whose elements do not lie side by side along the rows."""
-    loads = (ref for ref in kernel.find("load") if kernel.axes_of[ref] >= {roles.rows, roles.keys})
-    return [ref for ref in loads if kernel.stride(kernel.body[ref].args[0], roles.rows) not in (1, -1)]
+def crosswise_values(kernel: Kernel, roles: Roles) -> list[int]:
+    """The masks and biases that come from matrices whose elements do not lie side by side along the rows."""
+    body, matrix = kernel.body, {roles.rows, roles.keys}
+    loads = (ref for ref in kernel.find("load") if kernel.axes_of[ref] >= matrix)
+    crosswise = {ref for ref in loads if kernel.stride(body[ref].args[0], roles.rows) not in (1, -1)}
+    operands = {arg for instr, level in zip(body, kernel.level_of) if level for arg in instr.args}
+    return [
+        ref for ref in sorted(operands) if not kernel.level_of[ref] and crosswise.intersection(kernel.needed([ref]))
+    ]
 
 
 def _from_products(kernel: Kernel) -> set[int]:
@@ -106,8 +112,12 @@ def sweeps_of(kernel: Kernel) -> list[Sweep]:
 
 
 def softmax_of(kernel: Kernel) -> Softmax | None:
-    """The parts of the weights, if those are a softmax that subtracts its largest score."""
+    """The parts of weights that are a softmax that subtracts its largest score. Zeros may stand for its NaNs."""
     body, weights = kernel.body, kernel.body[weights_of(kernel)]
+    if weights.op == "select" and body[weights.args[1]].op == "zero":
+        test, _, kept = weights.args
+        if body[test].op == "not" and body[body[test].args[0]][::2] == ("equal", (kept, kept)):
+            weights = body[kept]
 
     def unless_empty(ref: int) -> int:
         instr = body[ref]
@@ -123,7 +133,7 @@ def softmax_of(kernel: Kernel) -> Softmax | None:
     division = weights if weights.op == "div" else body[unless_empty(share)]
     if shifted.op != "sub" or (shifted.args[0], unless_empty(shifted.args[1])) != (score, largest):
         return None
-    return Softmax(score, largest, total, share) if division.op == "div" and division.args[1] == total else None
+    return Softmax(score, largest, total, power, share) if division.op == "div" and division.args[1] == total else None
 
 
 class Hiding(NamedTuple):

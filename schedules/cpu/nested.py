@@ -9,7 +9,7 @@ from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
 from ..analysis import count
 from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
-from ..nested import Roles, crosswise_loads, mix_of, products_of, roles_of, sweeps_of
+from ..nested import Roles, crosswise_values, mix_of, products_of, roles_of, sweeps_of
 from .common import LINE_BYTES, threads_for
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def _scratch_layout(kernel: Kernel, roles: Roles, strip: int, key_block: int) ->
     elements = {"values": padded(roles.columns) // CHUNK * chunk_pitch}
     elements |= dict.fromkeys(("sums", "turned"), padded(roles.columns) * strip)
     elements |= {f"slot{number}": slot for number in range(slot_count(kernel))}
-    elements |= {f"matrix{ref}": keys * strip * 8 // itemsize for ref in crosswise_loads(kernel, roles)}
+    elements |= {f"matrix{ref}": keys * strip * 8 // itemsize for ref in crosswise_values(kernel, roles)}
     for ref, _, _, depth in products_of(kernel, roles):
         elements |= {f"rows{ref}": padded(depth) * strip, f"keys{ref}": padded(depth) // CHUNK * chunk_pitch}
     settings, end = {"chunk_pitch": chunk_pitch}, 0

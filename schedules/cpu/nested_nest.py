@@ -147,11 +147,13 @@ class _Strip:
         So they overflow only where those of the plain softmax do, and an infinite value meets the same zeros.
         """
         b, tiles, size, slot = self.b, self.tiles, self.size, self.tiles.slots[0]
-        largest, total, share = (b.variable(tiles.filled(start, size)) for start in (-math.inf, 0, 0))
+        largest, total, sum_so_far = (b.variable(tiles.filled(start, size)) for start in (-math.inf, 0, 0))
         pending = b.variable(b.const(True, "bool"))
         with b.loop(0, 2, name="attempt") as attempt, b.when(pending.get()):
             tiles.clear_sums(size)
-            total.set(0)
+            finished = self.line.given({softmax.largest: largest.get(), softmax.total: total.get()})
+            finished.raw(softmax.share)
+            sum_so_far.set(0)
             with self._blocks() as (first, count, _):
                 before = largest.get()
                 with b.loop(0, count, name="key") as key:
@@ -164,17 +166,19 @@ class _Strip:
                     weight = self._exp(slot.load(key * size, size) - shift)
                     slot.store(key * size, weight)
                     part.set(part.get() + weight)
-                total.set(b.fma(total.get(), decay, part.get()))
+                sum_so_far.set(b.fma(sum_so_far.get(), decay, part.get()))
                 with b.loop(0, count * attempt, name="key") as key:
-                    slot.store(key * size, slot.load(key * size, size) * share.get())
+                    point = finished.given({softmax.power: slot.load(key * size, size)})
+                    slot.store(key * size, point.full(weights_of(self.kernel)))
                 tiles.add_values(first, count, size, 0, decay)
             with b.when(attempt.equals(0)):
-                share.set(
-                    self.line.given({softmax.largest: largest.get(), softmax.total: total.get()}).full(softmax.share)
+                total.set(sum_so_far.get())
+                share = self.line.given({softmax.largest: largest.get(), softmax.total: total.get()}).full(
+                    softmax.share
                 )
                 peak = Peak(tiles.filled(0, size))
                 with tiles.each_column() as column:
-                    tiles.sums.store(column * size, peak.add(tiles.sums.load(column * size, size) * share.get()))
+                    tiles.sums.store(column * size, peak.add(tiles.sums.load(column * size, size) * share))
                 pending.set(~peak.is_below(math.inf))
         self.line.bind(softmax.largest, largest.get())
         self.line.bind(softmax.total, total.get())

@@ -17,7 +17,7 @@ from ...codegen.simd import CpuKernel, SimdFrame
 from ...codegen.values import Int, Val, bits_of
 from ..analysis import Access, accesses
 from ..base import Params
-from ..nested import Product, Roles, crosswise_loads, mix_of, products_of
+from ..nested import Product, Roles, crosswise_values, mix_of, products_of
 from .common import prefetch_along
 from .nested import CHUNK, TALLEST_TILE, slot_count
 
@@ -60,7 +60,7 @@ class Tiles:
         self.keys = {each: self._region(f"keys{each.ref}") for each in self.products}
         self.matrices = {
             ref: self._region(f"matrix{ref}", scalars.register_type(self.kernel.body[ref].dtype))
-            for ref in crosswise_loads(self.kernel, self.roles)
+            for ref in crosswise_values(self.kernel, self.roles)
         }
 
     def _region(self, name: str, dtype: str = "") -> Array:

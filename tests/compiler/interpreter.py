@@ -105,12 +105,12 @@ def _rms_norm(x, axes, epsilon):
     return x / root, 1 / root
 
 
-def _attention(operands, scale, keys_are_rows, roles, allows_empty, hidden=-np.inf, has_totals=False):
+def _attention(operands, scale, keys_are_rows, roles, allows_empty, hidden=-np.inf, has_totals=False, zeroes=False):
     query, key, value, *masks = operands
     scores = query @ (key.swapaxes(-1, -2) if keys_are_rows else key) * scale
     for role, mask in zip(roles, masks, strict=True):
         scores = scores + mask if role == "add" else np.where(mask == (role == "hide"), hidden, scores)
-    weights = _softmax(scores, -1, allows_empty)
+    weights = _softmax(scores, -1, allows_empty or zeroes)
     shift = np.nan_to_num(scores.max(-1, keepdims=True), neginf=0 if allows_empty else -np.inf)
     return weights @ value, weights, *(shift, np.exp(scores - shift).sum(-1, keepdims=True)) * has_totals
 

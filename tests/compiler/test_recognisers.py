@@ -116,6 +116,10 @@ SPELLINGS = {
         "added mask": (lambda q, k, v, m: softmax(q @ swapped(k) * 0.25 + m) @ v, MASKED),
         "causal": (lambda q, k, v: softmax(np.where(causal(s := q @ swapped(k) / 4), s, -np.inf)) @ v, HEADS),
         "two masks": (lambda q, k, v, m: softmax(np.where(m > 1, -1e4, m + q @ swapped(k))) @ v, MASKED),
+        "zeros for NaN": (
+            lambda q, k, v, m: np.where(np.isnan(w := softmax(np.where(m > 0, -np.inf, q @ swapped(k)))), 0, w) @ v,
+            MASKED,
+        ),
         "batch of one": (lambda q, k, v: softmax(q @ swapped(k) / 4) @ v, [(1, 1, 4, 8), (1, 1, 5, 8), (1, 1, 5, 6)]),
         "one query": (lambda q, k, v: softmax(q @ swapped(k) / 4) @ v, [(3, 1, 8), (3, 5, 8), (3, 5, 6)]),
         "a vector for a query": (lambda q, k, v: softmax(q @ k.T / 4) @ v, [(8,), (5, 8), (5, 6)]),

@@ -40,8 +40,8 @@ def schedules(program):
     return [unit.scheduled.schedule.name for unit in program.units]
 
 
-def run(function, arrays, expected_schedules=None, backend=BACKEND):
-    program = program_for(function, arrays, backend)
+def run(function, arrays, expected_schedules=None, backend=BACKEND, frozen=False):
+    program = program_for(function, arrays, backend, frozen)
     assert schedules(program) == expected_schedules if expected_schedules else "nested" in schedules(program)
     plan = link(program, backend)
     results = plan.run([storage.borrowed(array.ctypes.data, array) for array in arrays])
@@ -159,6 +159,20 @@ def test_masks_infinities_and_nan_give_what_the_formula_does(attend, role):
         check(keep, (2, np.s_[:, 3], 3e38))  # their sum overflows, and their weighted mean does not
         # The first block's weights underflow only once the largest score has risen twice.
         check(keep, (0, np.s_[:], 1), (1, 30, 30), (1, 60, 60), (2, (0, 0), np.inf))
+
+
+@pytest.mark.parametrize("frozen", [True, pytest.param(False, marks=slow)])
+def test_zeros_for_weights_that_are_nan(frozen):
+    def function(q, k, v, mask):
+        weights = softmax(p.matmul(q, k, transpose_b=True) * SCALE + mask, [1])
+        return [p.matmul(p.select(~p.equal(weights, weights), 0, weights), v)]
+
+    for keep in masks_of_every_form(70, 75):
+        q, k, v, mask = arrays = [*normal((70, 8), (75, 8), (75, 6)), np.where(keep, 0, -np.inf).astype(np.float32)]
+        q[40, 0] = np.nan
+        with np.errstate(all="ignore"):
+            wanted = np.nan_to_num(weights_of(q, k, [(ADD, mask)])) @ v
+        assert_close(*run(function, arrays, ["nested"], frozen=frozen), wanted)
 
 
 @both

@@ -166,6 +166,8 @@ def _why_not_inline(node: Node, wanted: Wanted, fuse: bool) -> str:
     if len(wanted) > 1:
         return "it is read in several places"
     (((stage, _), at),) = wanted.items()
+    if stage.kind is Kind.NESTED and node.prim is prims.gather:
+        return "a nested contraction would look each element up for every head"
     if len(stage.nodes) >= MAX_STAGE_NODES or stage.cost >= _MAX_STAGE_COST or stage.open_reads >= _MAX_STAGE_OPERANDS:
         return "the kernel is full"
     repeated = stage.size > max(2 * node.size, _CHEAP_TO_REPEAT) and any(digit.unit == 1 for digit in at.flat.digits())

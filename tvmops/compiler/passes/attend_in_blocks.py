@@ -57,7 +57,7 @@ def _in_blocks(node: Node, settings: Attributes, wants_totals: bool) -> Node:
     values = prims.pad(widened(value), [*[(0, 0, 0)] * (value.ndim - 1), (0, 2 * wants_totals, 0)])
     operands = [prims.cast(query, dtype), prims.cast(key, dtype), values, *masks]
     parts = settings.exponentials(operands)
-    result = prims.matmul(parts.softmax, values)
+    result = prims.matmul(settings.guarded(parts.softmax), values)
     if wants_totals:
         column = prims.iota(values.shape[-1:], 0)
         totals = prims.select(prims.equal(column, sizes.columns), parts.shift, parts.total)

@@ -3,6 +3,7 @@
 softmax(query @ key.T * scale + mask) @ value  ->  attention(query, key, value, mask)
 
 The scale may be absent. There may be up to two masks, each added to the scores or choosing between them and a number.
+Zeros may replace the weights that are NaN.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ import math
 
 from ... import prims
 from ...ir.graph import Graph, Node, Shape
-from ...library.composites.attention import ADD, ATTENTION, HIDE, KEEP
+from ...library.composites.attention import ADD, ATTENTION, HIDE, KEEP, Attributes
 from ...library.composites.softmax import SOFTMAX
 from .patterns import Anything, Number, OneOf, Op, Pattern, Reshaped, Rounded, in_any_shape, value_of
 from .rewriting import Options, Rule, with_rules
@@ -36,7 +37,9 @@ _SCALED = OneOf(
     in_any_shape(prims.mul, _SCORES, Number(name="factor")),
     in_any_shape(prims.div, _SCORES, Number(name="divisor")),
 )
-_WEIGHTS = Reshaped(Op(SOFTMAX, _masked(_masked(_SCALED, _PLACES[0]), _PLACES[1]), name="weights"), "mixing")
+_SOFTMAX = Op(SOFTMAX, _masked(_masked(_SCALED, _PLACES[0]), _PLACES[1]), name="weights")
+_IS_NAN = Op(prims.not_, Op(prims.equal, Anything("weights"), Anything("weights")), name="guard")
+_WEIGHTS = Reshaped(OneOf(_SOFTMAX, Op(prims.select, _IS_NAN, Number(0), _SOFTMAX)), "mixing")
 _ATTENTION = Op(prims.reshape, _product(_WEIGHTS, Anything("value"), "mixed"))
 
 
@@ -80,7 +83,8 @@ def _named(node: Node, query: Node, key: Node, value: Node, weights: Node, mixin
     spelling = Graph((*operands, *(mask for _, mask in masks)), tuple(results))
     factor, divisor = (value_of(named[name]) if name in named else 1 for name in ("factor", "divisor"))
     attrs = factor / divisor if divisor else math.inf, bool(by_row), tuple(role for role, _ in masks), allows_empty
-    return prims.reshape(prims.result(ATTENTION.spelled(spelling, *attrs, *hidden), 0), node.shape)
+    settings = Attributes(*attrs, hidden.pop(), zeroes_nans="guard" in named)
+    return prims.reshape(prims.result(ATTENTION.spelled(spelling, *settings), 0), node.shape)
 
 
 def _before_merging(matrices: Node, batch: Shape) -> Node | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ... import prims
 from ...ir.graph import Node
+from ..classify import isnan
 from .softmax import Exponentials, exponentials, softmax, widened
 
 # What a mask does: a float one is added to the scores, and a Bool one says which keys to hide or to keep.
@@ -84,10 +85,14 @@ class Attributes(NamedTuple):
     allows_empty: bool
     hidden: float = -math.inf
     has_totals: bool = False
+    zeroes_nans: bool = False  # among the weights, as exported models do for rows that are wholly masked
 
     def scores(self, query: Node, key: Node, value: Node, *masks: Node) -> Node:
         products = prims.cast(prims.matmul(query, key, transpose_b=self.keys_are_rows), value.dtype)
         return masked(products * self.scale, [*zip(self.roles, masks)], self.hidden)
+
+    def guarded(self, weights: Node) -> Node:
+        return prims.select(isnan(weights), 0, weights) if self.zeroes_nans else weights
 
     def exponentials(self, operands: Sequence[Node]) -> Exponentials:
         """Halves do not round on the way to these."""
@@ -105,7 +110,7 @@ def ATTENTION(operands: Sequence[Node], *attrs: object) -> tuple[Node, ...]:
     settings, value = Attributes(*attrs), operands[2]  # type: ignore[arg-type]
     if not settings.has_totals:
         scores = settings.scores(*operands)
-        weights = softmax(scores, [scores.ndim - 1], settings.allows_empty)
+        weights = settings.guarded(softmax(scores, [scores.ndim - 1], settings.allows_empty))
         return prims.matmul(weights, value), weights
     parts = settings.exponentials(operands)
     mixed = prims.cast(prims.matmul(parts.softmax, widened(value)), value.dtype)

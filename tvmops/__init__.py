@@ -11,6 +11,7 @@ from .common.dtype import *  # noqa: F403
 from .common.tensor import tensor
 from .context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context, set_device
 from .deploy import export, load
+from .frontend.cells.frozen import freeze
 from .frontend.tensors import foreign as _foreign
 from .frontend.transforms.custom import custom_op
 from .frontend.transforms.gradient import get_grad, grad, value_and_grad
@@ -43,6 +44,7 @@ __all__ = [
     "te",
     "explain",
     "profile",
+    "freeze",
     "from_dlpack",
     "from_numpy",
     "is_tensor",

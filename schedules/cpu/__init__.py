@@ -2,6 +2,7 @@
 
 from ..base import Schedule
 from .arrange import arranged
+from .channel_stencil import ChannelStencil
 from .column import ColumnReduction
 from .fallback import Fallback
 from .flat_rows import FlatRows
@@ -10,6 +11,7 @@ from .inner_products import InnerProducts
 from .matmul import Matmul
 from .nested import Nested
 from .padded import PaddedRows
+from .panel_product import PanelProduct
 from .pointwise import Pointwise
 from .row import RowReduction
 from .row_bundle import RowBundles
@@ -21,12 +23,16 @@ from .sort import Sort
 from .stencil import Stencil
 from .te_vectors import TeVectors
 from .transpose import Transpose
+from .winograd import Winograd
 
 SCHEDULES: tuple[Schedule, ...] = (
     Nested(),
     Scatter(),
     Scan(),
     Sort(),
+    Winograd(),
+    PanelProduct(),
+    ChannelStencil(),
     Stencil(),
     InnerProducts(),
     Matmul(),

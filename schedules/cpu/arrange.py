@@ -10,10 +10,12 @@ from ...ir.machine import Cpu
 from ..analysis import accesses, contiguous_axis, count, footprint, points
 from ..contraction import as_reduction
 from ..unroll import unrolled
+from .channel_stencil import fits_channel_stencil
 from .common import FEWEST_LANES, SHORT_STRIDE
 from .flat_rows import has_flat_rows
 from .inner_products import has_few_columns
 from .matmul_dataflow import is_better_as_reduction
+from .panel_form import fits_panels
 from .stencil import sliding_operand
 
 _SHORT_AXIS = 8  # a shorter axis leaves most of a vector empty
@@ -26,6 +28,8 @@ _MAX_UNROLLED_COST = 600
 def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     """An equivalent kernel whose last axis is long and contiguous, as far as there is such an axis."""
     if kernel.find("dot"):
+        if fits_panels(kernel) or fits_channel_stencil(kernel):
+            return kernel
         if _has_tiny_matrix(kernel):
             return _as_records(as_reduction(kernel))
         if (

@@ -209,6 +209,13 @@ class LlvmBuilder(Builder):
         text = f"store {llvm_type(value.dtype, value.lanes)} %1, ptr %0, align {alignment}, !nontemporal !0"
         self.inline("stream", text, [array.pointer(index), value])
 
+    def address(self, array: Array, index: Int) -> Val:
+        return self.inline("address", "%out = ptrtoint ptr %0 to i64", [array.pointer(index)], "int64")
+
+    def compiler_barrier(self) -> None:
+        """After this, memory that was written through one Array may be read through another."""
+        self.inline("barrier", 'call void asm sideeffect "", "~{memory}"()', [])
+
     def fence(self) -> None:
         if self.isa.is_x86:
             self.declare("declare void @llvm.x86.sse.sfence()")

@@ -185,7 +185,7 @@ def _exact(name: str) -> Callable[..., Val]:
 
 # These pick or flip a value that is already rounded, or give no float.
 _NEVER_ROUND: dict[str, Callable[..., Val]] = {
-    "copy": lambda value: value,
+    **dict.fromkeys(("copy", "panel", "winograd"), lambda value, *_: value),
     "neg": Val.__neg__,
     "abs": _absolute,
     "maximum": _extreme(Builder.maximum, operator.or_),

@@ -110,10 +110,7 @@ class SimdFrame(Frame):
         index = self.child({axis: start}).value(store.at)
         for back in (1, _LINE_BYTES // itemsize):  # the far end gets plain stores, which would wait for their lines
             b.prefetch(array, index + b.subtract(stop, start) - back)
-        return b.minimum((-self._address(array, index) & _LINE_BYTES - 1) // itemsize + start, stop)
-
-    def _address(self, array: Array, index: Int) -> Val:
-        return self.b.inline("address", "%out = ptrtoint ptr %0 to i64", [array.pointer(index)], "int64")
+        return b.minimum((-b.address(array, index) & _LINE_BYTES - 1) // itemsize + start, stop)
 
     def prefetch(self, buffer: int, first: Int, elements: int) -> None:
         for offset in range(0, elements, _LINE_BYTES // self.kernel.buffers[buffer].itemsize):
@@ -273,7 +270,7 @@ class SimdFrame(Frame):
             return array.store(first, vector)
         # Checked here, not assumed: an assignment may write to memory that NumPy allocated.
         alignment = min(b.isa.vector_bytes, vector.lanes * self.kernel.buffers[buffer].itemsize)
-        aligned = (self._address(array, first) & (alignment & -alignment) - 1).equals(0)
+        aligned = (b.address(array, first) & (alignment & -alignment) - 1).equals(0)
         with b.when(aligned):
             b.stream(array, first, vector)
         with b.when(~aligned):

@@ -9,21 +9,26 @@ cheap pointwise work whose result is larger than its sources, such as a quantise
 from __future__ import annotations
 
 import functools
+import itertools
 import weakref
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
+from .. import prims
 from ..ir.costs import EXPENSIVE, cost_of
 from ..ir.graph import Graph, Kind, Node, TupleNode, ancestors
+from ..ir.machine import Cpu
 from ..runtime.plan import Plan
 from ..runtime.storage import Storage
 from .backend import Backend
-from .passes import CLEANING, simplified
+from .passes import CLEANING, FREEZING, simplified
 from .passes.drop_markers import drop_markers
 from .passes.rewriting import Options
 from .pipeline import plan_for
+from .weights import Weight, loaded, recoverable_from
 
 _FUSED = Options(fuse=True)
 _SMALL_BYTES = 1 << 14  # stored even if its sources are smaller, since that may save a kernel
+_BATCH_BYTES = 8 << 20
 
 
 class _Constant:
@@ -31,8 +36,8 @@ class _Constant:
 
     __slots__ = ("storage", "__weakref__")
 
-    def __init__(self, storage: Storage | None = None) -> None:
-        self.storage = storage
+    def __init__(self) -> None:
+        self.storage: Storage | None = None
 
 
 class FrozenGraph:
@@ -64,39 +69,60 @@ class ConstantPool:
             raise ValueError("the graph assigns to a tensor that is declared constant. Leave that one unfrozen.")
         original, graph = graph, simplified(graph, _FUSED, CLEANING)
         given = {new: given[old] for old, new in zip(original.inputs, graph.inputs) if old in given}
+        machine = self.backend.device.machine
+        cpu = machine if isinstance(machine, Cpu) else None
+        options = Options(True, frozen=True, nests=self.backend.nests, constants=frozenset(given), cpu=cpu)
+        graph = simplified(graph, options, FREEZING)
         constants = self._constants_in(graph, given)
         varying = [node for node in graph.inputs if node not in given]
         boundary = {*varying, *_worth_storing(graph, constants)}
         stored = [node for node in ancestors(graph.results, boundary) if node in boundary and node in constants]
-        self._compute([node for node in stored if constants[node].storage is None], graph, constants)
+        for node in stored:
+            if node in given and constants[node].storage is None:
+                constants[node].storage = loaded(given[node])
+        for batch in _batches([node for node in stored if constants[node].storage is None]):
+            self._compute(batch, given, constants)
         rest = drop_markers(Graph((*varying, *stored), graph.outputs, graph.writes), _FUSED)
         return FrozenGraph(rest, [constants[node] for node in stored], self.backend)
 
     def _constants_in(self, graph: Graph, given: Mapping[Node, Storage]) -> dict[Node, _Constant]:
         known = self._constants.setdefault
-        found = {x: known((given[x], x.type), _Constant(given[x])) for x in graph.inputs if x in given}
+        found = {x: known((given[x], x.type), _Constant()) for x in graph.inputs if x in given}
         for node in graph.nodes:
             if all(operand in found for operand in node.inputs):
                 found[node] = known((node.prim, node.attrs, node.type, *map(found.get, node.inputs)), _Constant())
         return found
 
-    def _compute(self, nodes: Sequence[Node], graph: Graph, constants: Mapping[Node, _Constant]) -> None:
-        if not nodes:
-            return
-        storages = {x: storage for x in graph.inputs if x in constants and (storage := constants[x].storage)}
-        sources = tuple(node for node in ancestors(nodes, storages) if node in storages)
+    def _compute(self, nodes: Sequence[Node], given: Mapping[Node, Storage], found: Mapping[Node, _Constant]) -> None:
+        at_hand = {node: each.storage for node, each in found.items() if each.storage} | dict(given)
+        sources = tuple(node for node in ancestors(nodes, at_hand) if node in at_hand)
         plan = plan_for(Graph(sources, tuple(nodes)), self.backend, fuse=True)
-        for node, storage in zip(nodes, plan.run([storages[source] for source in sources])):
-            constants[node].storage = storage
+        for node, storage in zip(nodes, plan.run([found[x].storage or loaded(at_hand[x]) for x in sources])):
+            found[node].storage = storage
+            for source, inverse in recoverable_from(node):
+                if isinstance(weight := given[source], Weight) and found[source].storage is None:
+                    weight.restore_by(functools.partial(_restored, inverse, storage, self.backend))
+
+
+def _restored(inverse: Graph, packed: Storage, backend: Backend) -> Storage:
+    return plan_for(inverse, backend, fuse=True).run([packed])[0]
+
+
+def _batches(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
+    """The weights that one batch has packed are freed before the next, which keeps the peak of memory low."""
+    totals = itertools.accumulate(node.nbytes for node in nodes)
+    for _, batch in itertools.groupby(zip(nodes, totals), lambda pair: pair[1] // _BATCH_BYTES):
+        yield [node for node, _ in batch]
 
 
 def _worth_storing(graph: Graph, constants: Mapping[Node, _Constant]) -> set[Node]:
     worth = {node for node in graph.inputs if node in constants}
+    packed = {node.inputs[0] for node in graph.nodes if node.prim is prims.panels}
     read_bytes = {node: node.nbytes for node in worth}  # what a kernel that wants the value would load
     for node in graph.nodes:
         if node in constants:
             read_bytes[node] = sum(read_bytes[operand] for operand in set(node.inputs))
-            if _saves_work(node, read_bytes[node]):
+            if node in packed or _saves_work(node, read_bytes[node]):
                 worth.add(node)
                 read_bytes[node] = node.nbytes
     return worth

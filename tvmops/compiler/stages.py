@@ -11,11 +11,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from .. import prims
-from ..ir.costs import EXPENSIVE, cost_of
+from ..ir.costs import cost_of
 from ..ir.expr import Expr, Guards, Operand, Position
 from ..ir.graph import ORDERED_KINDS, Graph, Kind, Node
 from ..ir.index import Index
 from .positions import Positions
+from .profit import Profit
 
 MAX_STAGE_NODES = 64
 _MAX_STAGE_COST = 400
@@ -23,7 +24,6 @@ _MAX_STAGE_OPERANDS = 24
 _MAX_INDEX_DEPTH = 2
 _LONG_VIEW_CHAIN = 8
 _MAX_CHAIN_READERS = 32
-_CHEAP_TO_REPEAT = 1 << 16  # elements: repeating anything this few times costs less than another kernel's compile
 
 
 class Stage:
@@ -76,7 +76,7 @@ Wanted = dict[tuple[Stage, Hashable], Position]  # by the reader and the element
 
 def form_stages(graph: Graph, fuse: bool) -> list[Stage]:
     """The stages, producers first. Empty tensors need none."""
-    positions, stages = Positions(), []
+    positions, profit, stages = Positions(), Profit(graph), []
     demands: defaultdict[Node, Wanted] = defaultdict(dict)
     host_results: defaultdict[Node, list[Node]] = defaultdict(list)
     in_memory = {holder_of(node): "it is a result" for node in graph.results if node.size}
@@ -98,7 +98,7 @@ def form_stages(graph: Graph, fuse: bool) -> list[Stage]:
             in_memory.update((x, "a host step reads it") for x, _ in stages[-1].reads if x not in in_memory)
         if not wanted and node not in in_memory:
             continue
-        reason = in_memory.get(node) or _why_not_inline(node, wanted, fuse)
+        reason = in_memory.get(node) or _why_not_inline(node, wanted, fuse, profit)
         if not reason and node in chain_ends and len(wanted) > _MAX_CHAIN_READERS:
             reason = "its many readers would each repeat a long chain of views"
         if kind is Kind.RESULT:
@@ -147,7 +147,7 @@ def _ends_of_long_view_chains(nodes: list[Node]) -> set[Node]:
     return {node for node, (start, length) in chains.items() if length > _LONG_VIEW_CHAIN and node.size <= start.size}
 
 
-def _why_not_inline(node: Node, wanted: Wanted, fuse: bool) -> str:
+def _why_not_inline(node: Node, wanted: Wanted, fuse: bool, profit: Profit) -> str:
     kind = node.prim.kind
     if kind not in (Kind.VIEW, Kind.MAP):
         return "it is not pointwise"
@@ -170,7 +170,4 @@ def _why_not_inline(node: Node, wanted: Wanted, fuse: bool) -> str:
         return "a nested contraction would look each element up for every head"
     if len(stage.nodes) >= MAX_STAGE_NODES or stage.cost >= _MAX_STAGE_COST or stage.open_reads >= _MAX_STAGE_OPERANDS:
         return "the kernel is full"
-    repeated = stage.size > max(2 * node.size, _CHEAP_TO_REPEAT) and any(digit.unit == 1 for digit in at.flat.digits())
-    if repeated and cost_of(node.prim.name) >= EXPENSIVE:
-        return "it is costly, and its reader would compute each element many times"
-    return ""
+    return profit.why_store(node, at, stage.kind, stage.size)

@@ -86,6 +86,8 @@ class _DynamicSpec:
 
 
 class OpRecorder(Recorder):
+    keeps_nodes = False
+
     def __init__(self) -> None:
         super().__init__()
         self._references: dict[Variable, Reference] = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 _COSTS = {
-    **dict.fromkeys(("axis", "index", "zero", "scalar", "copy", "bitcast"), 0),
+    **dict.fromkeys(("axis", "index", "zero", "scalar", "copy", "bitcast", "panel", "winograd"), 0),
     **dict.fromkeys(("div", "sqrt", "checked", "digit"), 6),
     **dict.fromkeys(("exp", "exp2", "exp_nonpositive"), 14),
     **dict.fromkeys(("expm1", "log", "log1p", "tanh", "erf", "sin", "cos", "asin", "acos", "atan"), 24),

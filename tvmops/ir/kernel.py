@@ -15,6 +15,8 @@
 | dot | left, right | | the product summed over every reduced axis |
 | inner | left, right, depth | | the product summed over the one reduced axis that the index `depth` counts |
 | mix | weight, value, row, column, key | is running | the product summed over the one that `key` counts |
+| panel | load | width | the load; its buffer is whole panels of `width` columns, each stored row by row |
+| winograd | weight, panel | | the weight of a 3 by 3 convolution; the panel is the first of 36 with its Winograd form |
 | scatter | index, value, condition? | combiner | the stored element combined with the value; "update" replaces it |
 | scan | index, value | combiner | the value combined over the reduced axis, up to and including this point |
 | sort | index, key | (count, descending) | at point r of the reduced axis, the position of the rth key |

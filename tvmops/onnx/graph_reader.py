@@ -19,7 +19,7 @@ from ..frontend.tensors.arrays import Array
 from ..ir.graph import TensorType
 from . import operators
 from .element_types import CODES, NARROW_CODES, dtype_for
-from .model import Operation, Subgraph
+from .model import LargeWeight, Operation, Subgraph
 
 _DEFINITIONS = "tvmops.definitions"  # the domain in which an op's definition is handed to the inliner
 _TYPE_ATTRIBUTES = {"QuantizeLinear": "output_dtype", "CastLike": "to"}
@@ -64,7 +64,7 @@ class GraphReader:
         self._types: dict[str, int] = {}
         self.is_random = False
 
-    def read(self, graph: onnx.GraphProto, weights: Mapping[str, Array] = {}) -> Subgraph:
+    def read(self, graph: onnx.GraphProto, weights: Mapping[str, Array | LargeWeight] = {}) -> Subgraph:
         result, undefined = self._subgraph(graph, weights)
         if self._lacking:
             listed = ", ".join(map(printable, sorted(self._lacking)))
@@ -73,7 +73,9 @@ class GraphReader:
             raise ValueError(f"nothing computes {min(undefined)!r}")
         return result
 
-    def _subgraph(self, graph: onnx.GraphProto, weights: Mapping[str, Array] = {}) -> tuple[Subgraph, set[str]]:
+    def _subgraph(
+        self, graph: onnx.GraphProto, weights: Mapping[str, Array | LargeWeight] = {}
+    ) -> tuple[Subgraph, set[str]]:
         """Also gives the names that it takes from the graphs around it."""
         initializers = {**weights, **{each.name: array_of(each, self._folder) for each in graph.initializer}}
         initializers.update({each.values.name: _dense(each, self._folder) for each in graph.sparse_initializer})

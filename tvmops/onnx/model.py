@@ -7,9 +7,23 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._errors import SourceLine
+from ..compiler.weights import Weight
+from ..frontend.tensors import arrays
 from ..frontend.tensors.arrays import Array
 from ..ir.graph import TensorType
 from .element_types import ElementType
+
+
+class LargeWeight:
+    """An initializer that only kernels read, so its memory can go once it is packed."""
+
+    def __init__(self, array: Array) -> None:
+        self.spec, storage = arrays.copied_in(array, arrays.dtype_of(array))
+        self.storage, self.shape, self.dtype = Weight(storage), array.shape, array.dtype
+
+
+def as_array(value: Array | LargeWeight) -> Array:
+    return arrays.viewed(value.spec, value.storage.loaded()) if isinstance(value, LargeWeight) else value
 
 
 class Operation(NamedTuple):
@@ -35,7 +49,7 @@ class Subgraph(NamedTuple):
     """The operations are in an order in which they can run, and the outputs need all of them."""
 
     inputs: Sequence[str]
-    initializers: Mapping[str, Array]
+    initializers: Mapping[str, Array | LargeWeight]
     operations: Sequence[Operation]
     outputs: Sequence[str]
 

@@ -16,10 +16,11 @@ from .._text import printable
 from ..frontend.tensors.arrays import Array
 from .element_types import NARROW_CODES, element_type
 from .graph_reader import GraphReader, array_of, opsets_of
-from .model import Model, ModelMetadata, Port
+from .model import LargeWeight, Model, ModelMetadata, Port
 
 OLDEST_OPSET = 9
 _KEPT_FOR_INFERENCE = 64  # elements; an initializer this small may be a shape
+_LARGE = 1 << 14
 _PACKAGE_ERRORS = (
     DecodeError,
     RuntimeError,
@@ -62,12 +63,13 @@ def _converted(proto: onnx.ModelProto, path: Path | None) -> Model:
     return Model(graph, inputs, outputs, metadata, reader.is_random)
 
 
-def _taken_weights(graph: onnx.GraphProto, folder: str | None) -> dict[str, Array]:
+def _taken_weights(graph: onnx.GraphProto, folder: str | None) -> dict[str, Array | LargeWeight]:
     """Large initializers become inputs, since the package's tools copy a model, and refuse one over 2 GB."""
-    weights, inputs = {}, {each.name for each in graph.input}
+    weights, inputs = dict[str, Array | LargeWeight](), {each.name for each in graph.input}
     for number, tensor in reversed(list(enumerate(graph.initializer))):
         if onnx.external_data_helper.uses_external_data(tensor) or max(tensor.dims, default=0) > _KEPT_FOR_INFERENCE:
-            weights[tensor.name] = array_of(tensor, folder)
+            array = array_of(tensor, folder)
+            weights[tensor.name] = LargeWeight(array) if array.ndim > 1 and array.size >= _LARGE else array
             if tensor.name not in inputs:
                 graph.input.append(onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
             del graph.initializer[number]

@@ -16,10 +16,11 @@ from ..compiler.stages import unreshaped
 from ..frontend.tensors import arrays, tree
 from ..frontend.tensors.arrays import Array
 from ..frontend.tensors.spec import Spec, spec_of
+from ..ir import dtypes
 from ..ir.graph import Graph, Node, ancestors
 from ..runtime.storage import Storage
 from .feeds import checked_output
-from .model import Model
+from .model import LargeWeight, Model
 from .translation import Translation
 from .weights import Weights
 
@@ -91,9 +92,9 @@ class StageBuilder(Translation):
     def _slot(self, number: int, node: Node) -> Slot:
         return Slot(number, spec_of(node.shape, node.dtype, self._weights.memory))
 
-    def _input_for(self, array: Array) -> Node:
-        node = prims.placeholder(array.shape, arrays.dtype_of(array))
-        self._constants[node] = self._weights.storage_of(array)
+    def _input_for(self, value: Array | LargeWeight) -> Node:
+        node = prims.placeholder(value.shape, dtypes.as_dtype(value.dtype))
+        self._constants[node] = self._weights.storage_of(value)
         return node
 
     def _computed(self, node: Node) -> Array:

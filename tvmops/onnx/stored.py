@@ -11,7 +11,7 @@ from ..frontend.tensors.arrays import Array
 from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.trace import Trace
 from ..ir.graph import Node
-from .model import Operation, Subgraph
+from .model import Operation, Subgraph, as_array
 from .tracing import TracedTranslation
 
 
@@ -21,7 +21,8 @@ def as_data(graph: Subgraph) -> dict[str, Any]:
         [op, opset, list(line), inputs, outputs, {name: _attribute_data(x) for name, x in attributes.items()}, reads]
         for op, opset, line, inputs, outputs, attributes, reads, _ in graph.operations
     ]
-    return {**graph._asdict(), "operations": operations}
+    initializers = {name: as_array(value) for name, value in graph.initializers.items()}
+    return {**graph._asdict(), "initializers": initializers, "operations": operations}
 
 
 def _attribute_data(value: Any) -> Any:

@@ -15,12 +15,13 @@ from ..frontend.tensors.arrays import Array
 from ..frontend.tensors.declarations import Declaration
 from ..frontend.tensors.spec import spec_of
 from ..frontend.tensors.tensor import Tensor, tensor_on
+from ..frontend.tracing.freezing import spliced
 from ..frontend.tracing.trace import Trace
 from ..ir import dtypes
-from ..ir.graph import Graph, Node, TensorType, ancestors
+from ..ir.graph import Graph, Node, ancestors
 from ..runtime.storage import Storage
 from .feeds import as_feed, checked_feed
-from .model import Subgraph
+from .model import LargeWeight, Subgraph, as_array
 from .session import InferenceSession
 from .translation import Translation
 from .weights import placed
@@ -48,16 +49,12 @@ class TracedTranslation(Translation):
         """The outputs from the very graph that a session runs."""
         sources = self._sources(outputs)
         rest = ConstantPool(self._trace.backend).freeze(Graph(sources, tuple(outputs)), self._constants)
-        varying = [node for node in sources if node not in self._constants]
-        kinds = (node.type for node in rest.graph.inputs[len(varying) :])
-        return rest.graph.applied([*varying, *map(self._captured, kinds, rest.constants)])
+        return spliced(self._trace, rest, [node for node in sources if node not in self._constants])
 
-    def _captured(self, kind: TensorType, storage: Storage) -> Node:
-        return self._trace.node_of(tensor_on(spec_of(*kind, self._trace.memory), storage))
-
-    def _input_for(self, array: Array) -> Node:
-        storage = placed(array, self._trace.memory)
-        node = self._captured(TensorType(array.shape, arrays.dtype_of(array)), storage)
+    def _input_for(self, value: Array | LargeWeight) -> Node:
+        memory = self._trace.memory
+        storage = placed(as_array(value), memory)
+        node = self._trace.node_of(tensor_on(spec_of(value.shape, dtypes.as_dtype(value.dtype), memory), storage))
         self._constants[node] = storage
         return node
 

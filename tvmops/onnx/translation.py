@@ -18,7 +18,7 @@ from ..ir import dtypes
 from ..ir.graph import Node, Origin, as_origin, building
 from . import operators
 from .folding import KnownValues
-from .model import Operation, Subgraph
+from .model import LargeWeight, Operation, Subgraph
 from .operators.table import Value
 
 _MAX_OPERATIONS = 500_000
@@ -39,7 +39,7 @@ class Translation(ABC):
         self._count = self.output_count = 0
 
     @abstractmethod
-    def _input_for(self, array: Array) -> Node:
+    def _input_for(self, value: Array | LargeWeight) -> Node:
         """A constant input of the graph."""
 
     @abstractmethod
@@ -110,6 +110,10 @@ class Translation(ABC):
 
     def _value(self, value: Any) -> Value:
         """An array becomes a node where it is read. So does a known scalar, which kernels then take as an argument."""
+        if isinstance(value, LargeWeight):
+            if id(value) not in self._literals:
+                self._literals[id(value)] = self._input_for(value)
+            return self._literals[id(value)]
         if isinstance(value, Node) and value.size == 1 and (known := self.known(value)) is not None:
             value = known
         return self.literal(value) if isinstance(value, np.ndarray) else value

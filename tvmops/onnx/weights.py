@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..frontend.tensors import arrays
 from ..frontend.tensors.arrays import Array
 from ..runtime.device import HOST, Memory
 from ..runtime.storage import Storage
-from .model import Subgraph
+from .model import LargeWeight, Subgraph, as_array
 
 
 def placed(array: Array, memory: Memory) -> Storage:
@@ -26,17 +27,24 @@ class Weights:
 
     def __init__(self, graph: Subgraph, backend: Backend) -> None:
         self.pool, self.memory, self._graph = ConstantPool(backend), backend.device.memory, graph
-        self._storages = {id(array): placed(array, self.memory) for array in _arrays_in(graph) if array.size > 1}
+        self._storages = {id(value): self._placed(value) for value in _values_in(graph) if math.prod(value.shape) > 1}
 
-    def storage_of(self, array: Array) -> Storage:
+    def storage_of(self, value: Array | LargeWeight) -> Storage:
         """Also for an array that was computed for one signature."""
-        return self._storages.get(id(array)) or placed(array, self.memory)
+        return self._storages.get(id(value)) or self._placed(value)
+
+    def _placed(self, value: Array | LargeWeight) -> Storage:
+        return (
+            value.storage
+            if isinstance(value, LargeWeight) and self.memory is HOST
+            else placed(as_array(value), self.memory)
+        )
 
 
-def _arrays_in(graph: Subgraph) -> Iterator[Array]:
+def _values_in(graph: Subgraph) -> Iterator[Array | LargeWeight]:
     yield from graph.initializers.values()
     for value in (value for operation in graph.operations for value in operation.attributes.values()):
         if isinstance(value, Subgraph):
-            yield from _arrays_in(value)
+            yield from _values_in(value)
         elif isinstance(value, np.ndarray):
             yield value

@@ -13,6 +13,7 @@ from .markers import custom_gradient as custom_gradient
 from .markers import stop_gradient as stop_gradient
 from .nested import *  # noqa: F403
 from .ordered import *  # noqa: F403
+from .packed import *  # noqa: F403
 from .reduce import *  # noqa: F403
 from .solving import *  # noqa: F403
 from .sources import *  # noqa: F403

@@ -141,7 +141,7 @@ class _AsStrided(Prim):
         return self(batch.stacked(memory), (batch.size, *node.shape), (memory.size, *strides), start)
 
 
-class _Pad(Prim):
+class Pad(Prim):
     def __call__(self, x: Node, widths: Sequence[tuple[int, int, int]], value: Scalar = 0) -> Node:
         """For each axis, put `value` (before, after, between) the elements. The counts are not negative."""
         if not any(map(any, widths)):
@@ -225,7 +225,7 @@ class _Piecewise(Prim):
 
 
 reshape, broadcast, transpose = _Reshape("reshape"), _Broadcast("broadcast"), _Transpose("transpose")
-strided_slice, pad, piecewise = _Slice("slice"), _Pad("pad"), _Piecewise("piecewise")
+strided_slice, pad, piecewise = _Slice("slice"), Pad("pad"), _Piecewise("piecewise")
 as_strided = _AsStrided("as_strided")
 concat: _Concat = _Concat("concatenate", piecewise)
 

@@ -23,7 +23,8 @@ from .expression import Expression, Point, computed, int64, reduce_axes, substit
 from .stock_builder import StockBuilder
 
 _CONSTANTS = ("scalar", "zero")
-_VIEWING = ("select", "and", "copy", "cast")  # what windows and padding put between a product and its operands
+# What windows, padding and packing put between a product and its operands.
+_VIEWING = ("select", "and", "copy", "cast", "panel", "winograd")
 _COMPARING = ("maximum", "minimum", "less", "less_equal", "equal")
 _LONGEST_NARROW_SUM = 1024  # terms; a longer sum of floats runs in float64
 

@@ -9,11 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ...ir.graph import Graph
 from .attend_in_blocks import attend_in_blocks
+from .choose_layouts import choose_layouts
 from .drop_markers import drop_markers
 from .expand_complex import expand_complex
 from .expand_composites import expand_composites
+from .fold_scales import fold_scales
 from .merge_duplicates import merge_duplicates
 from .nest_contractions import nest_contractions
+from .pack_weights import pack_weights
 from .plan_joins import plan_joins
 from .recognise_attention import recognise_attention
 from .recognise_norms import recognise_norms
@@ -26,11 +29,19 @@ from .transpose_nested import transpose_nested
 Pass = Callable[[Graph, Options], Graph]
 
 CLEANING: Sequence[Pass] = (drop_markers, merge_duplicates)  # an exported model is stored as these leave it
+_RECOGNISING: Sequence[Pass] = (recognise_softmax, recognise_norms, recognise_attention)
+# For a clean graph with constants, before those are computed. What they leave then goes through `PASSES`.
+FREEZING: Sequence[Pass] = (
+    *_RECOGNISING,
+    attend_in_blocks,
+    fold_scales,
+    choose_layouts,
+    pack_weights,
+    merge_duplicates,
+)
 PASSES: Sequence[Pass] = (
     *CLEANING,
-    recognise_softmax,
-    recognise_norms,
-    recognise_attention,
+    *_RECOGNISING,
     attend_in_blocks,
     expand_composites,
     reduce_thin_contractions,

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ... import prims
-from ...ir.graph import Graph, Node, Prim, as_origin
+from ...ir.graph import Graph, Node, Prim, ancestors, as_origin
+from ...ir.machine import Cpu
 from .patterns import Op
 
 Replace = Callable[[Node], Node | None]
@@ -18,6 +19,8 @@ class Options(NamedTuple):
     fuse: bool  # if not, nodes of different ops must stay apart
     frozen: bool = False  # if so, the user has allowed algorithms that round differently
     nests: bool = False  # whether the target can run nested contractions
+    constants: frozenset[Node] = frozenset()  # the inputs that never change, while a graph is being frozen
+    cpu: Cpu | None = None  # the processor that it is frozen for, unless that is a GPU
 
 
 class Rule(NamedTuple):
@@ -25,6 +28,18 @@ class Rule(NamedTuple):
 
     pattern: Op
     replacement: Callable[..., Node | None]
+
+
+class Constness:
+    """Tells which nodes follow from the constants alone, those that a pass makes included."""
+
+    def __init__(self, graph: Graph, options: Options) -> None:
+        self._known = {node: node in options.constants for node in graph.inputs}
+
+    def __contains__(self, node: Node) -> bool:
+        for each in () if node in self._known else ancestors([node], self._known):
+            self._known.setdefault(each, all(self._known.get(operand) for operand in each.inputs))
+        return self._known[node]
 
 
 def rewritten(graph: Graph, replace: Replace, inputs: Mapping[Node, Node] = {}) -> Graph:

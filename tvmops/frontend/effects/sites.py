@@ -55,6 +55,9 @@ class Observer:
         """Note that all within `value` may be read or called."""
         return value
 
+    def pin(self, value: Any) -> None:
+        """Note that a later call must find this very object where this one did."""
+
     def bound(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[[], Any]:
         """The call, ready to be made. It is made in the caller's frame, which `super()` and logging look at."""
         return functools.partial(function, *args, **kwargs) if callable(function) else function

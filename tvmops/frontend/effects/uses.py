@@ -252,6 +252,9 @@ class Uses(Observer):
                 pending += self._within(each, attributes)
         return value
 
+    def pin(self, value: Any) -> None:
+        self.reads.pin(value, "a constant")
+
     def _within(self, value: Any, attributes: bool) -> Iterable[Any]:
         """Notes the use of one object, and gives those that are used with it."""
         kind = type(value)

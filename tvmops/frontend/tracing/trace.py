@@ -83,6 +83,7 @@ def move_to(tensor: Tensor, memory: Memory) -> None:
 
 class Trace:
     reads_through_views = True
+    keeps_nodes = True  # if not, it is the ops that count, and rewriting their nodes is in vain
 
     def __init__(self, fuse: bool | None = None, name: str = "") -> None:
         self.name = name  # of the Cell or function that is called; a lone op has none

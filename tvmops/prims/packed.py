@@ -1,0 +1,59 @@
+"""Views of operands that were laid out for a contraction. They mean what plain views do, and tell a schedule more."""
+
+from __future__ import annotations
+
+from ..ir.expr import Expr, Operand, Position
+from ..ir.graph import Kind, Node, Prim
+from ..ir.index import Digit, Index
+from .views import Pad, pad, reshape, transpose
+
+__all__ = ["bordered", "in_panels", "panels", "with_winograd_form"]
+
+
+def in_panels(matrices: Node, width: int) -> Node:
+    """(batch, depth, columns) as (batch, panels, depth, width), with zeros after the last column."""
+    batch, depth, columns = matrices.shape
+    filled = pad(matrices, [(0, 0, 0), (0, 0, 0), (0, -columns % width, 0)])
+    return transpose(reshape(filled, (batch, depth, filled.shape[2] // width, width)), (0, 2, 1, 3))
+
+
+class _Panels(Prim):
+    kind = Kind.VIEW
+
+    def __call__(self, packed: Node, columns: int) -> Node:
+        """The matrices that `in_panels` was given."""
+        batch, _, depth, _ = packed.shape
+        return Node(self, (packed,), (columns,), (batch, depth, columns), packed.dtype)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        (batch, step, column), (_, count, depth, width) = at.coordinates, operands[0].shape
+        # Dividing would cut the columns into two loops, but only where they fill their last panel.
+        place = Index([(Digit(column, width, count), depth * width), (Digit(column, 1, width), 1)])
+        element = operands[0].flat(place + (batch * (count * depth) + step) * width)
+        return Expr("panel", node.dtype, (element,), width)
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        return in_panels(cotangent, node.inputs[0].shape[3])
+
+
+class _WithWinogradForm(Prim):
+    kind = Kind.VIEW
+
+    def __call__(self, weights: Node, transformed: Node) -> Node:
+        """`weights`. The other operand broadcasts to them, and views the first plane of their Winograd form."""
+        return Node(self, (weights, transformed), (), weights.shape, weights.dtype)
+
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        return Expr("winograd", node.dtype, tuple(operand.broadcast(at) for operand in operands))
+
+    def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
+        return None if operand else cotangent
+
+
+class _Bordered(Pad):
+    """Padding that is never stored: each reader tests where it is."""
+
+    kind = Kind.VIEW
+
+
+panels, with_winograd_form, bordered = _Panels("panels"), _WithWinogradForm("with_winograd_form"), _Bordered("bordered")

@@ -4,6 +4,7 @@ import pytest
 
 from tests.op_table import ROWS
 from tests.op_table.run import check
+from tests.schedules.frozen_graphs import EVERY_FROZEN_SHAPE, every_frozen_kernel, frozen_program
 from tvmops import nn, ops
 from tvmops.compiler import targets
 from tvmops.compiler.cpu import CpuBackend
@@ -65,6 +66,7 @@ def test_every_schedule_compiles(use_isa, isa):
     trace = Trace()
     with traced(trace, every_kind_of_kernel, [x], {}, call_argument) as (finished, _):
         units = program_of(finished.graph, trace.backend, False).units
+    units += frozen_program(every_frozen_kernel, EVERY_FROZEN_SHAPE, trace.backend).units
     kernels = {unit.scheduled.schedule: unit.scheduled for unit in units}
     assert {schedule.name for schedule in kernels} == {schedule.name for schedule in trace.backend.schedules}
     for scheduled in kernels.values():

@@ -41,7 +41,7 @@ def test_what_depends_only_on_constants_leaves_the_graph():
     rest, result = frozen(scaled_product, x, W, GAMMA)
     np.testing.assert_allclose(result, x @ (W.astype(np.float64) * GAMMA), atol=1e-4)
     assert prims.mul not in rest.graph.prims
-    assert [node.shape for node in rest.graph.inputs] == [(3, 128), (128, 64)]
+    assert [node.size for node in rest.graph.inputs] == [3 * 128, 128 * 64]
 
 
 def test_signatures_share_their_constants():

@@ -163,9 +163,9 @@ def test_python_may_read_values_within_it():
 
 
 def test_what_cannot_be_frozen_is_named():
-    with pytest.raises(TypeError, match="freeze.*got a function. Pass a Cell"):
+    with pytest.raises(TypeError, match=r"freeze.*got a function. Pass a Cell"):
         tvmops.freeze(lambda x: x)
     net = nn.ReLU()
     net.lock = threading.Lock()
-    with pytest.raises(TypeError, match="freeze.*ReLU cannot be copied.*lock"):
+    with pytest.raises(TypeError, match=r"freeze.*ReLU cannot be copied.*lock"):
         tvmops.freeze(net)

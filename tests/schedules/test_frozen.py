@@ -77,14 +77,19 @@ def test_heads_are_read_where_they_lie():
 @pytest.mark.parametrize(
     "x, w, schedule, settings",
     [
-        ((2, 3, 17, 15), (20, 3, 7, 7), "panels", dict(stride=2, padding=3)),
-        ((1, 24, 9, 10), (36, 8, 3, 2), "panels", dict(stride=(2, 1), padding=(1, 0, 2, 1), dilation=2, groups=3)),
-        ((2, 35, 13, 18), (40, 35, 3, 3), "winograd", dict(padding=1)),
-        ((1, 64, 14, 14), (96, 32, 3, 3), "winograd", dict(groups=2)),
-        ((2, 20, 9, 11), (20, 1, 3, 3), "channel_stencil", dict(padding=1, groups=20)),
-        ((1, 16, 15, 29), (16, 1, 5, 5), "channel_stencil", dict(stride=2, padding=2, groups=16)),
-        pytest.param((2, 16, 70), (16, 1, 31), "channel_stencil", dict(padding=15, groups=16), marks=slow),
-        pytest.param((1, 8, 5, 6, 7), (16, 8, 3, 3, 3), "panels", dict(padding=1), marks=slow),
+        ((2, 3, 17, 15), (20, 3, 7, 7), "panels", {"stride": 2, "padding": 3}),
+        (
+            (1, 24, 9, 10),
+            (36, 8, 3, 2),
+            "panels",
+            {"stride": (2, 1), "padding": (1, 0, 2, 1), "dilation": 2, "groups": 3},
+        ),
+        ((2, 35, 13, 18), (40, 35, 3, 3), "winograd", {"padding": 1}),
+        ((1, 64, 14, 14), (96, 32, 3, 3), "winograd", {"groups": 2}),
+        ((2, 20, 9, 11), (20, 1, 3, 3), "channel_stencil", {"padding": 1, "groups": 20}),
+        ((1, 16, 15, 29), (16, 1, 5, 5), "channel_stencil", {"stride": 2, "padding": 2, "groups": 16}),
+        pytest.param((2, 16, 70), (16, 1, 31), "channel_stencil", {"padding": 15, "groups": 16}, marks=slow),
+        pytest.param((1, 8, 5, 6, 7), (16, 8, 3, 3, 3), "panels", {"padding": 1}, marks=slow),
     ],
 )
 @pytest.mark.parametrize("backend", [BACKEND, pytest.param(WIDE, marks=slow)], ids=["native", "wide"])

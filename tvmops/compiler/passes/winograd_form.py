@@ -39,7 +39,7 @@ def with_winograd_form(weights: Node, cpu: Cpu) -> Node:
     matrices = prims.transpose(prims.reshape(weights, (groups, outputs, math.prod(taps) * channels)), (0, 2, 1))
     packed = prims.copy(prims.in_panels(matrices, panel_width(outputs, weights.dtype, cpu)))
     direct = prims.transpose(prims.panels(packed, outputs), (0, 2, 1))
-    first_plane = prims.slice_axis(prims.panels(_transformed(packed), outputs), 1, range(channels))
+    first_plane = prims.slice_axis(prims.panels(prims.copy(_transformed(packed)), outputs), 1, range(channels))
     first_plane = prims.reshape(prims.transpose(first_plane, (0, 2, 1)), (groups, outputs, 1, 1, channels))
     return prims.with_winograd_form(prims.reshape(direct, weights.shape), first_plane)
 

@@ -73,6 +73,7 @@ class PanelCode:
         """Sums that end up in rows `pitch` apart. It gives a function that adds a run of steps to them."""
         b, lanes, unroll, width = self.b, self.lanes, self.variant["unroll"], self.form.width
         cells = [(row, first) for row in range(height) for first in range(0, width, lanes)]
+        b.free_vector_registers()
         # Too few sums would each wait for their own last step.
         copies = max(1, min(unroll, _SUMS_IN_FLIGHT // len(cells)))
         sums = [{cell: b.variable(b.spread(0, lanes, self.dtype)) for cell in cells} for _ in range(copies)]

@@ -216,6 +216,12 @@ class LlvmBuilder(Builder):
         """After this, memory that was written through one Array may be read through another."""
         self.inline("barrier", 'call void asm sideeffect "", "~{memory}"()', [])
 
+    def free_vector_registers(self) -> None:
+        """Before a loop that needs them all. LLVM may otherwise keep idle constants there, and spill in the loop."""
+        stem = "xmm" if self.isa.is_x86 else "v"
+        clobbered = ",".join(f"~{{{stem}{number}}}" for number in range(self.isa.vector_registers))
+        self.inline("free_registers", f'call void asm sideeffect "", "{clobbered}"()', [])
+
     def fence(self) -> None:
         if self.isa.is_x86:
             self.declare("declare void @llvm.x86.sse.sfence()")

@@ -30,6 +30,8 @@ _SUMS_IN_FLIGHT = 8
 class PanelCode:
     """The register tile and the epilogue, which the direct nest and Winograd's share."""
 
+    abreast = 1  # the panels in a tile
+
     def __init__(self, code: CpuKernel, variant: Params) -> None:
         form = PanelForm.of(code.kernel)
         assert form is not None
@@ -71,7 +73,7 @@ class PanelCode:
     @contextmanager
     def tile(self, height: int, at: Val, pitch: Int, panel: int) -> Iterator[Callable[..., None]]:
         """Sums that end up in rows `pitch` apart. It gives a function that adds a run of steps to them."""
-        b, lanes, unroll, width = self.b, self.lanes, self.variant["unroll"], self.form.width
+        b, lanes, unroll, width = self.b, self.lanes, self.variant["unroll"], self.form.width * self.abreast
         cells = [(row, first) for row in range(height) for first in range(0, width, lanes)]
         b.free_vector_registers()
         # Too few sums would each wait for their own last step.
@@ -79,13 +81,14 @@ class PanelCode:
         sums = [{cell: b.variable(b.spread(0, lanes, self.dtype)) for cell in cells} for _ in range(copies)]
         stored = self.kernel.body[panel].dtype
 
-        def add_run(lines: Sequence[Array], stride: Int, address: Val, steps: Val) -> None:
-            weights = b.array(address, scalars.memory_type(stored))
+        def add_run(lines: Sequence[Array], stride: Int, addresses: Sequence[Val], steps: Val) -> None:
+            panels = [b.array(address, scalars.memory_type(stored)) for address in addresses]
+            places = [(weights, first) for weights in panels for first in range(0, self.form.width, lanes)]
             with b.loop(0, steps, unroll, name="step") as start:
                 self._ask_ahead()
                 for number in range(unroll):
                     step = start + number
-                    loaded = (weights.load(step * width + first, lanes) for first in range(0, width, lanes))
+                    loaded = (weights.load(step * self.form.width + first, lanes) for weights, first in places)
                     rights = [self._converted(panel, scalars.from_memory(each, stored)) for each in loaded]
                     for row, line in enumerate(lines):
                         left = line.load(step * stride)
@@ -145,6 +148,7 @@ class ProductNest(PanelCode):
     def __init__(self, code: CpuKernel, variant: Params) -> None:
         super().__init__(code, variant)
         b, root, form = self.b, code.frame, self.form
+        self.abreast = variant["abreast"]
         self.lines = b.array(self.scratch("lines"), "int64", "lines")
         self.step_bytes = form.width * self.kernel.body[form.panel].dtype.itemsize
         self.panel_bytes = root.count(self.kernel.reduced) * self.step_bytes
@@ -165,8 +169,8 @@ class ProductNest(PanelCode):
                 rows = self.first_row(tile), self.first_row(tile + 1)
                 self._note_lines(*rows)
                 for height in self.each_height(rows[1] - rows[0]):
-                    with b.loop(first, last, name="panel") as panel:
-                        self._multiply(height, panel, self.first_column(panel) - start)
+                    with b.loop(first, last, self.abreast, name="panel") as panel:
+                        self._multiply(height, panel, last, self.first_column(panel) - start)
                 with points(root, Interval(Span(form.rows, self.variant["rows_merged"]), *rows)) as (line, row):
                     self.finish_row(line, start, stop, self.sums, row * settings["pitch"])
 
@@ -177,7 +181,8 @@ class ProductNest(PanelCode):
         with points(frame, rows) as (line, row), each_point(line, taps) as (tap, number):
             self.lines.store(number * self.height + row, tap_address(tap, self.form.load, start, self.scratch("zeros")))
 
-    def _multiply(self, height: int, panel: Val, at: Val) -> None:
+    def _multiply(self, height: int, panel: Val, stop: Val, at: Val) -> None:
+        """A tile that would reach past the panel before `stop` repeats that one."""
         b, root, (*taps, run) = self.b, self.code.frame, self.kernel.reduced
         index, group = self.kernel.body[self.form.load].args[0], panel // self.per_group
         offsets = root.coordinates(self.form.groups, group).items()
@@ -187,5 +192,7 @@ class ProductNest(PanelCode):
             b.loop(0, root.count(taps), name="tap") as tap,
         ):
             lines = [b.array(self.lines.load(tap * self.height + row) + shift, self.dtype) for row in range(height)]
-            weights = self.weights + panel * self.panel_bytes + tap * root.extent(run) * self.step_bytes
+            start = self.weights + tap * root.extent(run) * self.step_bytes
+            panels = panel, *(b.minimum(panel + ahead, stop - 1) for ahead in range(1, self.abreast))
+            weights = [start + each * self.panel_bytes for each in panels]
             add_run(lines, root.number(self.kernel.stride(index, run)), weights, root.extent(run))

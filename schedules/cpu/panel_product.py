@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel
 
 _TASKS_PER_THREAD = 8
+_MOST_STREAMS = 4
 _MOST_COLUMNS = 256  # a tile's sums for them wait in the L1 cache for the epilogue
 
 
@@ -48,12 +49,17 @@ class PanelProduct(Schedule):
         assert form is not None
         rows, depth, run = count(kernel, form.rows), count(kernel, kernel.reduced), kernel.loops[-1].extent
         panels = count(kernel, form.groups) * ceil_divide(count(kernel, form.columns), form.width)
-        tiling = Tiling.of(rows, tallest_tile(form.width, dtype, machine))
+        tiling = Tiling.of(rows, tallest := tallest_tile(form.width, dtype, machine))
         step_bytes = form.width * kernel.body[form.panel].dtype.itemsize
-        most_panels = max(1, min(params["block_kib"] * 1024 // (depth * step_bytes), _MOST_COLUMNS // form.width))
+        is_large = panels * depth * step_bytes > machine.l2_bytes // 4
+        # A few rows only wait for the weights, and the processor fetches several streams of those faster than one.
+        abreast = max(1, min(tallest // rows, _MOST_STREAMS)) if is_large and not form.groups else 1
+        cached = params["block_kib"] * 1024 // (depth * step_bytes) if abreast == 1 else panels
+        most_panels = max(1, min(cached, _MOST_COLUMNS // form.width))
         tile_block, panel_block = _task_shape(
             tiling, panels, most_panels, form.width, depth * dtype.itemsize, machine, threads
         )
+        panel_block = round_up(panel_block, abreast)
         tasks = ceil_divide(tiling.tiles, tile_block) * ceil_divide(panels, panel_block)
 
         index, *conditions = kernel.body[form.load].args
@@ -75,13 +81,14 @@ class PanelProduct(Schedule):
             "zero_count": reached,
             "pace": ceil_divide(step_bytes * unroll, tile_block),
         }
-        is_large = panels * depth * step_bytes > machine.l2_bytes // 4
+        asks_ahead = params["prefetch"] and is_large and abreast == 1
         variant = {
+            "abreast": abreast,
             "lanes": min(lanes_of(dtype, machine), form.width & -form.width),
             "height": tiling.height,
             "has_short": int(tiling.has_short),
             "unroll": unroll,
-            "lines_ahead": lines_ahead(step_bytes, unroll, tile_block) * (params["prefetch"] and is_large),
+            "lines_ahead": lines_ahead(step_bytes, unroll, tile_block) * asks_ahead,
             "left_merged": span_for(kernel, kernel.needed([form.load]), form.rows).merged,
             "rows_merged": span_for(kernel, epilogue(kernel), form.rows).merged,
         }

@@ -133,7 +133,7 @@ class WinogradNest(PanelCode):
                 for height in self.each_height(self.first_row(tile + 1) - origin - first):
                     lines = [b.array(inputs + channels * (row * self.itemsize), self.dtype) for row in range(height)]
                     with self.tile(height, (first * PLANES + plane) * width, PLANES * width, self.panel) as add_run:
-                        add_run(lines, 1, weights, self.run)
+                        add_run(lines, 1, [weights], self.run)
 
     def _finish(self, patch: SimdFrame, at: Val, start: Val, stop: Val) -> None:
         b, width = self.b, self.form.width

@@ -55,6 +55,13 @@ def test_products(rows, depth, columns):
     check(prims.matmul, np.matmul, [(rows, depth), (depth, columns)], "panels")
 
 
+@pytest.mark.parametrize("rows", [1, pytest.param(2, marks=slow), pytest.param(3, marks=slow)])
+@pytest.mark.parametrize("backend", [BACKEND, pytest.param(WIDE, marks=slow)], ids=["host", "wide"])
+def test_few_rows_take_several_panels_at_once(rows, backend):
+    for columns in 40, 333, 1100:
+        check(prims.matmul, np.matmul, [(rows, 64), (64, columns)], "panels", backend=backend)
+
+
 @pytest.mark.parametrize("dtype", ["float16", "float64"])
 def test_other_dtypes(dtype):
     check(prims.matmul, np.matmul, [(13, 40), (40, 50)], "panels", dtype)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import statistics
+import os
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .measure import seconds_per_call
 from .process import isolated
 
 BACK_ENDS = ("tvmops", "inductor")
@@ -62,7 +62,7 @@ ROWS = {
 
 
 def measure(row: str, back_end: str) -> Iterator[list[float]]:
-    """The first call, from `torch.compile` on, and the median warm one, in seconds. Dynamo is imported before."""
+    """The first call's CPU time from `torch.compile` on, the C++ compiler's included, and a warm call's time."""
     import torch
     import torch._dynamo
 
@@ -71,22 +71,23 @@ def measure(row: str, back_end: str) -> Iterator[list[float]]:
     if isinstance(function, torch.nn.Module):
         function.train(is_training)
     torch.set_grad_enabled(is_training)
-    times, start = [], time.perf_counter()
-    fast = torch.compile(function, backend=back_end)
-    while len(times) < 20 or sum(times[1:]) < 1:
+    start, fast = sum(os.times()[:4]), torch.compile(function, backend=back_end)
+
+    def call() -> None:
         result = fast(x)
         if is_training:
             result.sum().backward()
-        times.append(time.perf_counter() - start)
-        start = time.perf_counter()
-    yield [times[0], statistics.median(times[1:])]
+
+    call()
+    yield [sum(os.times()[:4]) - start, seconds_per_call(call, 1)]
 
 
 def _cold(row: str, back_end: str) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         # The default back end keeps its precompiled header under TMPDIR, whatever its cache directory.
+        # With one compile thread its compilers are children of the process, and their time counts.
         caches = dict.fromkeys(("TVMOPS_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TMPDIR"), folder)
-        (times,) = isolated(measure, row, back_end, env=caches)
+        (times,) = isolated(measure, row, back_end, env={**caches, "TORCHINDUCTOR_COMPILE_THREADS": "1"})
         return times
 
 
@@ -96,7 +97,9 @@ def main() -> int:
     rows = parser.parse_args().rows or ROWS
     if unknown := set(rows) - set(ROWS):
         parser.error(f"no row is called {', '.join(unknown)}")
-    print("| Work | First call | Default back end | Share | Warm call | Default back end |\n" + "|---" * 6 + "|")
+    print(
+        "| Work | First call, CPU time | Default back end | Share | Warm call | Default back end |\n" + "|---" * 6 + "|"
+    )
     for row in rows:
         (first, warm), (their_first, their_warm) = (_cold(row, back_end) for back_end in BACK_ENDS)
         cold = f"{first:.1f} s | {their_first:.1f} s | {first / their_first:.2f}"

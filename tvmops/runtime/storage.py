@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import ctypes
 import functools
 import itertools
 import mmap
@@ -22,6 +22,7 @@ ALIGNMENT = 64
 _LARGE = 1 << 18
 _SHELF_BYTES = 1 << 20
 _HUGE_PAGE = 1 << 21
+_madvise = ctypes.CDLL(None).madvise
 _WORTH_ASKING = 1 << 28
 _MIN_IDLE_LIMIT = 64 << 20
 _MAX_IDLE_LIMIT = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 8
@@ -193,6 +194,14 @@ class BlockPool:
 _staggers = itertools.cycle(range(0, 16 * 1088, 1088))
 
 
+def prefer_huge_pages(address: int, nbytes: int) -> None:
+    """For memory that is yet to be written: its whole huge pages then take one fault each, rather than 512."""
+    skip = -address % _HUGE_PAGE
+    if nbytes - skip >= _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
+        length = (nbytes - skip) // _HUGE_PAGE * _HUGE_PAGE
+        _madvise(ctypes.c_void_p(address + skip), ctypes.c_size_t(length), mmap.MADV_HUGEPAGE)  # a refusal is harmless
+
+
 def _map_pages(size: int) -> Block:
     huge, stagger = size >= _HUGE_PAGE, next(_staggers)
     try:
@@ -203,9 +212,8 @@ def _map_pages(size: int) -> Block:
         raise MemoryError(f"cannot allocate {size / 2**30:,.2f} GiB. Use smaller tensors or free some.") from error
     address = np.frombuffer(pages, np.uint8).__array_interface__["data"][0]
     skip = -address % _HUGE_PAGE if huge else 0
-    if huge and hasattr(mmap, "MADV_HUGEPAGE"):
-        with contextlib.suppress(OSError):
-            pages.madvise(mmap.MADV_HUGEPAGE, skip, size // _HUGE_PAGE * _HUGE_PAGE)
+    if huge:
+        prefer_huge_pages(address + skip, size)
     return address + skip + stagger, pages
 
 

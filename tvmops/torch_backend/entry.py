@@ -7,6 +7,7 @@ into the text; every object is passed in as a value.
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,12 +19,14 @@ from ..compiler.pipeline import door_observers, plan_for
 from ..frontend.effects.guards import Script
 from ..ir.graph import Graph, Node, ancestors
 from ..runtime.plan import Plan
+from ..runtime.storage import prefer_huge_pages
 from . import devices
 from .lowering import Lowering
 from .results import Results
 from .weights import Weights
 
 Entry = Callable[..., Any]
+_WORTH_HUGE_PAGES = 4 << 20  # torch keeps no pool on the CPU, so a large result often starts as untouched pages
 
 
 def entry_for(graph: fx.Graph, lowering: Lowering, device: torch.device, weights: Weights | None) -> Entry:
@@ -68,6 +71,8 @@ class _Source:
 
     def allocate(self, node: fx.Node, shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> None:
         self._variables[node] = self._assign(f"{self._empty}({shape}, {strides}, {self.name(dtype)})")
+        if self._on_cpu and (nbytes := math.prod(shape) * dtype.itemsize) >= _WORTH_HUGE_PAGES:
+            self._lines.append(f"{self.name(prefer_huge_pages)}({self._variables[node]}.data_ptr(), {nbytes})")
 
     def launch(self, plan: Plan, inputs: Sequence[Node], constants: Sequence[int], outputs: Sequence[fx.Node]) -> None:
         lowering = self._lowering

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,10 +15,13 @@ from .nodes import expected
 from .program import Program, Shared
 from .weights import Weights
 
+_VERSION = operator.attrgetter("_version")
+
 
 class _Model(NamedTuple):
     program: Program
-    versions: list[tuple[int, int]]
+    has_version: list[bool]  # a tensor that was made in inference mode has none
+    state: list[int]
     watchers: list[weakref.ref[torch.Tensor]]
 
 
@@ -40,10 +45,15 @@ class FrozenProgram:
     def __call__(self, arguments: Sequence[Any]) -> Any:
         weights = [arguments[position] for position in self._positions]
         key = tuple(map(id, weights))
-        versions = [(weight.data_ptr(), 0 if weight.is_inference() else weight._version) for weight in weights]
         model = self._models.get(key)
-        if model is None or model.versions != versions:
+        if model is None or model.state != _state(weights, model.has_version):
             program = Program(self._module, self._shared._replace(weights=Weights(weights)), self._is_guarded)
             watchers = [weakref.ref(weight, lambda _: self._models.pop(key, None)) for weight in weights]
-            model = self._models[key] = _Model(program, versions, watchers)
+            has_version = [not weight.is_inference() for weight in weights]
+            model = self._models[key] = _Model(program, has_version, _state(weights, has_version), watchers)
         return model.program(arguments)
+
+
+def _state(weights: Sequence[torch.Tensor], has_version: Sequence[bool]) -> list[int]:
+    """It is taken on every call, of hundreds of tensors, so no Python runs for each."""
+    return [*map(torch.Tensor.data_ptr, weights), *map(_VERSION, itertools.compress(weights, has_version))]

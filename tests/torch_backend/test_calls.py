@@ -25,6 +25,12 @@ def test_strided_inputs_are_read_where_they_lie(view):
     assert sum(map(len, plans)) == bool(x.numel())
 
 
+def test_a_result_that_gets_huge_pages_is_still_torchs_to_resize():
+    x = torch.randn(3, 1 << 19)
+    result = compiled(lambda x: x * 2 + 1)(x)
+    torch.testing.assert_close(result.resize_(4, 1 << 19)[:3], x * 2 + 1)
+
+
 def test_results_alias_what_they_do_in_eager_mode():
     def function(x):
         y = x + 1

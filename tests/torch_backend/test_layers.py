@@ -119,5 +119,12 @@ def test_freezing_computes_once_what_depends_on_the_weights():
     assert memory() is None
 
 
+@torch.inference_mode()
+def test_freezing_weights_that_were_made_in_inference_mode():
+    model, x = nn.Linear(4, 4), torch.randn(2, 4)
+    fast = compiled(model, options={"freezing": True})
+    torch.testing.assert_close([fast(x), fast(x)], [model(x)] * 2)
+
+
 def test_freezing_leaves_training_alone():
     assert_like_eager(Scaled(), torch.randn(2, 4), tolerance=1e-4, options={"freezing": True})

@@ -18,6 +18,7 @@ POINTWISE = {
     **{"sub": np.subtract, "mul": np.multiply, "div": np.divide, "neg": np.negative, "pow": np.power},
     **{"and": np.logical_and, "or": np.logical_or, "not": np.logical_not, "select": np.where},
     "exp_nonpositive": lambda x: np.exp(np.where(x > 0, np.nan, x)),
+    "floor_div": np.floor_divide,
     "complex": lambda x, y: x + 1j * y,
     "fma": lambda x, y, z: x * y + z,
 }
@@ -50,6 +51,13 @@ def _scatter(node, x, updates):
     return result
 
 
+def _gather(node, x, *indices):
+    places, remaining = np.indices(node.shape, sparse=True), iter(indices)
+    return np.broadcast_to(
+        x[tuple(next(remaining) if axis is None else places[axis] for axis in node.attrs)], node.shape
+    )
+
+
 def _taps(x, windows, padding=(), outside=0):
     """As (..., windows..., taps...)."""
     x = np.pad(x, [(0, 0)] * (x.ndim - len(padding)) + list(padding), constant_values=outside)
@@ -74,6 +82,10 @@ PRIMITIVES = {
     "transpose": lambda node, x: x.transpose(node.attrs),
     "slice": _slice,
     "pad": _pad,
+    "bordered": _pad,
+    "panels": lambda node, x: x.swapaxes(1, 2).reshape(*node.shape[:2], -1)[..., : node.shape[2]],
+    "with_winograd_form": lambda node, weights, _: weights,
+    "gather": _gather,
     "windows": _windows,
     "scatter": _scatter,
     "piecewise": lambda node, *pieces: np.concatenate(pieces, *node.attrs),
@@ -116,9 +128,16 @@ def _attention(operands, scale, keys_are_rows, roles, allows_empty, hidden=-np.i
 
 
 def _convolution(operands, windows, padding, groups):
-    """Along one axis."""
-    pairs = zip(np.split(operands[0], groups, 1), np.split(operands[1], groups))
-    return np.concatenate([np.einsum("ncwt,oct->now", _taps(x, windows, padding), w) for x, w in pairs], 1)
+    rank, pairs = len(windows), zip(np.split(operands[0], groups, 1), np.split(operands[1], groups))
+    summed = [1, *range(2 + rank, 2 + 2 * rank)], range(1, 2 + rank)
+    return np.moveaxis(
+        np.concatenate([np.tensordot(_taps(x, windows, padding), w, summed) for x, w in pairs], -1), -1, 1
+    )
+
+
+def _average_pool(x, windows, padding, ceil_mode, count_padding, divisor):
+    assert not (ceil_mode or count_padding or divisor)
+    return np.nanmean(_taps(x, windows, padding, np.nan), tuple(range(-len(windows), 0)))
 
 
 def _max_pool(x, windows, padding, ceil_mode):
@@ -138,6 +157,8 @@ COMPOSITES = {
     "mean_variance_norm": _of_one(_mean_variance_norm),
     "rms_norm": _of_one(_rms_norm),
     "max_pool": _of_one(_max_pool),
+    "average_pool": _of_one(_average_pool),
+    "batch_norm": lambda operands, epsilon: (operands[0] - operands[1]) / np.sqrt(operands[2] + epsilon),
     "attention": _attention,
     "convolution": _convolution,
 }

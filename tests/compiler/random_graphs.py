@@ -157,6 +157,16 @@ class Moves:
         joined = prims.concat([joined, -joined], self.axis(x)) if self.pick(False, True) else joined
         return prims.strided_slice(joined, [range(0, extent, max(extent // 3, 1)) for extent in joined.shape])
 
+    def growing_join(self, x):
+        """Each join holds the one before, as an operand or piece by piece."""
+        axis, pieces, is_nested = self.axis(x), [x], self.pick(False, True)
+        joined = x
+        for _ in range(9):
+            piece = prims.tanh(x + prims.reduce_sum(joined, [axis]))
+            pieces.insert(self.pick(0, len(pieces)), piece)
+            joined = prims.concat(self.pick([joined, piece], [piece, joined]) if is_nested else pieces, axis)
+        return x + prims.reduce_max(joined, [axis])
+
     def complex_numbers(self, x):
         z, w = prims.make_complex(x, self.beside(x)), self.input(x.shape, dtypes.complex128)
         flipped = prims.slice_axis(w, 0, range(w.shape[0])[::-1])

@@ -82,3 +82,38 @@ def test_the_gradients_of_many_slices_are_added_in_place(mode):
     np.testing.assert_array_equal(tvmops.grad(lambda x: gradient(x).sum())(Tensor(x)).asnumpy(), weights)
     schedules = [kernel.schedule for kernel in tvmops.explain(gradient, Tensor(x)).kernels]
     assert schedules.count("scatter") >= len(x) - 1
+
+
+def densely_connected(x, w, concat, is_nested):
+    pieces, joins = [x], [x]
+    for _ in range(5):
+        pieces.append(joins[-1][:, -64:] @ w + 1)
+        joins.append(concat([joins[-1], pieces[-1]] if is_nested else pieces, 1))
+    return joins
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_products_store_into_a_join_that_holds_the_earlier_ones(is_nested, graph_mode):
+    x, w = arrays([(40, 64)])[0], np.eye(64, dtype=np.float32)[::-1].copy()
+    net = Wrapped(lambda x, w: densely_connected(x, w, ops.concat, is_nested)[-1])
+    wanted = densely_connected(x, w, np.concatenate, is_nested)[-1]
+    np.testing.assert_array_equal(net(Tensor(x), Tensor(w)).asnumpy(), wanted)
+    kernels = tvmops.explain(net, Tensor(x), Tensor(w)).kernels
+    assert [kernel.schedule for kernel in kernels] == ["scatter", *["matmul"] * 5]
+    assert [tuple(map(int, each.shape)) for each in kernels[1].te()[1]] == [(40, 64)]
+
+
+def test_an_earlier_join_outlives_a_write_to_the_one_that_holds_it(graph_mode):
+    x, w = arrays([(40, 64)])[0], np.eye(64, dtype=np.float32)
+    state = Parameter(Tensor(np.zeros((40, 384), np.float32)))
+
+    def net(x, w):
+        joins = densely_connected(x, w, ops.concat, False)
+        whole = joins[-1]
+        whole[Tensor([0, 3])] = 7.0
+        ops.assign(state, ops.concat([x @ w + n for n in range(6)], 1))
+        return joins[2] + whole.max()
+
+    result, wanted = Wrapped(net)(Tensor(x), Tensor(w)), densely_connected(x, w, np.concatenate, False)
+    np.testing.assert_array_equal(result.asnumpy(), wanted[2] + wanted[-1][4:].max())
+    np.testing.assert_array_equal(state.asnumpy(), np.concatenate([x + n for n in range(6)], 1))

@@ -83,6 +83,11 @@ class Backend(ABC):
         """Whether it has a schedule for nested contractions."""
         return False
 
+    @property
+    def places_pieces(self) -> bool:
+        """Whether its contractions can store into part of a buffer."""
+        return False
+
     @abstractmethod
     def build(self, scheduled: Scheduled) -> bytes:
         """Compile. It may run on any thread."""

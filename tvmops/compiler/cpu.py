@@ -32,6 +32,10 @@ class CpuBackend(Backend):
     def nests(self) -> bool:
         return current_route() == "tuned"
 
+    @property
+    def places_pieces(self) -> bool:
+        return current_route() == "tuned"
+
     def arranged(self, kernel: Kernel) -> Kernel:
         return cpu.arranged(kernel, self.device.machine)
 

@@ -130,6 +130,7 @@ class _Lowering:
         """Cut each axis wherever an index does, as long as the cuts nest; outermost loop first."""
         indices = [self.group.row or Index(), flat_index(self.group.size)]
         indices += (at for stage in self.group.stages if stage.kind is Kind.NESTED for at in stage.position.coordinates)
+        indices += (stage.at for stage in self.group.stages if stage.is_piece)
         # A contraction cuts first: it is fast only if its rows and columns are loops.
         for stage in sorted(self.group.stages, key=lambda stage: stage.kind is not Kind.CONTRACT):
             indices += (self._in_group_terms(index, stage) for index in _indices(self.expressions[stage]))

@@ -17,6 +17,13 @@ def run_order(graph: Graph, fused: Partition) -> tuple[list[Group], dict[Node, N
         for stage in group.stages:
             for node, _ in stage.reads:
                 readers[node].add(group)
+    # A join's next piece disturbs no reader of the earlier ones, but whatever overwrites the join does.
+    pieces = {x.node: x.base for group in fused.groups for x in group.stages if x.is_piece and x.base is not None}
+    for end in pieces.keys() - pieces.values():
+        state = end
+        while state in pieces:
+            state = pieces[state]
+            readers[end] |= readers[state]
     writers = {value: fused.group_of[value] for _, value in graph.writes if value.size}
     # A kernel reports a bad index only after it has stored its results, and those must not reach the user's tensor.
     safe = {group for group in set(writers.values()) if not may_fault(group)}
@@ -45,7 +52,7 @@ def run_order(graph: Graph, fused: Partition) -> tuple[list[Group], dict[Node, N
             and (target.prim.kind is not Kind.INPUT or place[fused.group_of[value]] > last_host_step)
         }
 
-    return order, as_last_reader(candidates) | _homes(graph, as_last_reader(takeovers))
+    return order, as_last_reader(candidates) | _homes(graph, as_last_reader(takeovers) | pieces)
 
 
 def _takeovers(graph: Graph, fused: Partition) -> dict[Node, Node]:
@@ -55,6 +62,7 @@ def _takeovers(graph: Graph, fused: Partition) -> dict[Node, Node]:
         stage.node: base
         for stage in (group.stages[0] for group in fused.groups)
         if (base := stage.base) is not None
+        and not stage.is_piece
         and base not in results
         and base.prim.kind is not Kind.RESULT
         and (base.prim.kind is not Kind.INPUT or base in assigned)
@@ -82,8 +90,8 @@ def _may_overwrite(group: Group, value: Node, target: Node) -> bool:
     """Whether the kernel reads each element of `target` only just before it writes it."""
     writer = next(stage for stage in group.stages if stage.node is value)
     reads = [(stage, at) for stage in group.stages for node, at in stage.reads if node is target]
-    if not reads and writer.base is None:
-        return True
+    if writer.is_piece or (not reads and writer.base is None):
+        return not writer.is_piece
     if group.kind not in (Kind.MAP, Kind.REDUCE, Kind.CONTRACT) or writer.kind is Kind.REDUCE:
         return False
     if any(stage.kind is Kind.CONTRACT or stage.size != writer.size or at.flat != writer.at for stage, at in reads):

@@ -7,6 +7,7 @@ wanted exactly where it is made.
 
 from __future__ import annotations
 
+import itertools
 import operator
 from typing import NamedTuple
 
@@ -61,13 +62,14 @@ class Partition(NamedTuple):
     refusals: dict[tuple[Node, Node], str]  # (producer or sibling, consumer) -> why they are in different kernels
 
 
-def partition(stages: list[Stage], fuse: bool) -> Partition:
-    return _Partitioner(fuse).run(stages)
+def partition(stages: list[Stage], fuse: bool, places_pieces: bool = False) -> Partition:
+    """With `places_pieces`, a contraction may store its result into a join."""
+    return _Partitioner(fuse, places_pieces).run(stages)
 
 
 class _Partitioner:
-    def __init__(self, fuse: bool) -> None:
-        self.fuse = fuse
+    def __init__(self, fuse: bool, places_pieces: bool) -> None:
+        self.fuse, self.places_pieces = fuse, places_pieces
         self.stage_of: dict[Node, Stage] = {}
         self.group_of: dict[Node, Group] = {}
 
@@ -113,6 +115,8 @@ class _Partitioner:
         if not reason and (_feeds_through_others(first, second) or _feeds_through_others(second, first)):
             reason = _BETWEEN
         if not reason:
+            if second.kind is Kind.SCATTER:
+                second.stages[0].as_epilogue()
             self._absorb(first, second)
         return reason
 
@@ -121,9 +125,10 @@ class _Partitioner:
             return "a host step runs outside the kernels"
         if not self.fuse and leader.stages[0].node.origin is not other.stages[0].node.origin:
             return "graph kernel is off"
-        if leader.kind in ORDERED_KINDS or other.kind in ORDERED_KINDS:
+        is_placed = self.places_pieces and _may_place(leader, other)
+        if leader.kind in ORDERED_KINDS or (other.kind in ORDERED_KINDS and not is_placed):
             return "a scatter, scan or sort has a kernel to itself"
-        if other.kind is not Kind.MAP:
+        if other.kind is not Kind.MAP and not is_placed:
             if leader.kind is not Kind.REDUCE or other.kind is not Kind.REDUCE:
                 return "a contraction shares its kernel with pointwise work only"
             if (leader.size, leader.row) != (other.size, other.row):
@@ -170,9 +175,22 @@ def _leader_first(first: Group, second: Group) -> tuple[Group, Group]:
     return (second, first) if first.kind is Kind.MAP and second.kind is not Kind.MAP else (first, second)
 
 
+def _may_place(contraction: Group, scatter: Group) -> bool:
+    """Its place has to follow from the contraction's own loops, and have the last of them in one run."""
+    piece = scatter.stages[0]
+    if contraction.kind is not Kind.CONTRACT or not piece.is_piece or contraction not in scatter.producers:
+        return False
+    if piece.size != contraction.size or any(stage.is_piece for stage in contraction.stages):
+        return False
+    shape = next(stage.node.shape for stage in contraction.stages if stage.kind is Kind.CONTRACT)
+    cuts, terms = list(itertools.accumulate(shape[::-1], operator.mul)), piece.place_of_piece().terms
+    nests = all(digit.unit % cut == 0 or cut % digit.unit == 0 for digit, _ in terms for cut in cuts)
+    return nests and any(weight == 1 for _, weight in terms)
+
+
 def _is_at_hand(group: Group, maker: Stage, reader: Stage, at: Position) -> bool:
     """Whether, in `group`'s loop, `reader` wants the very element that `maker` has just made."""
-    if reader.kind in (Kind.CONTRACT, Kind.NESTED) or at.guards:
+    if reader.kind in (Kind.CONTRACT, Kind.NESTED) or at.guards or maker.is_piece:
         return False
     if reader.size != group.size:
         return group.is_per_row(maker) and at.flat == flat_index(group.rows)

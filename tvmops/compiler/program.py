@@ -38,7 +38,7 @@ class Program(NamedTuple):
 
 
 def scheduled_program(graph: Graph, backend: Backend, fuse: bool) -> Program:
-    fused = partition(form_stages(graph, fuse), fuse)
+    fused = partition(form_stages(graph, fuse), fuse, backend.places_pieces)
     order, in_place = run_order(graph, fused)
     for group in order:  # as cycles, these would keep the whole program until a garbage collection
         group.producers.clear()

@@ -14,7 +14,7 @@ from .. import prims
 from ..ir.costs import cost_of
 from ..ir.expr import Expr, Guards, Operand, Position
 from ..ir.graph import ORDERED_KINDS, Graph, Kind, Node
-from ..ir.index import Index
+from ..ir.index import Index, flatten
 from .positions import Positions
 from .profit import Profit
 
@@ -47,6 +47,7 @@ class Stage:
             self.at = self.row = positions.row(domain.shape, node.attrs)
         elif self.kind in ORDERED_KINDS:
             self.row = positions.row(domain.shape, node.prim.ordered_axes(node))
+        self.is_piece = False  # whether it is a scatter that puts one piece of a join where nothing has been written
         self.made: Sequence[Node] = (node,)  # the tensors that others can read
         self.nodes: list[Node] = []  # readers first; a view is here once for each place where it is wanted
         self.cost = 0
@@ -54,6 +55,14 @@ class Stage:
         self.reads: list[tuple[Node, Position]] = []  # of inputs and of other stages' nodes
         if self.base is not None:
             self.reads.append((self.base, positions.whole(node.shape)))
+
+    def as_epilogue(self) -> None:
+        """Lets a piece be stored like any pointwise result, but at its place in the join."""
+        self.kind, self.at = Kind.MAP, self.place_of_piece()
+
+    def place_of_piece(self) -> Index:
+        window = self.node.attrs[2]
+        return flatten([index + part.start for index, part in zip(self.position.coordinates, window)], self.node.shape)
 
     def expression(self) -> Expr:
         """What it stores. Inlined nodes stand behind "alias" expressions, and all others are "read"."""
@@ -68,7 +77,7 @@ class Stage:
                 at = each.attr[1]
                 operands = (Operand(x.shape, x.dtype, at.guards, functools.partial(read, x)) for x in node.inputs)
                 each.op, each.args = "alias", (node.prim.expression(node, at, *operands),)
-        return whole.args[0]
+        return whole.args[0].args[1] if self.is_piece and self.kind is Kind.MAP else whole.args[0]
 
 
 Wanted = dict[tuple[Stage, Hashable], Position]  # by the reader and the element, where a node is read
@@ -115,7 +124,16 @@ def form_stages(graph: Graph, fuse: bool) -> list[Stage]:
             else:
                 reader.open_reads -= node.prim is not prims.constant
                 inline(reader, node, at)
+    _mark_pieces(stages[::-1])
     return stages[::-1]
+
+
+def _mark_pieces(stages: Sequence[Stage]) -> None:
+    """A join is complete once its pieces cover it, and a scatter after that is the program's own."""
+    unwritten = {stage.node: stage.node.size for stage in stages if stage.node.prim is prims.unset}
+    for stage in stages:
+        if stage.base is not None and unwritten.get(stage.base):
+            stage.is_piece, unwritten[stage.node] = True, unwritten[stage.base] - stage.size
 
 
 def unreshaped(node: Node) -> Node:

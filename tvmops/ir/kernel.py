@@ -30,7 +30,7 @@ other not along the key. In a running `mix` the weight is a softmax, which may b
 The last three are ordered. A kernel has at most one of them, no reduction beside it, and one store, which writes that
 instruction at its `index`.
 
-- A scatter's buffer holds the initial values, and nothing else in the kernel reads it. Points that differ along a kept
+- A scatter's buffer holds the initial values, and the kernel reads none that it writes. Points that differ along a kept
   axis never meet. Those along the reduced axes may, and take effect in row-major order, where the condition holds.
 - A scan and a sort have exactly one reduced axis. A reversed scan simply has negative strides.
 - A sort is stable, takes NaN as the largest key, and stores only the first `count` points of the reduced axis.

@@ -59,6 +59,8 @@ class _StockExpression(Expression):
 
     def output(self, store: Store) -> Any:
         axes, shape = self.kernel.stored_axes(store), self._shapes[store.buffer]
+        if math.prod(axes.values()) < math.prod(map(int, shape)):  # a piece of a join stands for itself
+            shape = [int64(extent) for extent in axes.values()]
 
         def formula(*indices: Any) -> Any:
             flat = int64(0)

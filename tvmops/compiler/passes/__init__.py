@@ -15,6 +15,7 @@ from .expand_complex import expand_complex
 from .expand_composites import expand_composites
 from .fold_scales import fold_scales
 from .merge_duplicates import merge_duplicates
+from .merge_products import merge_products
 from .nest_contractions import nest_contractions
 from .pack_weights import pack_weights
 from .plan_joins import plan_joins
@@ -36,6 +37,7 @@ FREEZING: Sequence[Pass] = (
     attend_in_blocks,
     fold_scales,
     choose_layouts,
+    merge_products,
     pack_weights,
     merge_duplicates,
 )

@@ -30,6 +30,15 @@ def choose_layouts(graph: Graph, options: Options) -> Graph:
     return rewritten(graph, _Layouts(Constness(graph, options), options.cpu).replacement)
 
 
+def _channels_last(rank: int) -> tuple[int, ...]:
+    return 0, *range(2, rank), 1
+
+
+def _puts_channels_first(node: Node) -> bool:
+    """As a program does that keeps them last for some layers of its own accord."""
+    return node.prim is prims.transpose and node.ndim > 3 and node.attrs == (0, node.ndim - 1, *range(1, node.ndim - 1))
+
+
 class _Layouts:
     def __init__(self, constants: Constness, cpu: Cpu) -> None:
         self._constants, self._cpu = constants, cpu
@@ -43,6 +52,8 @@ class _Layouts:
                 return self._convolution(node)
             lead = max((x for x in node.inputs if x in self._permuted), key=lambda x: x.size, default=None)
             if lead is None:
+                if _puts_channels_first(node):
+                    self._permuted[node] = Permuted(node.inputs[0], _channels_last(node.ndim))
                 return None
             if isinstance(node.prim, prims.Composite) and node.prim in _OPENED:
                 return rewritten(Graph(node.inputs, (node.prim.decomposed(node),)), self.replacement).outputs[0]
@@ -52,7 +63,7 @@ class _Layouts:
         x, weights = node.inputs
         if x in self._constants or weights not in self._constants or not suits_channels_last(node):
             return None
-        order = 0, *range(2, x.ndim), 1
+        order = _channels_last(x.ndim)
         is_stored = x in self._permuted and self._permuted[x].is_like(order)
         return self._viewed(Permuted(convolved(node, self._in_order(x, order), is_stored, self._cpu), order))
 

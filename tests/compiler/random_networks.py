@@ -87,7 +87,8 @@ class Layers:
         is_turned, depth = self._pick(False, True), x.shape[1]
         weights = (self._input(*(depth, columns)[:: -1 if is_turned else 1]) for _ in range(3))
         products = (prims.matmul(pixels, each, transpose_b=is_turned) for each in weights)
-        a, b, c = (prims.transpose(y + self._input(columns) if has_bias else y, (0, 3, 1, 2)) for y in products)
+        biased = (y + self._input(columns) if has_bias else y for y in products)
+        a, b, c = (prims.transpose(y, (0, 3, 2, 1)) for y in biased)
         return prims.tanh((a + b * 0.5 - c) * depth**-0.5)
 
 

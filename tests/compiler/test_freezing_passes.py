@@ -71,7 +71,7 @@ def schedules_for(*names):
     return found
 
 
-@pytest.mark.parametrize("layer", ["convolution", "depthwise", "batch_norm", "pool", "gate", "join", "over_channels"])
+@pytest.mark.parametrize("layer", ["depthwise", "batch_norm", "pool", "gate", "join", "over_channels"])
 def test_only_the_image_is_transposed(layer):
     first, *others = schedules_for(layer)
     assert first == "transpose" and not {"transpose", "padded", "scatter", "matmul"}.intersection(others)

@@ -37,6 +37,7 @@ FREEZING: Sequence[Pass] = (
     attend_in_blocks,
     fold_scales,
     choose_layouts,
+    merge_duplicates,
     merge_products,
     pack_weights,
     merge_duplicates,

@@ -16,12 +16,13 @@ from ...ir.machine import Cpu
 from ...library.composites.convolution import CONVOLUTION
 from ...library.composites.norms import MEAN_VARIANCE_NORM, RMS_NORM, VARIANCE
 from ...library.composites.pooling import AVERAGE_POOL, MAX_POOL
+from ...library.composites.softmax import LOG_SOFTMAX, SOFTMAX
 from .channels_last import convolved, suits_channels_last
 from .drop_markers import unmarked
 from .permuted import Permuted, sunk
 from .rewriting import Constness, Options, rewritten
 
-_OPENED = (MAX_POOL, AVERAGE_POOL, MEAN_VARIANCE_NORM, RMS_NORM, VARIANCE)
+_OPENED = (MAX_POOL, AVERAGE_POOL, MEAN_VARIANCE_NORM, RMS_NORM, VARIANCE, SOFTMAX, LOG_SOFTMAX)
 
 
 def choose_layouts(graph: Graph, options: Options) -> Graph:

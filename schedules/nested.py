@@ -18,6 +18,7 @@ class Roles(NamedTuple):
 
     rows: int
     columns: int
+    features: int  # the columns of the values; usually the same axis
     keys: int
 
     def batch(self, kernel: Kernel) -> list[int]:

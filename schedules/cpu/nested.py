@@ -38,9 +38,9 @@ class Nested(Schedule):
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         roles, lanes = roles_of(kernel), _lanes(kernel, machine)
-        rows, columns, keys = (kernel.loops[axis].extent for axis in roles)
+        rows, _, features, keys = (kernel.loops[axis].extent for axis in roles)
         batch, depths = count(kernel, roles.batch(kernel)), [each.depth for each in products_of(kernel, roles)]
-        per_weight = columns + sum(kernel.loops[axis].extent for axis in depths) + _SWEEP_COST
+        per_weight = features + sum(kernel.loops[axis].extent for axis in depths) + _SWEEP_COST
         threads = threads_for(batch * rows * keys * per_weight / lanes, machine)
         shared = min(ceil_divide(_TASKS_PER_THREAD * threads, batch) if threads > 1 else 1, rows // _SHORTEST_ROW_BLOCK)
         vectors = 1 + (rows > lanes)
@@ -62,7 +62,7 @@ class Nested(Schedule):
 
     def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
         roles, lanes = roles_of(kernel), _lanes(kernel, machine)
-        rows, _, keys = (kernel.loops[axis].extent for axis in roles)
+        rows, *_, keys = (kernel.loops[axis].extent for axis in roles)
         strip = lanes * params["vectors"]
         row_block = round_up(params["row_block"], strip)
         key_block = round_up(ceil_divide(keys, ceil_divide(keys, params["key_block"])), TALLEST_TILE)
@@ -111,7 +111,7 @@ def _scratch_layout(kernel: Kernel, roles: Roles, strip: int, key_block: int) ->
         return round_up(kernel.loops[axis].extent, CHUNK)
 
     slot = (keys if holds_whole_rows(kernel) else key_block + CHUNK) * strip
-    elements = {"values": padded(roles.columns) // CHUNK * chunk_pitch}
+    elements = {"values": padded(roles.features) // CHUNK * chunk_pitch}
     elements |= dict.fromkeys(("sums", "turned"), padded(roles.columns) * strip)
     elements |= {f"slot{number}": slot for number in range(slot_count(kernel))}
     elements |= {f"matrix{ref}": keys * strip * 8 // itemsize for ref in crosswise_values(kernel, roles)}

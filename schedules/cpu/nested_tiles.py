@@ -73,7 +73,7 @@ class Tiles:
     def pack_keys(self, frame: SimdFrame, note: Callable[[Val], Val]) -> None:
         """All that belongs to the keys of one batch. Each vector passes through `note`."""
         operands = [(each.of_keys, each.depth, self.keys[each]) for each in self.products]
-        operands.append((self.kernel.body[self.mix].args[1], self.roles.columns, self.values))
+        operands.append((self.kernel.body[self.mix].args[1], self.roles.features, self.values))
         with self.b.loop(0, frame.extent(self.roles.keys), name="key") as key:
             line = frame.child({self.roles.keys: key})
             for ref, axis, packed in operands:
@@ -136,7 +136,7 @@ class Tiles:
 
     def add_values(self, first: Val, count: Val, strip: int, slot_at: Int, decay: Val | None = None) -> None:
         """Add to the strip's sums, after their `decay`, the values of `count` keys times the weights in slot 0."""
-        b, columns = self.b, self.code.frame.extent(self.roles.columns)
+        b, columns = self.b, self.code.frame.extent(self.roles.features)
         with b.loop(0, columns, CHUNK, name="chunk") as front:
 
             def tile(column: Val, height: int) -> None:
@@ -168,7 +168,7 @@ class Tiles:
             tile(first, 2 * unit)
 
     def each_column(self) -> AbstractContextManager[Val]:
-        return self.b.loop(0, self.code.frame.extent(self.roles.columns), name="column")
+        return self.b.loop(0, self.code.frame.extent(self.roles.features), name="column")
 
     def clear_sums(self, strip: int) -> None:
         with self.b.loop(0, self._pitch(), name="column") as column:
@@ -181,7 +181,7 @@ class Tiles:
     def each_row_of_sums(self, strip: int, count: Val) -> Iterator[tuple[Val, Val]]:
         """Turns the sums back, and loops over the first `count` rows: the row, and where it starts in `turned`."""
         b, lanes, pitch = self.b, self.lanes, self._pitch()
-        columns = self.code.frame.extent(self.roles.columns)
+        columns = self.code.frame.extent(self.roles.features)
         with b.loop(0, count, lanes, name="row") as row, b.loop(0, columns, lanes, name="column") as column:
             square = [self.sums.load((column + ahead) * strip + row, lanes) for ahead in range(lanes)]
             for ahead, vector in enumerate(transposed(square)):

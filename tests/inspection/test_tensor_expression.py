@@ -18,6 +18,7 @@ from tvmops._host import import_quietly
 from tvmops.frontend.calls.eager import op
 from tvmops.ir.graph import PRIMS
 from tvmops.ir.kernel import ORDERED
+from tvmops.library.composites.attention import attention_and_log_totals
 from tvmops.prims.host import HostPrim
 from tvmops.runtime.plan import TensorType
 from tvmops.tuning import trials
@@ -57,6 +58,15 @@ def test_a_nested_contraction():
     (got,) = through_stock(lambda q, k, v: ops.softmax(q @ k.swapaxes(1, 2)) @ v, q, k, v)
     powers = np.exp(q.astype(np.float64) @ k.swapaxes(1, 2))
     np.testing.assert_allclose(got, powers / powers.sum(2, keepdims=True) @ v, atol=1e-5)
+
+
+def test_a_nested_contraction_with_its_totals():
+    q, k, v = arrays = normal(9, 4), normal(7, 4), normal(7, 5)
+    attend = op(lambda q, k, v: attention_and_log_totals(q, k, v, 1.0, ()), "Attention")
+    (got,) = stock(tvmops.explain(attend, *map(Tensor, arrays)).kernels[0], *arrays)
+    largest = (scores := q.astype(np.float64) @ k.T).max(1, keepdims=True)
+    total = (powers := np.exp(scores - largest)).sum(1, keepdims=True)
+    np.testing.assert_allclose(got, np.hstack([powers @ v / total, largest, total]), atol=1e-5)
 
 
 def test_inputs_are_in_the_calls_order_and_outputs_in_that_of_the_return():

@@ -14,7 +14,7 @@
 | reduce | value | combiner | the value combined over every reduced axis |
 | dot | left, right | | the product summed over every reduced axis |
 | inner | left, right, depth | | the product summed over the one reduced axis that the index `depth` counts |
-| mix | weight, value, row, column, key | is running | the product summed over the one that `key` counts |
+| mix | weight, value, row, column, feature, key | is running | the product summed over the one that `key` counts |
 | panel | load | width | the load; its buffer is whole panels of `width` columns, each stored row by row |
 | winograd | weight, panel | | the weight of a 3 by 3 convolution; the panel is the first of 36 with its Winograd form |
 | scatter | index, value, condition? | combiner | the stored element combined with the value; "update" replaces it |
@@ -25,7 +25,9 @@ Any other `op` is a scalar operation on its `args`.
 
 A nested kernel has one `mix`, whose weight is computed from `inner`s and from `reduce`s along the keys. The weight does
 not vary along the column, nor the value along the row. Of an inner's factors, one does not vary along the row and the
-other not along the key. In a running `mix` the weight is a softmax, which may be taken in one sweep.
+other not along the key. In a running `mix` the weight is a softmax, which may be taken in one sweep. The `feature` is
+the column, unless the values have fewer columns than the result. It then counts a reduced axis of their own, which is
+read at the column; beyond its end the result is anything.
 
 The last three are ordered. A kernel has at most one of them, no reduction beside it, and one store, which writes that
 instruction at its `index`.

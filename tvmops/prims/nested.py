@@ -25,6 +25,7 @@ class _Nested(Prim):
 
         The weights are pointwise work on the other contractions and on reductions along the keys. Each of those sums
         over one axis. With `is_running` the weights are a softmax, which may round as a running one does.
+        The last contraction may be padded with more columns.
         """
         if [x.type for x in operands] != [x.type for x in body.inputs]:
             raise TypeError("the operands do not have the types of the body's inputs")
@@ -65,12 +66,15 @@ class _Elements:
             return node.prim.expression(node, at, *operands)
         summed = self._key if node is self._outer else _counter("depth", node)
         point = [summed if axis in node.attrs else index for axis, index in enumerate(at.coordinates)]
+        row, column = (last_own_axis(*pair) for pair in (node.inputs, node.inputs[::-1]))
+        if node is self._outer and point[column].bounds[1] >= (width := node.shape[column]):
+            point[column] = Index.over(Axis("features", width), width)
         wide = dtypes.float32 if node.dtype.is_half else node.dtype
         factors = [x[[0 if extent == 1 else index for index, extent in zip(point, x.shape)]] for x in operands]
         factors = [_cast(factor, wide) for factor in factors]
         if node is not self._outer:
             return _cast(Expr("inner", wide, (*factors, index_value(summed))), node.dtype)
-        places = *(point[last_own_axis(*pair)] for pair in (node.inputs, node.inputs[::-1])), summed
+        places = point[row], at.coordinates[column], point[column], summed
         return _cast(Expr("mix", wide, (*factors, *map(index_value, places)), self._is_running), node.dtype)
 
 

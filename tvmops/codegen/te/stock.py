@@ -136,7 +136,12 @@ class _StockExpression(Expression):
 
         def formula(point: Point) -> Any:
             axes = reduce_axes(terms)
-            operands = [self.value(arg, {**point, **{axis: each.var for axis, each in axes.items()}}) for arg in args]
+            point = {**point, **{axis: each.var for axis, each in axes.items()}}
+            if op == "mix":
+                column, feature = self.kernel.body[ref].args[3:5]
+                for axis, extent in self.kernel.extents(self.kernel.axes_of[feature] - point.keys()).items():
+                    point[axis] = tirx.Min(self.value(column, point), int64(extent - 1))
+            operands = [self.value(arg, point) for arg in args]
             return reducer(_as(name, operands[0] if op == "reduce" else tirx.Mul(*operands)), list(axes.values()))
 
         found = computed(self.kernel.extents(self.kernel.axes_of[ref]), formula, f"{op}_{ref}")

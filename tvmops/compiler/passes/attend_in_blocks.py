@@ -11,7 +11,7 @@ from __future__ import annotations
 from ... import prims
 from ...ir.graph import Graph, Node, ancestors, as_origin
 from ...library.composites.attention import ATTENTION, Attributes, sizes_of
-from ...library.composites.softmax import widened
+from ...library.composites.softmax import Exponentials, widened
 from ..stages import unreshaped
 from .nesting import nested, suits_a_kernel
 from .rewriting import Options, rewritten
@@ -54,16 +54,10 @@ def _in_blocks(node: Node, settings: Attributes, wants_totals: bool) -> Node:
     """A kernel has one result, so the totals come as two more columns of it."""
     query, key, value, *masks = node.inputs
     sizes, dtype = sizes_of(query, value), widened(value).dtype
-    values = prims.pad(widened(value), [*[(0, 0, 0)] * (value.ndim - 1), (0, 2 * wants_totals, 0)])
-    operands = [prims.cast(query, dtype), prims.cast(key, dtype), values, *masks]
+    operands = [*(prims.cast(x, dtype) for x in (query, key, value)), *masks]
     parts = settings.exponentials(operands)
-    result = prims.matmul(settings.guarded(parts.softmax), values)
-    if wants_totals:
-        column = prims.iota(values.shape[-1:], 0)
-        totals = prims.select(prims.equal(column, sizes.columns), parts.shift, parts.total)
-        result = prims.select(column < sizes.columns, result, totals)
-    else:
-        result = prims.cast(result, value.dtype)
+    result = prims.matmul(settings.guarded(parts.softmax), operands[2])
+    result = _beside_totals(result, parts) if wants_totals else prims.cast(result, value.dtype)
     body = Graph(tuple(dict.fromkeys(operands)), (result,))
     result = nested(result, [each for each in ancestors([result], body.inputs) if each not in body.inputs], sizes, True)
     if not wants_totals:
@@ -74,6 +68,15 @@ def _in_blocks(node: Node, settings: Attributes, wants_totals: bool) -> Node:
     )
     shift, total = (_unstretched(each, parts.total) for each in (shift, total))
     return prims.pack(prims.cast(mixed, value.dtype), parts.softmax, shift, total)
+
+
+def _beside_totals(product: Node, parts: Exponentials) -> Node:
+    *leading, columns = product.shape
+    (contraction,) = product.inputs
+    padded = prims.pad(contraction, [*[(0, 0, 0)] * (contraction.ndim - 1), (0, 2, 0)])
+    column = prims.iota((columns + 2,), 0)
+    totals = prims.select(prims.equal(column, columns), parts.shift, parts.total)
+    return prims.select(column < columns, prims.reshape(padded, (*leading, columns + 2)), totals)
 
 
 def _unstretched(column: Node, like: Node) -> Node:

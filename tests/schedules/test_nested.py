@@ -290,6 +290,10 @@ def training_step(q, k, v):
     return [*(y := forward(q, k, v)), *cotangents(y, y, [q, k, v])]
 
 
+def test_a_long_training_step_attends_once_and_then_once_for_each_gradient():
+    assert schedules(program_for(training_step, normal(*[(600, 8)] * 3))).count("nested") == 4
+
+
 @pytest.mark.parametrize("function", [forward, training_step, pytest.param(spelled_forward, marks=slow)])
 def test_memory_is_linear_in_the_length(function):
     def workspace(length):

@@ -41,6 +41,18 @@ def test_a_training_step_with_attention():
     assert_like_eager(Block(), torch.randint(11, (2, 5)), tolerance=1e-4)
 
 
+@pytest.mark.parametrize("length", [40, pytest.param(600, marks=pytest.mark.slow)])
+def test_attention_in_blocks_and_its_gradient(length):
+    def attend(query, key, value, mask):
+        return nn.functional.scaled_dot_product_attention(query, key, value, mask, enable_gqa=True)
+
+    operands = [torch.randn(2, heads, length, 8, requires_grad=True) for heads in (4, 2, 2)]
+    mask = torch.ones(length, length, dtype=torch.bool).tril(-3)  # the first queries see no key
+    with launches() as plans:
+        assert_like_eager(attend, *operands, mask, tolerance=1e-4)
+    assert [kernel.schedule for plan in plans for kernel in plan].count("nested") == (1 if length < 512 else 4)
+
+
 @torch.no_grad()
 def test_channels_last_stays_so():
     model = convolutional()[:5].eval().to(memory_format=torch.channels_last)

@@ -42,22 +42,19 @@ def attention(query: Node, key: Node, value: Node, scale: float, masks: Masks = 
 
     A query from which the masks hide every key attends to nothing, and gets zeros.
     """
-    if sizes_of(query, value).is_long and query.size and value.size:
-        mixed, weights, _, _ = _with_totals(query, key, value, scale, masks)
-        return mixed, weights
-    operands = query, key, value, *(mask for _, mask in masks)
-    return ATTENTION(operands, scale, True, tuple(role for role, _ in masks), bool(masks))
+    mixed, weights, *_ = _attention(query, key, value, scale, masks, has_totals=sizes_of(query, value).is_long)
+    return mixed, weights
 
 
 def attention_and_log_totals(query: Node, key: Node, value: Node, scale: float, masks: Masks) -> tuple[Node, Node]:
     """The result, and the logarithm of each softmax's denominator (..., L, 1), which is 0 if every key is hidden."""
-    mixed, _, shift, total = _with_totals(query, key, value, scale, masks)
+    mixed, _, shift, total = _attention(query, key, value, scale, masks, has_totals=True)
     return mixed, prims.select(prims.equal(total, 0), 0, shift + prims.log(total))
 
 
-def _with_totals(query: Node, key: Node, value: Node, scale: float, masks: Masks) -> tuple[Node, ...]:
-    operands = query, key, value, *(mask for _, mask in masks)
-    return ATTENTION(operands, scale, True, tuple(role for role, _ in masks), bool(masks), -math.inf, True)
+def _attention(query: Node, key: Node, value: Node, scale: float, masks: Masks, has_totals: bool) -> tuple[Node, ...]:
+    settings = Attributes(scale, True, tuple(role for role, _ in masks), bool(masks), has_totals=has_totals)
+    return ATTENTION((query, key, value, *(mask for _, mask in masks)), *settings)
 
 
 def attention_weights(query: Node, key: Node, scale: float, masks: Masks = ()) -> Node:

@@ -34,7 +34,7 @@ class Exponentials(NamedTuple):
 
 
 def exponentials(x: Node, axes: Sequence[int], allows_empty: bool) -> Exponentials:
-    largest = prims.reduce_max(x, axes)
+    largest = prims.reduce_max(x, axes) if x.size else prims.reduce_sum(x, axes)
     is_empty = prims.equal(largest, -math.inf)
     shift = prims.select(is_empty, 0, largest) if allows_empty else largest
     total = prims.reduce_sum(weights := prims.exp_nonpositive(x - shift), axes)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tvmops import prims as p
+from tvmops.autodiff.batching import Batching
 from tvmops.autodiff.reverse import cotangents, tangents
 from tvmops.compiler.cpu import CpuBackend
 from tvmops.compiler.link import link
@@ -292,6 +293,18 @@ def training_step(q, k, v):
 
 def test_a_long_training_step_attends_once_and_then_once_for_each_gradient():
     assert schedules(program_for(training_step, normal(*[(600, 8)] * 3))).count("nested") == 4
+
+
+@pytest.mark.parametrize("varied", [2, *(pytest.param(at, marks=slow) for at in (0, 1))])
+def test_a_batch_of_attentions_is_one(varied):
+    def function(*operands):
+        example = [p.placeholder(x.shape[1:], x.dtype) if at == varied else x for at, x in enumerate(operands)]
+        return [Batching(3, {example[varied]: operands[varied]}).stacked(explicit(*example))]
+
+    shapes = [(20, 8), (20, 8), (2, 20, 8)]
+    arrays = normal(*((3, *shape) if at == varied else shape for at, shape in enumerate(shapes)))
+    wanted = [expected(*(x[each] if at == varied else x for at, x in enumerate(arrays))) for each in range(3)]
+    assert_close(*run(function, arrays, ["nested"]), wanted)
 
 
 @pytest.mark.parametrize("function", [forward, training_step, pytest.param(spelled_forward, marks=slow)])

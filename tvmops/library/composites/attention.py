@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ... import prims
-from ...ir.graph import Node
+from ...ir.graph import Batch, Node
 from ..classify import isnan
 from .softmax import Exponentials, exponentials, softmax, widened
 
@@ -97,8 +97,16 @@ class Attributes(NamedTuple):
         return exponentials(scores, [scores.ndim - 1], self.allows_empty)
 
 
-@prims.composite("attention")
-def ATTENTION(operands: Sequence[Node], *attrs: object) -> tuple[Node, ...]:
+class _Attention(prims.Composite):
+    def batched(self, node: Node, batch: Batch) -> Node:
+        """The examples are one more batch axis, so it stays an attention. Every result follows the queries."""
+        rank, (query, *others) = max(x.ndim for x in node.inputs), node.inputs
+        queries = prims.reshape(batch.stacked(query), (batch.size, *[1] * (rank - query.ndim), *query.shape))
+        made = self([queries, *(batch.aligned(x, rank) for x in others)], *node.attrs)
+        return prims.pack(*(prims.reshape(x, (batch.size, *one.shape)) for x, one in zip(made, prims.results(node))))
+
+
+def _decomposed(operands: Sequence[Node], *attrs: object) -> tuple[Node, ...]:
     """The result and the weights, in the dtype of the values. In NumPy code that can be wider than the others'.
 
     One that `has_totals` also gives what each row's softmax subtracts, and what it divides by. Its gradient computes
@@ -113,6 +121,9 @@ def ATTENTION(operands: Sequence[Node], *attrs: object) -> tuple[Node, ...]:
     mixed = prims.cast(prims.matmul(parts.softmax, widened(value)), value.dtype)
     mixed = prims.custom_gradient(mixed, operands, lambda dy, _: _gradients(operands, settings, widened(dy)))
     return mixed, prims.cast(parts.softmax, value.dtype), parts.shift, parts.total
+
+
+ATTENTION = _Attention("attention", _decomposed)
 
 
 def _gradients(operands: Sequence[Node], settings: Attributes, dy: Node) -> list[Node | None]:

@@ -34,11 +34,17 @@ def nodes_of(group: Group | None) -> list[Node]:
     return sorted(nodes, key=operator.attrgetter("serial"))
 
 
+def nodes_within(group: Group | None) -> list[Node]:
+    """The same, with the body of a nested contraction before it."""
+    bodies = ((node.attrs[0].nodes if node.prim.kind is Kind.NESTED else (), node) for node in nodes_of(group))
+    return [each for body, node in bodies for each in (*body, node)]
+
+
 def _shares(group: Group | None) -> dict[Origin, _Work]:
     """The most that the group does of each op."""
     stored = {stage.node for stage in group.stages} if group else ()
     shares: dict[Origin, _Work] = {}
-    for node in nodes_of(group):
+    for node in nodes_within(group):
         work = _BY_PRIM.get(node.prim.name) or _BY_KIND.get(node.prim.kind, _Work.REDUCTION)
         shares[node.origin] = max(work, shares.get(node.origin, work), _Work.COPY if node in stored else work)
     return shares

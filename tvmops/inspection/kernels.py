@@ -12,7 +12,7 @@ from .._host import toolchain_lock
 from .._text import counted, in_bytes, listed, printable
 from ..compiler import records
 from ..compiler.backend import Scheduled
-from ..compiler.naming import nodes_of
+from ..compiler.naming import nodes_within
 from ..compiler.program import HostCall, Unit, chains_of
 from ..compiler.summary import Summaries, host_summary
 from ..ir.graph import Kind, Node
@@ -45,7 +45,7 @@ class KernelReport:
         self.ops: list[str] = list(summary.ops)
         self.results: list[str] = list(summary.results)
         self.layer: str = summary.layer
-        nodes = nodes_of(unit.group) or unit.lowered.buffers[:1]
+        nodes = nodes_within(unit.group) or unit.lowered.buffers[:1]
         self.lines: list[SourceLine] = list(dict.fromkeys(node.origin.line for node in nodes))
         self.schedule: str = summary.schedule
         self.parameters: dict[str, int] = dict(scheduled.params)

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tvmops.ir.index import Axis, Index, flatten, unflatten
+from tvmops.ir.index import Axis, Index, flatten, regrouped, unflatten
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 AXES = Axis("a", 24), Axis("b", 7), Axis("c", 4)
@@ -77,3 +77,12 @@ def test_reshapes_and_transposes_that_undo_each_other_leave_no_division(data, sh
     there = unflatten(flatten([unflatten(whole, shape)[axis] for axis in order], turned), turned)
     back = flatten([there[order.index(axis)] for axis in range(len(shape))], shape)
     assert back == whole and hash(back) == hash(whole)
+
+
+@seeded
+@given(shapes, st.data())
+def test_regrouped_coordinates_name_the_same_element(shape, data):
+    new_shape = data.draw(st.permutations([*shape[2:], math.prod(shape[:2]), 1]))
+    flat = Index.over(AXES[0], 24) % math.prod(shape)
+    found = regrouped(unflatten(flat, shape), shape, new_shape)
+    np.testing.assert_array_equal([values(each) for each in found], np.unravel_index(values(flat), new_shape))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from . import dtypes
 from .dtypes import DType, Scalar
-from .index import Index, flatten, unflatten
+from .index import Index, flatten, regrouped, unflatten
 
 
 class Expr:
@@ -62,6 +62,17 @@ class Operand:
     def flat(self, index: Index) -> Expr:
         """The element at a row-major position."""
         return self._read(Position(index, self.shape, self._guards))
+
+    def reshaped(self, at: Position) -> Expr:
+        """The element that a reshape puts at `at`.
+
+        Under a guard a coordinate may seem to run past its axis, and so into the next one of the flat index. Dividing
+        that would not cancel, so the axes that the reshape keeps apart are handed on apart.
+        """
+        if not at.guards or at.given_coordinates is None:
+            return self.flat(at.flat)
+        coordinates = regrouped(at.given_coordinates, at.shape, self.shape)
+        return self._read(Position(at.flat, self.shape, self._guards, coordinates))
 
     def broadcast(self, at: Position) -> Expr:
         """The element that broadcasting puts at `at`."""

@@ -6,6 +6,8 @@ side by side again are joined. So an index mentions as few digits as it can, and
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -186,3 +188,14 @@ def unflatten(position: Index, shape: Sequence[int]) -> tuple[Index, ...]:
         position, coordinate = divmod(position, extent)
         coordinates.append(coordinate)
     return (position, *reversed(coordinates)) if shape else ()
+
+
+def regrouped(coordinates: Sequence[Index], shape: Sequence[int], new_shape: Sequence[int]) -> tuple[Index, ...]:
+    """The same element's coordinates in another shape, dividing only within each group of axes that is cut anew."""
+    ends, new_ends = ({math.prod(each[:end]): end for end in range(len(each) + 1)} for each in (shape, new_shape))
+    shared = ((ends[size], new_ends[size]) for size in ends if size in new_ends and 1 < size < math.prod(shape))
+    borders = (0, 0), *shared, (len(shape), len(new_shape))
+    found: list[Index] = []
+    for (start, new_start), (end, new_end) in itertools.pairwise(borders):
+        found += unflatten(flatten(coordinates[start:end], shape[start:end]), new_shape[new_start:new_end])
+    return tuple(found)

@@ -35,7 +35,7 @@ class _Reshape(Prim):
         return x if tuple(shape) == x.shape else Node(self, (x,), (), tuple(shape), x.dtype)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
-        return operands[0].flat(at.flat)
+        return operands[0].reshaped(at)
 
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         return self(cotangent, node.inputs[0].shape)

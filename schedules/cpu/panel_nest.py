@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from ...codegen import scalars
@@ -25,6 +25,7 @@ from .panel_form import PanelForm
 from .spans import Interval, at_origin, points, runs
 
 _SUMS_IN_FLIGHT = 8
+Sums = Mapping[tuple[int, int], Val]  # a tile's vectors, by row and first column
 
 
 class PanelCode:
@@ -71,8 +72,8 @@ class PanelCode:
                 yield height
 
     @contextmanager
-    def tile(self, height: int, at: Val, pitch: Int, panel: int) -> Iterator[Callable[..., None]]:
-        """Sums that end up in rows `pitch` apart. It gives a function that adds a run of steps to them."""
+    def tile(self, height: int, panel: int, finish: Callable[[Sums], None]) -> Iterator[Callable[..., None]]:
+        """It gives a function that adds a run of steps to the sums."""
         b, lanes, unroll, width = self.b, self.lanes, self.variant["unroll"], self.form.width * self.abreast
         cells = [(row, first) for row in range(height) for first in range(0, width, lanes)]
         b.free_vector_registers()
@@ -97,8 +98,10 @@ class PanelCode:
                             total.set(b.fma(left, right, total.get()))
 
         yield add_run
-        for row, first in cells:
-            total = functools.reduce(operator.add, (each[row, first].get() for each in sums))
+        finish({cell: functools.reduce(operator.add, (each[cell].get() for each in sums)) for cell in cells})
+
+    def set_aside(self, at: Val, pitch: Int, sums: Sums) -> None:
+        for (row, first), total in sums.items():
             self.sums.store(at + pitch * row + first, total)
 
     def _converted(self, panel: int, vector: Val) -> Val:
@@ -170,9 +173,27 @@ class ProductNest(PanelCode):
                 self._note_lines(*rows)
                 for height in self.each_height(rows[1] - rows[0]):
                     with b.loop(first, last, self.abreast, name="panel") as panel:
-                        self._multiply(height, panel, last, self.first_column(panel) - start)
-                with points(root, Interval(Span(form.rows, self.variant["rows_merged"]), *rows)) as (line, row):
-                    self.finish_row(line, start, stop, self.sums, row * settings["pitch"])
+                        column = self.first_column(panel)
+                        if self.variant["at_once"]:
+                            finish = functools.partial(self._finish_tile, rows[0], column)
+                        else:
+                            finish = functools.partial(self.set_aside, column - start, settings["pitch"])
+                        self._multiply(height, panel, last, finish)
+                if not self.variant["at_once"]:
+                    with points(root, Interval(Span(form.rows, self.variant["rows_merged"]), *rows)) as (line, row):
+                        self.finish_row(line, start, stop, self.sums, row * settings["pitch"])
+
+    def _finish_tile(self, top: Val, left: Val, sums: Sums) -> None:
+        """Runs the epilogue on sums that are still in registers. The rows are one run, and so are the columns."""
+        *others, across = self.form.groups + self.form.columns
+        frame = at_origin(self.code.frame, (*self.form.rows[:-1], *others))
+        for first in range(0, self.form.width, self.lanes):
+            vector = frame.vector(across, left + first, self.lanes)
+            vector.hoist(epilogue(self.kernel))
+            for row in (row for row, column in sums if column == first):
+                point = vector.child({self.form.rows[-1]: top + row})
+                point.bind(self.dot, sums[row, first])
+                point.store_all(self.kernel.stores)
 
     def _note_lines(self, top: Val, bottom: Val) -> None:
         *taps, run = self.kernel.reduced
@@ -181,14 +202,14 @@ class ProductNest(PanelCode):
         with points(frame, rows) as (line, row), each_point(line, taps) as (tap, number):
             self.lines.store(number * self.height + row, tap_address(tap, self.form.load, start, self.scratch("zeros")))
 
-    def _multiply(self, height: int, panel: Val, stop: Val, at: Val) -> None:
+    def _multiply(self, height: int, panel: Val, stop: Val, finish: Callable[[Sums], None]) -> None:
         """A tile that would reach past the panel before `stop` repeats that one."""
         b, root, (*taps, run) = self.b, self.code.frame, self.kernel.reduced
         index, group = self.kernel.body[self.form.load].args[0], panel // self.per_group
         offsets = root.coordinates(self.form.groups, group).items()
         shift = sum(place * root.number(self.kernel.stride(index, axis)) for axis, place in offsets) * self.itemsize
         with (
-            self.tile(height, at, self.settings["pitch"], self.form.panel) as add_run,
+            self.tile(height, self.form.panel, finish) as add_run,
             b.loop(0, root.count(taps), name="tap") as tap,
         ):
             lines = [b.array(self.lines.load(tap * self.height + row) + shift, self.dtype) for row in range(height)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from ...ir.costs import cost_of
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
 from ..analysis import count, points
@@ -19,11 +20,15 @@ if TYPE_CHECKING:
 
 _TASKS_PER_THREAD = 8
 _MOST_STREAMS = 4
+_SHALLOW = 256  # steps; with more, it costs next to nothing to set the sums aside for the epilogue
+_CHEAP_EPILOGUE = 40
 _MOST_COLUMNS = 256  # a tile's sums for them wait in the L1 cache for the epilogue
 
 
 class PanelProduct(Schedule):
-    """Parameters: `block_kib` of panels stay in the cache while the rows pass, `prefetch` and `threads`."""
+    """Parameters: `block_kib` of panels stay in the cache while the rows pass, the epilogue runs `at_once` on each
+    tile, `prefetch` and `threads`.
+    """
 
     name = "panels"
 
@@ -32,12 +37,14 @@ class PanelProduct(Schedule):
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         threads = threads_for(points(kernel) / lanes_of(kernel.body[dot_of(kernel)].dtype, machine), machine)
-        return {"block_kib": machine.l2_bytes // 4096, "prefetch": 1, "threads": threads}
+        is_shallow = count(kernel, kernel.reduced) <= _SHALLOW
+        return {"block_kib": machine.l2_bytes // 4096, "prefetch": 1, "at_once": int(is_shallow), "threads": threads}
 
     def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:
         return {
             "block_kib": tuple(machine.l2_bytes // share // 1024 for share in (32, 16, 8, 4, 2)),
             "prefetch": (0, 1),
+            "at_once": (0, 1),
             "threads": sorted({1, max(1, machine.threads // 2), machine.threads}),
         }
 
@@ -93,12 +100,22 @@ class PanelProduct(Schedule):
             "rows_merged": span_for(kernel, epilogue(kernel), form.rows).merged,
         }
         variant |= epilogue_variant(kernel, form, variant["lanes"])
+        variant["at_once"] = int(params["at_once"] and abreast == 1 and _may_finish_in_registers(kernel, form, variant))
         return Launch(variant, [Phase(tasks, threads, settings)], threads * settings["worker_bytes"])
 
     def emit(self, code: CpuKernel, variant: Params) -> None:
         from .panel_nest import ProductNest
 
         ProductNest(code, variant).emit()
+
+
+def _may_finish_in_registers(kernel: Kernel, form: PanelForm, variant: Params) -> bool:
+    """The epilogue is then written out for each of a tile's vectors."""
+    is_one_run = 0 < variant["rows_merged"] == len(form.rows) and variant["columns_merged"] == len(
+        form.groups + form.columns
+    )
+    is_cheap = sum(cost_of(kernel.body[ref].op) for ref in epilogue(kernel)) <= _CHEAP_EPILOGUE
+    return is_one_run and is_cheap and count(kernel, form.columns) % form.width == 0
 
 
 def scratch_layout(regions: Mapping[str, int]) -> dict[str, int]:

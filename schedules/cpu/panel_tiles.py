@@ -9,8 +9,6 @@ from ...ir.machine import Cpu
 from ..base import ceil_divide, round_up
 from .common import LINE_BYTES
 
-_STEPS_UNROLLED = 4
-
 
 def lanes_of(dtype: DType, cpu: Cpu) -> int:
     return cpu.isa.vector_bytes // max(4, dtype.itemsize)
@@ -56,7 +54,7 @@ class Tiling(NamedTuple):
 
 
 def unrolled_steps(run: int) -> int:
-    return _STEPS_UNROLLED if run % _STEPS_UNROLLED == 0 else 1
+    return next(steps for steps in (4, 3, 2, 1) if run % steps == 0)
 
 
 def lines_ahead(step_bytes: int, unroll: int, tiles: int) -> int:

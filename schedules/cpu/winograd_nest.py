@@ -9,6 +9,7 @@ for each task, a block of patches and of panels:
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -132,7 +133,8 @@ class WinogradNest(PanelCode):
                 )
                 for height in self.each_height(self.first_row(tile + 1) - origin - first):
                     lines = [b.array(inputs + channels * (row * self.itemsize), self.dtype) for row in range(height)]
-                    with self.tile(height, (first * PLANES + plane) * width, PLANES * width, self.panel) as add_run:
+                    finish = functools.partial(self.set_aside, (first * PLANES + plane) * width, PLANES * width)
+                    with self.tile(height, self.panel, finish) as add_run:
                         add_run(lines, 1, [weights], self.run)
 
     def _finish(self, patch: SimdFrame, at: Val, start: Val, stop: Val) -> None:

@@ -56,6 +56,10 @@ class Schedule(ABC):
         """The most equal parts of the kept points, in order, that equal runs of the tasks compute, in order."""
         return 1
 
+    def possible_slices(self, kernel: Kernel, launch: Launch, machine: Any) -> int:
+        """The same, if the parameter "slices" may be set to a divisor of the answer."""
+        return self.slices(kernel, launch)
+
     def is_fixed(self, kernel: Kernel, axis: int | None, weight: int) -> bool:
         """Whether to compile in a stride along `axis`, rather than pass it at run time."""
         return False

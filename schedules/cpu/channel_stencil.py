@@ -107,6 +107,9 @@ class ChannelStencil(Schedule):
             variant, [Phase(tasks, params["threads"], settings)], params["threads"] * settings["worker_bytes"]
         )
 
+    def slices(self, kernel: Kernel, launch: Launch) -> int:
+        return count(kernel, kernel.kept[:-2])
+
     def emit(self, code: CpuKernel, variant: Params) -> None:
         from ...codegen.scalars import register_type
         from .panel_nest import tap_address, write_zeros

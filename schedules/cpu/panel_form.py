@@ -39,6 +39,13 @@ class PanelForm(NamedTuple):
         return cls(load, right, panels[0], rows, groups, columns, kernel.body[panels[0]].attr)
 
 
+def form_of(kernel: Kernel) -> PanelForm:
+    """For a kernel that `fits_panels`."""
+    form = PanelForm.of(kernel)
+    assert form is not None
+    return form
+
+
 def bordered_load(kernel: Kernel, ref: int) -> int | None:
     """The load that gives a value, if that is the load itself, or zero wherever the load's conditions fail."""
     instr = kernel.body[ref]

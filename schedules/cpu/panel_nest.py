@@ -21,7 +21,7 @@ from ...codegen.values import Int, Val
 from ..base import Params
 from ..contraction import Span, dot_of, epilogue
 from .common import LINE_BYTES, each_point, next_block
-from .panel_form import PanelForm
+from .panel_form import form_of
 from .spans import Interval, at_origin, points, runs
 
 _SUMS_IN_FLIGHT = 8
@@ -34,8 +34,7 @@ class PanelCode:
     abreast = 1  # the panels in a tile
 
     def __init__(self, code: CpuKernel, variant: Params) -> None:
-        form = PanelForm.of(code.kernel)
-        assert form is not None
+        form = form_of(code.kernel)
         self.code, self.b, self.kernel, self.settings, self.variant = code, code.b, code.kernel, code.settings, variant
         self.form, self.lanes, self.height, self.dot = form, variant["lanes"], variant["height"], dot_of(code.kernel)
         self.dtype = scalars.register_type(self.kernel.body[self.dot].dtype)
@@ -165,11 +164,11 @@ class ProductNest(PanelCode):
         panels = root.count(form.groups) * self.per_group
         with self.code.parallel() as task:
             task, first, last = next_block(task, panels, settings["panel_block"])
-            _, top, bottom = next_block(task, settings["tiles"], settings["tile_block"])
+            number, top, bottom = next_block(task, settings["tiles"], settings["tile_block"])
             start, stop = self.first_column(first), self.first_column(last)
             self.ahead.set(self.weights + b.select(last < panels, last, 0) * self.panel_bytes)
             with b.loop(top, bottom, name="tile") as tile:
-                rows = self.first_row(tile), self.first_row(tile + 1)
+                rows = [number * settings["slice_rows"] + self.first_row(tile + end) for end in range(2)]
                 self._note_lines(*rows)
                 for height in self.each_height(rows[1] - rows[0]):
                     with b.loop(first, last, self.abreast, name="panel") as panel:

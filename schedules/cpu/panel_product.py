@@ -12,7 +12,7 @@ from ..analysis import count, points
 from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
 from ..contraction import dot_of, epilogue, span_for
 from .common import LINE_BYTES, threads_for
-from .panel_form import PanelForm, fits_panels, without_panel_count
+from .panel_form import PanelForm, fits_panels, form_of, without_panel_count
 from .panel_tiles import Tiling, lanes_of, lines_ahead, tallest_tile, unrolled_steps
 
 if TYPE_CHECKING:
@@ -52,9 +52,9 @@ class PanelProduct(Schedule):
         return super().generic(without_panel_count(kernel))
 
     def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
-        form, dtype, threads = PanelForm.of(kernel), kernel.body[dot_of(kernel)].dtype, params["threads"]
-        assert form is not None
-        rows, depth, run = count(kernel, form.rows), count(kernel, kernel.reduced), kernel.loops[-1].extent
+        form, dtype, threads = form_of(kernel), kernel.body[dot_of(kernel)].dtype, params["threads"]
+        slices = params.get("slices", 1)  # of the rows, each with tiles and tasks of its own
+        rows, depth, run = count(kernel, form.rows) // slices, count(kernel, kernel.reduced), kernel.loops[-1].extent
         panels = count(kernel, form.groups) * ceil_divide(count(kernel, form.columns), form.width)
         tiling = Tiling.of(rows, tallest := tallest_tile(form.width, dtype, machine))
         step_bytes = form.width * kernel.body[form.panel].dtype.itemsize
@@ -64,10 +64,10 @@ class PanelProduct(Schedule):
         cached = params["block_kib"] * 1024 // (depth * step_bytes) if abreast == 1 else panels
         most_panels = max(1, min(cached, _MOST_COLUMNS // form.width))
         tile_block, panel_block = _task_shape(
-            tiling, panels, most_panels, form.width, depth * dtype.itemsize, machine, threads
+            tiling, panels, most_panels, form.width, depth * dtype.itemsize, machine, threads if slices == 1 else 1
         )
         panel_block = round_up(panel_block, abreast)
-        tasks = ceil_divide(tiling.tiles, tile_block) * ceil_divide(panels, panel_block)
+        tasks = slices * ceil_divide(tiling.tiles, tile_block) * ceil_divide(panels, panel_block)
 
         index, *conditions = kernel.body[form.load].args
         reached = 1 + sum(
@@ -80,6 +80,7 @@ class PanelProduct(Schedule):
             "zeros": reached * dtype.itemsize * bool(conditions),
         }
         settings = scratch_layout(regions) | {
+            "slice_rows": rows,
             "tiles": tiling.tiles,
             "tall": tiling.tall,
             "tile_block": tile_block,
@@ -102,6 +103,15 @@ class PanelProduct(Schedule):
         variant |= epilogue_variant(kernel, form, variant["lanes"])
         variant["at_once"] = int(params["at_once"] and abreast == 1 and _may_finish_in_registers(kernel, form, variant))
         return Launch(variant, [Phase(tasks, threads, settings)], threads * settings["worker_bytes"])
+
+    def slices(self, kernel: Kernel, launch: Launch) -> int:
+        return count(kernel, form_of(kernel).rows) // launch.phases[0].settings["slice_rows"]
+
+    def possible_slices(self, kernel: Kernel, launch: Launch, machine: Cpu) -> int:
+        """Each slice reads all the weights, so those have to stay in the cache."""
+        form = form_of(kernel)
+        weights = count(kernel, (*form.groups, *form.columns, *kernel.reduced)) * kernel.body[form.panel].dtype.itemsize
+        return count(kernel, form.rows) if weights <= machine.l2_bytes // 4 else 1
 
     def emit(self, code: CpuKernel, variant: Params) -> None:
         from .panel_nest import ProductNest

@@ -12,7 +12,7 @@ from ...ir.winograd import PLANES, RESULTS, TAPS
 from ..analysis import count, points
 from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
 from .common import LINE_BYTES, threads_for
-from .panel_form import PanelForm, fits_panels, lies_in_order, without_panel_count
+from .panel_form import fits_panels, form_of, lies_in_order, without_panel_count
 from .panel_product import epilogue_variant, scratch_layout
 from .panel_tiles import Tiling, lanes_of, lines_ahead, tallest_tile, unrolled_steps
 
@@ -34,9 +34,9 @@ class Winograd(Schedule):
     name = "winograd"
 
     def accepts(self, kernel: Kernel, machine: Cpu) -> bool:
-        if not kernel.find("winograd") or not fits_panels(kernel) or (form := PanelForm.of(kernel)) is None:
+        if not kernel.find("winograd") or not fits_panels(kernel):
             return False
-        *taps, channels = kernel.reduced
+        form, (*taps, channels) = form_of(kernel), kernel.reduced
         if [kernel.loops[axis].extent for axis in taps] != [TAPS, TAPS] or len(form.rows) < 2 or len(form.groups) > 1:
             return False
         index, *conditions = kernel.body[form.load].args
@@ -53,7 +53,7 @@ class Winograd(Schedule):
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
         """The weights pass once for each task's patches, so more of them pay where the weights are far away."""
-        form = _form(kernel)
+        form = form_of(kernel)
         weight_bytes = PLANES * _ITEM_BYTES * count(kernel, (*form.groups, *form.columns, kernel.reduced[-1]))
         tiles = 2 if weight_bytes <= 2 * machine.l2_bytes else 4 if weight_bytes <= machine.l3_bytes // 4 else 8
         return {"tiles": tiles, "threads": threads_for(points(kernel) / 3 / lanes_of(dtypes.float32, machine), machine)}
@@ -65,7 +65,7 @@ class Winograd(Schedule):
         return super().generic(without_panel_count(kernel))
 
     def launch(self, kernel: Kernel, machine: Cpu, params: Params) -> Launch:
-        form, run, threads = _form(kernel), kernel.loops[-1].extent, params["threads"]
+        form, run, threads = form_of(kernel), kernel.loops[-1].extent, params["threads"]
         down, across = (ceil_divide(kernel.loops[axis].extent, RESULTS) for axis in form.rows[-2:])
         tiling = Tiling.of(
             count(kernel, form.rows[:-2]) * down * across, tallest_tile(form.width, dtypes.float32, machine)
@@ -109,9 +109,3 @@ class Winograd(Schedule):
         from .winograd_nest import WinogradNest
 
         WinogradNest(code, variant, transformed_panel(code.kernel)).emit()
-
-
-def _form(kernel: Kernel) -> PanelForm:
-    form = PanelForm.of(kernel)
-    assert form is not None
-    return form

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from tests.op_table.contractions import conv
+from tests.schedules.frozen_graphs import convolving
 from tvmops import prims as p
 from tvmops.compiler import pipeline
+from tvmops.compiler.constants import ConstantPool
 from tvmops.compiler.cpu import CpuBackend
 from tvmops.ir import dtypes
 from tvmops.ir.graph import Graph
@@ -65,3 +68,21 @@ def test_a_kernel_that_reads_other_slices_is_left_out():
     plan, (q, k, v), (got,) = planned(function, *[(20, 64, 16)] * 3)
     np.testing.assert_allclose(got, softmax(q @ k.swapaxes(1, 2), -1)[::-1] @ v, atol=2e-5)
     assert len(plan.steps) == 2
+
+
+@pytest.mark.parametrize("batch, chain", [(1, "channel_stencil+panels"), (8, "panels+channel_stencil+panels")])
+def test_a_depthwise_convolution_takes_turns_with_the_pointwise_ones_around_it(batch, chain):
+    def block(x, widening, depthwise, narrowing):
+        return convolving()(convolving(padding=1, groups=48)(convolving()(x, widening), depthwise), narrowing)
+
+    shapes = (batch, 8, 24, 25), (48, 8, 1, 1), (48, 1, 3, 3), (16, 48, 1, 1)
+    x, *weights = arrays = [np.random.default_rng(0).standard_normal(shape, np.float32) for shape in shapes]
+    inputs = tuple(p.placeholder(shape, dtypes.float32) for shape in shapes)
+    image, *stored = (storage.borrowed(array.ctypes.data, array) for array in arrays)
+    frozen = ConstantPool(BACKEND).freeze(
+        Graph(inputs, (p.reduce_sum(block(*inputs), [2]),)), dict(zip(inputs[1:], stored))
+    )
+    (result,), plan = frozen.run([image]), frozen.plan
+    wanted = conv(conv(conv(x.astype(np.float64), weights[0]), weights[1], None, 1, "pad", 1, 1, 48), weights[2]).sum(2)
+    np.testing.assert_allclose(storage.as_array(result, wanted.shape, x.dtype, wanted.size * 4), wanted, atol=1e-3)
+    assert chain in [summary.schedule for summary in plan.kernels.values()]

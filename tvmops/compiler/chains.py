@@ -32,18 +32,22 @@ class Chain(NamedTuple):
 class _Slicing:
     """Into how many slices a kernel can be cut. Equal groups share a Scheduled, which is asked once."""
 
-    def __init__(self) -> None:
+    def __init__(self, may_reschedule: bool) -> None:
         self._known: dict[int, int] = {}
+        self.may_reschedule = may_reschedule
 
     def of(self, scheduled: Scheduled) -> int:
         if id(scheduled) not in self._known:
-            self._known[id(scheduled)] = scheduled.schedule.slices(scheduled.kernel, scheduled.launch)
+            schedule, given = scheduled.schedule, (scheduled.kernel, scheduled.launch)
+            machine = scheduled.backend.device.machine
+            count = schedule.possible_slices(*given, machine) if self.may_reschedule else schedule.slices(*given)
+            self._known[id(scheduled)] = count
         return self._known[id(scheduled)]
 
 
-def chains_in(kernels: Sequence[Member], within: range) -> list[Chain]:
+def chains_in(kernels: Sequence[Member], within: range, may_reschedule: bool = False) -> list[Chain]:
     """Each starts at a batch of contractions, or at the padding before one, and is as long as it can be."""
-    found, start, slicing = [], within.start, _Slicing()
+    found, start, slicing = [], within.start, _Slicing(may_reschedule)
     while start < within.stop:
         longest = None
         first, *following = (each.kernel for each, _ in kernels[start : start + 2])
@@ -72,19 +76,29 @@ def _chain(kernels: Sequence[Member], members: range, slicing: _Slicing) -> Chai
     threads = [each.launch.phases[0].threads for each, _ in linked]
     pays = any(node.nbytes > last.backend.device.machine.l2_bytes for node in shared.intersection(last_nodes))
     fits = sum(len(nodes) + 1 for _, nodes in linked) <= abi.MAX_POINTERS
+    if slicing.may_reschedule and any(each.kernel.find("panel") for each, _ in linked):
+        slices = _coarsened(
+            slices, max((node.nbytes for node in shared), default=0), threads[0], last.backend.device.machine.l2_bytes
+        )
     if pays and fits and len(set(threads)) == 1 and slices >= _SLICES_PER_THREAD * threads[0]:
         return Chain(members, slices, threads[0], frozenset(shared))
     return None
 
 
+def _coarsened(slices: int, nbytes: int, threads: int, cache_bytes: int) -> int:
+    """A divisor whose slices of `nbytes` fit the cache if any do, and are still worth their launches; or 1."""
+    wanted = max(_SLICES_PER_THREAD * threads, 2 * nbytes // cache_bytes)
+    return next((count for count in range(min(wanted, slices), 8 * wanted) if slices % count == 0), 1)
+
+
 def _slices_of(kernel: Kernel, access: Access, size: int) -> int:
     """Into how many equal parts the first kept axes cut a buffer, if they walk it in order."""
-    if access.read is not None and len(kernel.body[access.read].args) > 1:
-        return 1  # under a condition, an index may be shifted into the next part
+    conditions = () if access.read is None else kernel.body[access.read].args[1:]
     slices = 1
     for axis in kernel.kept:
         stride, extent = kernel.stride(access.at, axis), kernel.loops[axis].extent
-        if stride is None or stride * extent * slices != size:
+        is_tested = any(axis in kernel.axes_of[each] for each in conditions)  # its index may reach into the next part
+        if is_tested or stride is None or stride * extent * slices != size:
             break
         slices *= extent
     return slices

@@ -77,15 +77,20 @@ def _scheduled(kernels: Sequence[tuple[Group | None, Lowered]], backend: Backend
 
 def _keep_chains_in_cache(program: Program, backend: Backend) -> None:
     """Streaming stores would send a slice to memory just before the next kernel reads it."""
-    for number in (number for chain in chains_of(program) for number in chain.members):
-        _, lowered, scheduled = unit = program.units[number]
-        if scheduled.params.get("stream"):
-            params = {**scheduled.params, "stream": 0}
-            program.units[number] = unit._replace(scheduled=backend.schedule(lowered.kernel, params))
+    for chain in chains_of(program, may_reschedule=True):
+        for number in chain.members:
+            _, lowered, scheduled = unit = program.units[number]
+            changes = {"stream": 0} if scheduled.params.get("stream") else {}
+            if scheduled.schedule.slices(scheduled.kernel, scheduled.launch) % chain.slices:
+                changes["slices"] = chain.slices
+            if changes:
+                program.units[number] = unit._replace(
+                    scheduled=backend.schedule(lowered.kernel, {**scheduled.params, **changes})
+                )
 
 
-def chains_of(program: Program) -> list[Chain]:
+def chains_of(program: Program, may_reschedule: bool = False) -> list[Chain]:
     """No chain reaches across a host step."""
     members = [(unit.scheduled, unit.lowered.buffers) for unit in program.units]
     borders = 0, *(call.before for call in program.host_calls), len(members)
-    return [chain for ends in itertools.pairwise(borders) for chain in chains_in(members, range(*ends))]
+    return [chain for ends in itertools.pairwise(borders) for chain in chains_in(members, range(*ends), may_reschedule)]

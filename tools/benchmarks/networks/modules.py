@@ -95,7 +95,8 @@ def training_step(net: torch.nn.Module, forward: Callable[[], torch.Tensor]) -> 
 
 def export(network: Network, net: torch.nn.Module, path: Path) -> None:
     """Batch norms stay in the file, for each engine to fold."""
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         torch.onnx.export(
             net,
             inputs(network),

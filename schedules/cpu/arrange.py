@@ -16,6 +16,7 @@ from .flat_rows import has_flat_rows
 from .inner_products import has_few_columns
 from .matmul_dataflow import is_better_as_reduction
 from .panel_form import fits_panels
+from .panel_words import in_words
 from .stencil import sliding_operand
 
 _SHORT_AXIS = 8  # a shorter axis leaves most of a vector empty
@@ -30,6 +31,8 @@ def arranged(kernel: Kernel, cpu: Cpu) -> Kernel:
     if kernel.find("dot"):
         if fits_panels(kernel) or fits_channel_stencil(kernel):
             return kernel
+        if (words := in_words(kernel)) is not None:
+            return words
         if _has_tiny_matrix(kernel):
             return _as_records(as_reduction(kernel))
         if (

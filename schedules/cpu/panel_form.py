@@ -75,7 +75,8 @@ def fits_panels(kernel: Kernel) -> bool:
     if any((kernel.stride(index, axis) or -1) < 0 for axis in (kernel.reduced[-1], *form.groups)):
         return False
     others = kernel.needed([form.right], [form.panel])
-    is_converted = kernel.body[dot_of(kernel)].dtype.is_float and not any(kernel.body[x].op == "load" for x in others)
+    dot = kernel.body[dot_of(kernel)]
+    is_converted = bool(dot.dtype.is_float or dot.attr) and not any(kernel.body[x].op == "load" for x in others)
     return is_converted and lies_in_order(kernel, form, form.panel, kernel.reduced)
 
 

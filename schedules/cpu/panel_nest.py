@@ -18,6 +18,7 @@ from ...codegen import scalars
 from ...codegen.memory import Array
 from ...codegen.simd import CpuKernel, SimdFrame
 from ...codegen.values import Int, Val
+from ...codegen.word_products import add_products
 from ..base import Params
 from ..contraction import Span, dot_of, epilogue
 from .common import LINE_BYTES, each_point, next_block
@@ -94,14 +95,21 @@ class PanelCode:
                         left = line.load(step * stride)
                         for first, right in zip(range(0, width, lanes), rights):
                             total = sums[number % copies][row, first]
-                            total.set(b.fma(left, right, total.get()))
+                            total.set(self._multiply_add(left, right, total.get()))
 
         yield add_run
-        finish({cell: functools.reduce(operator.add, (each[cell].get() for each in sums)) for cell in cells})
+        finish({cell: functools.reduce(self._add, (each[cell].get() for each in sums)) for cell in cells})
 
     def set_aside(self, at: Val, pitch: Int, sums: Sums) -> None:
         for (row, first), total in sums.items():
             self.sums.store(at + pitch * row + first, total)
+
+    def _multiply_add(self, left: Val, right: Val, total: Val) -> Val:
+        words = self.kernel.body[self.dot].attr
+        return add_products(self.b, words, left, right, total) if words else self.b.fma(left, right, total)
+
+    def _add(self, left: Val, right: Val) -> Val:
+        return left + right if left.is_float else self.b.wrapping("add", left, right)
 
     def _converted(self, panel: int, vector: Val) -> Val:
         return self.code.frame.given({panel: vector}).value(self.form.right) if panel == self.form.panel else vector

@@ -20,6 +20,7 @@ POINTWISE = {
     "exp_nonpositive": lambda x: np.exp(np.where(x > 0, np.nan, x)),
     "floor_div": np.floor_divide,
     "complex": lambda x, y: x + 1j * y,
+    "rint": np.rint,
     "fma": lambda x, y, z: x * y + z,
 }
 
@@ -73,6 +74,11 @@ def _windows(node, x):
     return _taps(x, node.attrs).transpose([*range(lead), *order])
 
 
+def _panels(node, x):
+    in_groups = x.reshape(*x.shape[:3], -1, node.attrs[1])
+    return in_groups.transpose(0, 2, 4, 1, 3).reshape(*node.shape[:2], -1)[..., : node.shape[2]]
+
+
 PRIMITIVES = {
     "constant": _constant,
     "unset": lambda node: np.full(node.shape, np.nan),
@@ -83,7 +89,7 @@ PRIMITIVES = {
     "slice": _slice,
     "pad": _pad,
     "bordered": _pad,
-    "panels": lambda node, x: x.swapaxes(1, 2).reshape(*node.shape[:2], -1)[..., : node.shape[2]],
+    "panels": _panels,
     "with_winograd_form": lambda node, weights, _: weights,
     "gather": _gather,
     "windows": _windows,

@@ -171,6 +171,22 @@ def test_complex_numbers():
     assert_like_eager(rotated, torch.randn(3, 4, 2, requires_grad=True), torch.randn(4, dtype=torch.complex64).conj())
 
 
+def test_a_lower_precision_freezes_and_rounds_the_weights():
+    layer, x = torch.nn.Linear(256, 512), torch.randn(6, 256)
+    with torch.no_grad():
+        error = (compiled(layer, options={"precision": "int8"})(x) - layer(x)).norm() / layer(x).norm()
+    assert 1e-3 < error < 1.5e-2
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [({"precision": "int4"}, "Pass one of the strings"), ({"precision": "int8", "freezing": False}, "needs frozen")],
+)
+def test_a_precision_that_cannot_be_had_is_an_error(options, message):
+    with pytest.raises(Exception, match=message):
+        compiled(lambda x: x + 1, options=options)(torch.ones(2))
+
+
 def test_an_unknown_option_is_an_error():
     with pytest.raises(Exception, match=r"no option 'frezing'\. The known ones are: freezing"):
         compiled(lambda x: x + 1, options={"frezing": True})(torch.ones(2))

@@ -43,6 +43,7 @@ class LlvmBuilder(Builder):
         self._helpers: dict[str, str] = {}  # LLVM text -> function name
         self._declarations = {"!0 = !{i32 1}": None}
         self._functions: dict[str, Any] = {}
+        self._features: set[str] = set()
 
     def inline(
         self, stem: str, text: str, operands: Sequence[Any], dtype: str = "", lanes: int = 1, effect: bool = False
@@ -67,6 +68,10 @@ class LlvmBuilder(Builder):
 
     def declare(self, text: str) -> None:
         self._declarations[text] = None
+
+    def require(self, feature: str) -> None:
+        """Build for a feature beyond the instruction set's level, by LLVM's name."""
+        self._features.add(f"+{feature}")
 
     def call(self, name: str, dtype: str, *operands: Operand) -> Val:
         """Call a C function. Python ints pass as int64, which is also how pointers pass."""
@@ -287,7 +292,8 @@ class LlvmBuilder(Builder):
         )
         system = "apple-darwin" if platform.system() == "Darwin" else "unknown-linux-gnu"
         options = {"kind": "llvm", "mtriple": f"{self.isa.triple}-{system}", "mcpu": self.isa.llvm_cpu, "opt-level": 2}
-        return tvm.get_global_func("target.build.llvm")(tvm.IRModule(functions), tvm.target.Target(options))
+        target = tvm.target.Target(options | ({"mattr": sorted(self._features)} if self._features else {}))
+        return tvm.get_global_func("target.build.llvm")(tvm.IRModule(functions), target)
 
     def object_code(self) -> bytes:
         module = self.build()

@@ -11,6 +11,7 @@ from __future__ import annotations
 import functools
 import itertools
 import weakref
+from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from .. import prims
@@ -24,7 +25,7 @@ from .passes import CLEANING, FREEZING, simplified
 from .passes.drop_markers import drop_markers
 from .passes.rewriting import Options
 from .pipeline import plan_for
-from .weights import Weight, loaded, recoverable_from
+from .weights import Weight, loaded, recoverable_from, rounded_into
 
 _FUSED = Options(fuse=True)
 _SMALL_BYTES = 1 << 14  # stored even if its sources are smaller, since that may save a kernel
@@ -59,8 +60,8 @@ class FrozenGraph:
 class ConstantPool:
     """The constants of one model. The graphs of its signatures share each value, which lives as long as they do."""
 
-    def __init__(self, backend: Backend) -> None:
-        self.backend = backend
+    def __init__(self, backend: Backend, precision: str = "float32") -> None:
+        self.backend, self.precision = backend, precision
         self._constants: weakref.WeakValueDictionary[Hashable, _Constant] = weakref.WeakValueDictionary()
 
     def freeze(self, graph: Graph, given: Mapping[Node, Storage]) -> FrozenGraph:
@@ -72,7 +73,7 @@ class ConstantPool:
         machine = self.backend.device.machine
         cpu = machine if isinstance(machine, Cpu) else None
         options = Options(True, frozen=True, nests=self.backend.nests, constants=frozenset(given), cpu=cpu)
-        graph = simplified(graph, options, FREEZING)
+        graph = simplified(graph, options._replace(precision=self.precision), FREEZING)
         constants = self._constants_in(graph, given)
         varying = [node for node in graph.inputs if node not in given]
         boundary = {*varying, *_worth_storing(graph, constants)}
@@ -82,6 +83,8 @@ class ConstantPool:
                 constants[node].storage = loaded(given[node])
         for batch in _batches([node for node in stored if constants[node].storage is None]):
             self._compute(batch, given, constants)
+        if self.precision != "float32":
+            self._keep_only_rounded(graph, stored, given, constants)
         rest = drop_markers(Graph((*varying, *stored), graph.outputs, graph.writes), _FUSED)
         return FrozenGraph(rest, [constants[node] for node in stored], self.backend)
 
@@ -101,11 +104,22 @@ class ConstantPool:
             found[node].storage = storage
             for source, inverse in recoverable_from(node):
                 if isinstance(weight := given[source], Weight) and found[source].storage is None:
-                    weight.restore_by(functools.partial(_restored, inverse, storage, self.backend))
+                    weight.restore_by(functools.partial(_restored, inverse, [storage], self.backend))
+
+    def _keep_only_rounded(
+        self, graph: Graph, stored: Sequence[Node], given: Mapping[Node, Storage], found: Mapping[Node, _Constant]
+    ) -> None:
+        """Whoever asks for a weight from now on gets it as it was rounded, so its own memory can go."""
+        readers = Counter([*(operand for node in graph.nodes for operand in node.inputs), *graph.results])
+        for source, inverse, operands in (each for node in stored for each in rounded_into(node, readers)):
+            storages = [storage for node in operands if (storage := found[node].storage) is not None]
+            is_at_hand = len(storages) == len(operands)
+            if is_at_hand and isinstance(weight := given[source], Weight) and found[source].storage is None:
+                weight.restore_by(functools.partial(_restored, inverse, storages, self.backend))
 
 
-def _restored(inverse: Graph, packed: Storage, backend: Backend) -> Storage:
-    return plan_for(inverse, backend, fuse=True).run([packed])[0]
+def _restored(inverse: Graph, operands: Sequence[Storage], backend: Backend) -> Storage:
+    return plan_for(inverse, backend, fuse=True).run(operands)[0]
 
 
 def _batches(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..compiler.precision import warn_of_lost_precision
 from ..frontend.tensors.tensor import Tensor
 from ..onnx.stored import as_data
 from ..onnx.tracing import TensorCall
@@ -16,6 +17,7 @@ def recorded_session(call: TensorCall) -> tuple[dict[str, Any], list[Tensor]]:
     """The manifest's steps, result and weights, and the tensors of those weights."""
     if not all(isinstance(each, Tensor) for each in call.arguments):
         raise ValueError("a sequence or an empty optional cannot be stored with dynamic axes. Export fixed shapes.")
+    warn_of_lost_precision(call.precision)
     weights: list[Tensor] = []
 
     def refer(leaf: Any) -> Reference | None:

@@ -12,7 +12,7 @@
 | field | record | position | one of them |
 | checked | value, conditions... | (size, check number) | the value as a safe index; out of range is a fault |
 | reduce | value | combiner | the value combined over every reduced axis |
-| dot | left, right | | the product summed over every reduced axis |
+| dot | left, right | a word product? | the product summed over every reduced axis; see `word_products` |
 | inner | left, right, depth | | the product summed over the one reduced axis that the index `depth` counts |
 | mix | weight, value, row, column, feature, key | is running | the product summed over the one that `key` counts |
 | panel | load | width | the load; its buffer is whole panels of `width` columns, each stored row by row |

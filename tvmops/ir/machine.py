@@ -16,6 +16,7 @@ class Isa(NamedTuple):
     vector_registers: int
     has_fma: bool
     converts_halves: bool
+    extensions: frozenset[str] = frozenset()  # those of its level's `EXTENSIONS` that a processor has
 
     @property
     def is_x86(self) -> bool:
@@ -37,6 +38,8 @@ ISAS = {
         Isa("neon", "aarch64", "generic", frozenset(), 16, 32, has_fma=True, converts_halves=True),
     )
 }
+# Flags beyond a level, for products of narrow numbers. Only the kernels that need one are built for it.
+EXTENSIONS = {"avx512": frozenset({"avx512_vnni", "avx512_bf16"}), "avx2": frozenset({"avx_vnni"})}
 
 
 class Cpu(NamedTuple):

@@ -13,6 +13,7 @@ import numpy as np
 
 from .._errors import explained
 from .._host import collection_paused
+from ..compiler.precision import checked_precision
 from ..frontend.tensors import tree
 from ..runtime import cache
 from ..runtime.storage import Storage
@@ -29,7 +30,8 @@ class InferenceSession:
     """Runs an ONNX model, given as a path or as bytes. It stands in for ONNX Runtime's class. Threads may share it.
 
     `providers` lists "CUDAExecutionProvider" and "CPUExecutionProvider" in order of preference; the default is the
-    context's device. The first call with each set of shapes compiles.
+    context's device. The first call with each set of shapes compiles. A `precision` of "bfloat16" or "int8" rounds the
+    weights of products and convolutions, as `tvmops.freeze` does.
 
     >>> session = InferenceSession("model.onnx")
     >>> outputs = session.run(None, {"input_ids": ids})
@@ -41,9 +43,12 @@ class InferenceSession:
         sess_options: Any = None,
         providers: Sequence[Provider] | None = None,
         provider_options: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        precision: str = "float32",
     ) -> None:
         self._threads = getattr(sess_options, "intra_op_num_threads", 0)
         try:
+            self._precision = checked_precision(precision)
             self._model = _read(path_or_bytes)
         except (TypeError, ValueError, NotImplementedError) as error:
             raise explained(error, _NAME) from None
@@ -80,7 +85,8 @@ class InferenceSession:
             self._provider, backend = chosen_provider(providers, provider_options, self._threads)
         except (TypeError, ValueError) as error:
             raise explained(error, _NAME) from None
-        self._compiled: tuple[Weights, dict[Hashable, Stage]] = Weights(self._model.graph, backend), {}
+        weights = Weights(self._model.graph, backend, self._precision)
+        self._compiled: tuple[Weights, dict[Hashable, Stage]] = weights, {}
 
     def run(
         self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: Any = None

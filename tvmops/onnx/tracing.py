@@ -32,9 +32,9 @@ _NAME = InferenceSession.__name__
 class TracedTranslation(Translation):
     """Its constants are tensors that the trace has captured."""
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, precision: str = "float32") -> None:
         super().__init__()
-        self._trace = trace
+        self._trace, self._precision = trace, precision
         self._constants: dict[Node, Storage] = {}
 
     def on_tensors(self, graph: Subgraph, feed: Mapping[str, Any], entropy: Tensor | None) -> list[Any]:
@@ -48,7 +48,8 @@ class TracedTranslation(Translation):
     def _finished(self, outputs: Sequence[Node]) -> Sequence[Node]:
         """The outputs from the very graph that a session runs."""
         sources = self._sources(outputs)
-        rest = ConstantPool(self._trace.backend).freeze(Graph(sources, tuple(outputs)), self._constants)
+        pool = ConstantPool(self._trace.backend, self._precision)
+        rest = pool.freeze(Graph(sources, tuple(outputs)), self._constants)
         return spliced(self._trace, rest, [node for node in sources if node not in self._constants])
 
     def _input_for(self, value: Array | LargeWeight) -> Node:
@@ -80,7 +81,7 @@ class TensorCall:
     """
 
     def __init__(self, session: InferenceSession, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
-        model = session._model
+        model, self.precision = session._model, session._precision
         with explaining(_NAME):
             given = as_feed([port.name for port in model.required_inputs], args, kwargs) or {
                 port.name: Tensor(shape=port.sizes, dtype=port.element.dtype) for port in model.required_inputs
@@ -101,7 +102,8 @@ class TensorCall:
 
     def __call__(self, *values: Any) -> list[Any]:
         assert this_thread.trace is not None
-        return TracedTranslation(this_thread.trace).on_tensors(self.graph, dict(zip(self.names, values)), self.entropy)
+        translation = TracedTranslation(this_thread.trace, self.precision)
+        return translation.on_tensors(self.graph, dict(zip(self.names, values)), self.entropy)
 
 
 def _is_declared(value: Any) -> bool:

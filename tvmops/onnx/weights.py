@@ -25,8 +25,8 @@ def placed(array: Array, memory: Memory) -> Storage:
 class Weights:
     """Each of the model's arrays has one storage, by which the `pool` knows it in every signature."""
 
-    def __init__(self, graph: Subgraph, backend: Backend) -> None:
-        self.pool, self.memory, self._graph = ConstantPool(backend), backend.device.memory, graph
+    def __init__(self, graph: Subgraph, backend: Backend, precision: str) -> None:
+        self.pool, self.memory, self._graph = ConstantPool(backend, precision), backend.device.memory, graph
         self._storages = {id(value): self._placed(value) for value in _values_in(graph) if math.prod(value.shape) > 1}
 
     def storage_of(self, value: Array | LargeWeight) -> Storage:

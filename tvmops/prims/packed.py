@@ -10,30 +10,36 @@ from .views import Pad, pad, reshape, transpose
 __all__ = ["bordered", "in_panels", "panels", "with_winograd_form"]
 
 
-def in_panels(matrices: Node, width: int) -> Node:
-    """(batch, depth, columns) as (batch, panels, depth, width), with zeros after the last column."""
+def in_panels(matrices: Node, width: int, group: int = 1) -> Node:
+    """(batch, depth, columns) as (batch, panels, depth, width), with zeros after the last column.
+
+    A `group` of steps along the depth lies together in each column, which moves that factor to the last axis.
+    """
     batch, depth, columns = matrices.shape
     filled = pad(matrices, [(0, 0, 0), (0, 0, 0), (0, -columns % width, 0)])
-    return transpose(reshape(filled, (batch, depth, filled.shape[2] // width, width)), (0, 2, 1, 3))
+    count, steps = filled.shape[2] // width, depth // group
+    turned = transpose(reshape(filled, (batch, steps, group, count, width)), (0, 3, 1, 4, 2))
+    return reshape(turned, (batch, count, steps, width * group))
 
 
 class _Panels(Prim):
     kind = Kind.VIEW
 
-    def __call__(self, packed: Node, columns: int) -> Node:
+    def __call__(self, packed: Node, columns: int, group: int = 1) -> Node:
         """The matrices that `in_panels` was given."""
-        batch, _, depth, _ = packed.shape
-        return Node(self, (packed,), (columns,), (batch, depth, columns), packed.dtype)
+        batch, _, steps, _ = packed.shape
+        return Node(self, (packed,), (columns, group), (batch, steps * group, columns), packed.dtype)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
-        (batch, step, column), (_, count, depth, width) = at.coordinates, operands[0].shape
+        (batch, step, column), (_, count, steps, pitch), group = at.coordinates, operands[0].shape, node.attrs[1]
+        width = pitch // group
         # Dividing would cut the columns into two loops, but only where they fill their last panel.
-        place = Index([(Digit(column, width, count), depth * width), (Digit(column, 1, width), 1)])
-        element = operands[0].flat(place + (batch * (count * depth) + step) * width)
+        place = Index([(Digit(column, width, count), steps * pitch), (Digit(column, 1, width), group)])
+        element = operands[0].flat(place + (batch * (count * steps) + step // group) * pitch + step % group)
         return Expr("panel", node.dtype, (element,), width)
 
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
-        return in_panels(cotangent, node.inputs[0].shape[3])
+        return in_panels(cotangent, node.inputs[0].shape[3] // node.attrs[1], node.attrs[1])
 
 
 class _WithWinogradForm(Prim):

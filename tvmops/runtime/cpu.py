@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import _settings
 from ..ir import abi
-from ..ir.machine import ISAS, Cpu, Isa
+from ..ir.machine import EXTENSIONS, ISAS, Cpu, Isa
 from . import cache
 from .device import Device, Executable, Step
 from .loader import load_object
@@ -46,7 +46,7 @@ def runnable_isas() -> list[Isa]:
     isas = [isa for isa in ISAS.values() if isa.triple == architecture and isa.flags <= present]
     if not isas:
         raise RuntimeError(f"tvmops generates code for x86-64 and AArch64, and this processor is {architecture}.")
-    return isas
+    return [isa._replace(extensions=present & EXTENSIONS.get(isa.name, frozenset())) for isa in isas]
 
 
 def _cache_sizes() -> list[int]:
@@ -126,7 +126,7 @@ def _launcher() -> _Launcher:
 
 @functools.cache
 def _identity(isa: Isa) -> str:
-    processor = isa.name, platform.system(), _cpuinfo().get("model name"), sorted(features())
+    processor = isa.name, sorted(isa.extensions), platform.system(), _cpuinfo().get("model name"), sorted(features())
     return cache.key_of(processor, cache.generator_identity())
 
 

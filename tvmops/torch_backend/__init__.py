@@ -12,6 +12,8 @@ from typing import Any
 import torch
 from torch._dynamo.backends.common import aot_autograd
 
+from .._errors import explaining
+from ..compiler.precision import checked_precision
 from . import fallbacks
 from .decompositions import decompositions
 from .freezing import FrozenProgram
@@ -20,7 +22,7 @@ from .saving import forward_and_backward
 
 __all__ = ["backend"]
 
-_OPTIONS = {"freezing": False}
+_OPTIONS = {"freezing": False, "precision": "float32"}
 
 
 def backend(
@@ -33,19 +35,21 @@ def backend(
     """Compiles one graph for `torch.compile`, which passes on its `options` and its `mode`. The mode has no effect.
 
     With `options={"freezing": True}`, what depends only on parameters and buffers is computed once, in inference.
+    A "precision" of "bfloat16" or "int8" freezes too, and rounds the weights of products and convolutions.
     """
-    freezing, warner = _checked(options or {})["freezing"], fallbacks.Warner()
+    chosen, warner = _checked(options or {}), fallbacks.Warner()
     is_guarded = "dynamo_compile_id" in getattr(module, "meta", ())
 
     def compiled(graph: torch.fx.GraphModule, _: object, is_guarded: bool, is_frozen: bool = False) -> Any:
-        program: Any = (FrozenProgram if is_frozen else Program)(graph, Shared(warner, None), is_guarded)
+        given = graph, Shared(warner, None), is_guarded
+        program: Any = FrozenProgram(*given, chosen["precision"]) if is_frozen else Program(*given)
         program._boxed_call = True  # it takes its arguments as one list
         return program
 
     return aot_autograd(
         fw_compiler=functools.partial(compiled, is_guarded=is_guarded),
         bw_compiler=functools.partial(compiled, is_guarded=False),
-        inference_compiler=functools.partial(compiled, is_guarded=is_guarded, is_frozen=freezing),
+        inference_compiler=functools.partial(compiled, is_guarded=is_guarded, is_frozen=chosen["freezing"]),
         partition_fn=forward_and_backward,
         decompositions=decompositions(),
         keep_inference_input_mutations=True,
@@ -59,6 +63,11 @@ def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in options.items():
         if name not in _OPTIONS:
             raise ValueError(f"tvmops has no option {name!r}. The known ones are: {', '.join(_OPTIONS)}.")
-        if value not in (True, False):
+        if name == "freezing" and value not in (True, False):
             raise TypeError(f"tvmops's option {name!r} is {value!r}. Pass True or False.")
-    return {**_OPTIONS, **options}
+    with explaining("tvmops's options"):
+        precision = checked_precision(options.get("precision", "float32"))
+        is_narrow = precision != "float32"
+        if is_narrow and not options.get("freezing", True):
+            raise ValueError(f"`precision` {precision!r} needs frozen weights. Leave `freezing` out, or pass True.")
+    return {**_OPTIONS, "freezing": is_narrow, **options}

@@ -31,8 +31,8 @@ class FrozenProgram:
     One whose weights torch has seen change, as `load_state_dict` changes them, is frozen anew.
     """
 
-    def __init__(self, module: fx.GraphModule, shared: Shared, is_guarded: bool) -> None:
-        self._module, self._shared, self._is_guarded = module, shared, is_guarded
+    def __init__(self, module: fx.GraphModule, shared: Shared, is_guarded: bool, precision: str) -> None:
+        self._module, self._shared, self._is_guarded, self._precision = module, shared, is_guarded, precision
         traced, inputs = torch._guards.TracingContext.get().fw_metadata, module.graph.find_nodes(op="placeholder")
         first = len(traced.tokens)  # which stand for effects, and come before the inputs
         self._positions = [
@@ -47,7 +47,8 @@ class FrozenProgram:
         key = tuple(map(id, weights))
         model = self._models.get(key)
         if model is None or model.state != _state(weights, model.has_version):
-            program = Program(self._module, self._shared._replace(weights=Weights(weights)), self._is_guarded)
+            shared = self._shared._replace(weights=Weights(weights, self._precision))
+            program = Program(self._module, shared, self._is_guarded)
             watchers = [weakref.ref(weight, lambda _: self._models.pop(key, None)) for weight in weights]
             has_version = [not weight.is_inference() for weight in weights]
             model = self._models[key] = _Model(program, has_version, _state(weights, has_version), watchers)

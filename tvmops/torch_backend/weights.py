@@ -17,9 +17,9 @@ from .lowering import Lowering
 class Weights:
     """All pieces and signatures of a graph share what is computed from them. It holds their memory, but not them."""
 
-    def __init__(self, tensors: Iterable[torch.Tensor]) -> None:
+    def __init__(self, tensors: Iterable[torch.Tensor], precision: str) -> None:
         self._storages: dict[int, Storage | None] = dict.fromkeys(map(id, tensors))
-        self.pool = functools.cache(ConstantPool)
+        self.pool = functools.cache(functools.partial(ConstantPool, precision=precision))
 
     def among(self, lowering: Lowering, used: Container[Node], device: torch.device) -> dict[Node, Storage]:
         """The value of each input that is one of the weights."""

@@ -16,6 +16,7 @@ from .expand_composites import expand_composites
 from .fold_scales import fold_scales
 from .merge_duplicates import merge_duplicates
 from .merge_products import merge_products
+from .narrow_weights import narrow_weights
 from .nest_contractions import nest_contractions
 from .pack_weights import pack_weights
 from .plan_joins import plan_joins
@@ -39,6 +40,7 @@ FREEZING: Sequence[Pass] = (
     choose_layouts,
     merge_duplicates,
     merge_products,
+    narrow_weights,
     pack_weights,
     merge_duplicates,
 )

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from ... import prims
+from ...ir import dtypes
 from ...ir.graph import Node
-from ...ir.machine import Cpu
 from ...library.products import for_summing
 from ...prims import Window
+from .narrow_weights import will_be_narrow
+from .quantised import dequantised
+from .rewriting import Options
 from .winograd_form import suits_winograd, with_winograd_form
 
 _FEWEST_OUTPUTS = 4  # for each group; with fewer, vectors are better off along the rows of the image
@@ -15,13 +18,14 @@ _FEWEST_CHANNELS = 8  # for each test of where a pixel is; with fewer, padding i
 
 def suits_channels_last(convolution: Node) -> bool:
     (x, weights), groups = convolution.inputs, convolution.attrs[2]
-    if not (convolution.dtype.is_float and x.size and convolution.size):
+    has_codes = convolution.dtype is dtypes.int32 and dequantised(weights) is not None
+    if not ((convolution.dtype.is_float or has_codes) and x.size and convolution.size):
         return False
     outputs = weights.shape[0] // groups
     return outputs >= _FEWEST_OUTPUTS or (outputs == weights.shape[1] == 1 and groups >= _FEWEST_CHANNELS)
 
 
-def convolved(convolution: Node, image: Node, is_stored: bool, cpu: Cpu) -> Node:
+def convolved(convolution: Node, image: Node, is_stored: bool, options: Options) -> Node:
     """(N, ..., O) for an `image` of (N, ..., C), which `is_stored` in that order or is a transposed view."""
     (windows, padding, groups), weights = convolution.attrs, convolution.inputs[1]
     rank, (outputs, channels, *sizes) = len(windows), weights.shape
@@ -46,8 +50,8 @@ def convolved(convolution: Node, image: Node, is_stored: bool, cpu: Cpu) -> Node
     else:
         weights = prims.transpose(weights, (0, *range(2, 2 + rank), 1))
     weights = prims.reshape(weights, (groups, outputs // groups, *sizes, channels))
-    if suits_winograd(convolution, cpu):
-        weights = with_winograd_form(weights, cpu)
+    if options.cpu and suits_winograd(convolution, options.cpu) and not will_be_narrow(weights, options):
+        weights = with_winograd_form(weights, options.cpu)
     weights = prims.reshape(weights, (*[1] * (1 + rank), *weights.shape))
     sums = prims.contract(taps, weights, range(3 + rank, taps.ndim))
     return prims.cast(prims.reshape(sums, (*sums.shape[: 1 + rank], outputs)), convolution.dtype)

@@ -12,7 +12,6 @@ from collections.abc import Sequence
 
 from ... import prims
 from ...ir.graph import Graph, Node, as_origin
-from ...ir.machine import Cpu
 from ...library.composites.convolution import CONVOLUTION
 from ...library.composites.norms import MEAN_VARIANCE_NORM, RMS_NORM, VARIANCE
 from ...library.composites.pooling import AVERAGE_POOL, MAX_POOL
@@ -28,7 +27,7 @@ _OPENED = (MAX_POOL, AVERAGE_POOL, MEAN_VARIANCE_NORM, RMS_NORM, VARIANCE, SOFTM
 def choose_layouts(graph: Graph, options: Options) -> Graph:
     if options.cpu is None or CONVOLUTION not in graph.prims:
         return graph
-    return rewritten(graph, _Layouts(Constness(graph, options), options.cpu).replacement)
+    return rewritten(graph, _Layouts(Constness(graph, options), options).replacement)
 
 
 def _channels_last(rank: int) -> tuple[int, ...]:
@@ -41,8 +40,8 @@ def _puts_channels_first(node: Node) -> bool:
 
 
 class _Layouts:
-    def __init__(self, constants: Constness, cpu: Cpu) -> None:
-        self._constants, self._cpu = constants, cpu
+    def __init__(self, constants: Constness, options: Options) -> None:
+        self._constants, self._options = constants, options
         self._permuted: dict[Node, Permuted] = {}  # the views that stand for a tensor in another order
 
     def replacement(self, node: Node) -> Node | None:
@@ -66,7 +65,7 @@ class _Layouts:
             return None
         order = _channels_last(x.ndim)
         is_stored = x in self._permuted and self._permuted[x].is_like(order)
-        return self._viewed(Permuted(convolved(node, self._in_order(x, order), is_stored, self._cpu), order))
+        return self._viewed(Permuted(convolved(node, self._in_order(x, order), is_stored, self._options), order))
 
     def _viewed(self, permuted: Permuted | None) -> Node | None:
         if permuted is None:

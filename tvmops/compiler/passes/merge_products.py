@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ... import prims
 from ...ir.graph import Graph, Kind, Node, as_origin
 from ..stages import unreshaped
+from .quantised import beneath_views, dequantised
 from .rewriting import Constness, Options, rewritten
 
 
@@ -55,6 +56,8 @@ def merge_products(graph: Graph, options: Options) -> Graph:
 def _product_at(node: Node, readers: Mapping[Node, Sequence[Node]], constants: Constness) -> _Product | None:
     x, weights = node.inputs
     if x in constants or weights not in constants or node.size == 1:
+        return None
+    if dequantised(beneath_views(weights)[0]) is not None:  # joining them would hide their codes
         return None
     product = _Product(node, node, None)
     axis = product.columns_axis

@@ -21,6 +21,7 @@ class Options(NamedTuple):
     nests: bool = False  # whether the target can run nested contractions
     constants: frozenset[Node] = frozenset()  # the inputs that never change, while a graph is being frozen
     cpu: Cpu | None = None  # the processor that it is frozen for, unless that is a GPU
+    precision: str = "float32"  # of its weights; this one leaves them as they are
 
 
 class Rule(NamedTuple):

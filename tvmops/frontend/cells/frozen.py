@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from ..._errors import explained
+from ..._errors import explained, explaining
+from ...compiler.precision import checked_precision, warn_of_lost_precision
 from ..calls.compiled import Compiled
 from ..effects.sites import current
 from ..effects.trust import Role, with_role
@@ -16,7 +17,7 @@ from ..tracing.freezing import Freezer, next_serial
 from .cell import Cell
 
 
-def freeze(net: Cell) -> Cell:
+def freeze(net: Cell, precision: str = "float32") -> Cell:
     """A copy of a network for inference, whose weights are constants.
 
     The compiler then folds its norms, packs each weight once, chooses layouts, and picks algorithms that round
@@ -24,6 +25,8 @@ def freeze(net: Cell) -> Cell:
 
     Args:
         net: A Cell, in training or not. Tensors that it assigns to, such as a cache, remain the copy's own state.
+        precision: "bfloat16" or "int8" rounds the weights of products and convolutions to that type, and on some
+            processors their inputs too. Results keep their dtypes. The default rounds nothing.
 
     Returns:
         A Cell with no Parameters, which is called as `net` is. It can be explained, tuned, pickled and exported.
@@ -41,15 +44,18 @@ def freeze(net: Cell) -> Cell:
         raise explained(TypeError(message), "freeze")
     if this_thread.trace is not None:
         raise explained(RuntimeError("it was called within a compiled call. Freeze the network before."), "freeze")
+    with explaining("freeze"):
+        checked_precision(precision)
     if isinstance(net, Frozen):
-        return copy.deepcopy(net)
+        _, (network, constants, own) = net.__reduce__()
+        return Frozen(*copy.deepcopy((network, constants)), own if precision == "float32" else precision)
     copies: dict[int, Any] = {}
     try:
         network = copy.deepcopy(net, copies)
     except (TypeError, copy.Error) as error:
         message = f"{net.cls_name} cannot be copied: {error}. Keep that object outside the Cell."
         raise explained(TypeError(message), "freeze") from error
-    return Frozen(network.set_train(False), [each for each in copies.values() if isinstance(each, Tensor)])
+    return Frozen(network.set_train(False), [each for each in copies.values() if isinstance(each, Tensor)], precision)
 
 
 class Frozen(Cell):
@@ -57,14 +63,14 @@ class Frozen(Cell):
 
     __slots__ = ("_network", "_freezer", "_constant_count")
 
-    def __init__(self, network: Cell, constants: list[Tensor]) -> None:
+    def __init__(self, network: Cell, constants: list[Tensor], precision: str) -> None:
         super().__init__(auto_prefix=False)
-        self._network, self._freezer, self._constant_count = network, Freezer(constants), len(constants)
+        self._network, self._freezer, self._constant_count = network, Freezer(constants, precision), len(constants)
         self._declared = network._declared
         self._compiled = Compiled(self._run, network.cls_name)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Frozen, (self._network, list(self._freezer.tensors.values()))
+        return Frozen, (self._network, list(self._freezer.tensors.values()), self._freezer.precision)
 
     @with_role(Role.FORWARDS)
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -76,7 +82,9 @@ class Frozen(Cell):
         if trace is None:
             return self(*args, **kwargs)
         result = observer.bound(observer.attribute(self, "_network"), args, kwargs)()
-        if trace.keeps_nodes and not trace.open_transforms:
+        if not trace.keeps_nodes:
+            warn_of_lost_precision(self._freezer.precision)
+        elif not trace.open_transforms:
             trace.fuse = True
             for tensor in self._freezer.rewrite(trace, since, tree.leaves(result, Tensor)):
                 observer.pin(tensor)

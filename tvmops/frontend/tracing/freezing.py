@@ -44,8 +44,8 @@ class _Before:
 class Freezer:
     """`tensors` are constants until the network is seen to assign to them."""
 
-    def __init__(self, tensors: Iterable[Tensor]) -> None:
-        self.tensors = {id(tensor): tensor for tensor in tensors}
+    def __init__(self, tensors: Iterable[Tensor], precision: str) -> None:
+        self.tensors, self.precision = {id(tensor): tensor for tensor in tensors}, precision
         self._weights: dict[int, Storage] = {}
         self._pool = functools.cache(ConstantPool)
         self._graphs: deque[FrozenGraph] = deque(maxlen=_GRAPHS_KEPT)  # the pool shares only what these keep alive
@@ -62,7 +62,7 @@ class Freezer:
         sources = {node: None for node in ancestors(outputs, before) if node in before}
         used = [x for x in trace.outer_tensors.values() if id(x.tensor) in self.tensors and x.placeholder in sources]
         given = {outer.placeholder: self._weight(trace, outer) for outer in used}
-        frozen = self._pool(trace.backend).freeze(Graph(tuple(sources), outputs), given)
+        frozen = self._pool(trace.backend, self.precision).freeze(Graph(tuple(sources), outputs), given)
         self._graphs.append(frozen)
         for variable, node in zip(variables, spliced(trace, frozen, [x for x in sources if x not in given])):
             variable.node = node

@@ -100,9 +100,10 @@ class PanelCode:
         yield add_run
         finish({cell: functools.reduce(self._add, (each[cell].get() for each in sums)) for cell in cells})
 
-    def set_aside(self, at: Val, pitch: Int, sums: Sums) -> None:
-        for (row, first), total in sums.items():
-            self.sums.store(at + pitch * row + first, total)
+    def set_aside(self, at: Val, pitch: Int, sums: Sums, apart: Int = 1) -> None:
+        for (row, column), total in sums.items():
+            panel, first = divmod(column, self.form.width)
+            self.sums.store(at + pitch * row + apart * (panel * self.form.width) + first, total)
 
     def _multiply_add(self, left: Val, right: Val, total: Val) -> Val:
         words = self.kernel.body[self.dot].attr
@@ -175,17 +176,19 @@ class ProductNest(PanelCode):
             number, top, bottom = next_block(task, settings["tiles"], settings["tile_block"])
             start, stop = self.first_column(first), self.first_column(last)
             self.ahead.set(self.weights + b.select(last < panels, last, 0) * self.panel_bytes)
+            # The panels of a tile lie apart, so that each stream of weights goes on into the next panel.
+            apart = b.ceil_divide(last - first, self.abreast)
             with b.loop(top, bottom, name="tile") as tile:
                 rows = [number * settings["slice_rows"] + self.first_row(tile + end) for end in range(2)]
                 self._note_lines(*rows)
                 for height in self.each_height(rows[1] - rows[0]):
-                    with b.loop(first, last, self.abreast, name="panel") as panel:
+                    with b.loop(first, first + apart, name="panel") as panel:
                         column = self.first_column(panel)
                         if self.variant["at_once"]:
                             finish = functools.partial(self._finish_tile, rows[0], column)
                         else:
-                            finish = functools.partial(self.set_aside, column - start, settings["pitch"])
-                        self._multiply(height, panel, last, finish)
+                            finish = functools.partial(self.set_aside, column - start, settings["pitch"], apart=apart)
+                        self._multiply(height, panel, apart, last, finish)
                 if not self.variant["at_once"]:
                     with points(root, Interval(Span(form.rows, self.variant["rows_merged"]), *rows)) as (line, row):
                         self.finish_row(line, start, stop, self.sums, row * settings["pitch"])
@@ -209,7 +212,7 @@ class ProductNest(PanelCode):
         with points(frame, rows) as (line, row), each_point(line, taps) as (tap, number):
             self.lines.store(number * self.height + row, tap_address(tap, self.form.load, start, self.scratch("zeros")))
 
-    def _multiply(self, height: int, panel: Val, stop: Val, finish: Callable[[Sums], None]) -> None:
+    def _multiply(self, height: int, panel: Val, apart: Val, stop: Val, finish: Callable[[Sums], None]) -> None:
         """A tile that would reach past the panel before `stop` repeats that one."""
         b, root, (*taps, run) = self.b, self.code.frame, self.kernel.reduced
         index, group = self.kernel.body[self.form.load].args[0], panel // self.per_group
@@ -221,6 +224,6 @@ class ProductNest(PanelCode):
         ):
             lines = [b.array(self.lines.load(tap * self.height + row) + shift, self.dtype) for row in range(height)]
             start = self.weights + tap * root.extent(run) * self.step_bytes
-            panels = panel, *(b.minimum(panel + ahead, stop - 1) for ahead in range(1, self.abreast))
+            panels = panel, *(b.minimum(panel + apart * ahead, stop - 1) for ahead in range(1, self.abreast))
             weights = [start + each * self.panel_bytes for each in panels]
             add_run(lines, root.number(self.kernel.stride(index, run)), weights, root.extent(run))

@@ -19,7 +19,7 @@ from ..ir.costs import EXPENSIVE, cost_of
 from ..ir.graph import Graph, Kind, Node, TupleNode, ancestors
 from ..ir.machine import Cpu
 from ..runtime.plan import Plan
-from ..runtime.storage import Storage
+from ..runtime.storage import Storage, host_pool
 from .backend import Backend
 from .passes import CLEANING, FREEZING, simplified
 from .passes.drop_markers import drop_markers
@@ -29,7 +29,7 @@ from .weights import Weight, loaded, recoverable_from, rounded_into
 
 _FUSED = Options(fuse=True)
 _SMALL_BYTES = 1 << 14  # stored even if its sources are smaller, since that may save a kernel
-_BATCH_BYTES = 8 << 20
+_BATCH_BYTES = 4 << 20
 
 
 class _Constant:
@@ -83,6 +83,8 @@ class ConstantPool:
                 constants[node].storage = loaded(given[node])
         for batch in _batches([node for node in stored if constants[node].storage is None]):
             self._compute(batch, given, constants)
+            if sum(node.nbytes for node in batch) > _BATCH_BYTES // 8:
+                host_pool.drop_idle()
         if self.precision != "float32":
             self._keep_only_rounded(graph, stored, given, constants)
         rest = drop_markers(Graph((*varying, *stored), graph.outputs, graph.writes), _FUSED)

@@ -18,7 +18,7 @@ class LargeWeight:
     """An initializer that only kernels read, so its memory can go once it is packed."""
 
     def __init__(self, array: Array) -> None:
-        self.spec, storage = arrays.copied_in(array, arrays.dtype_of(array))
+        self.spec, storage = arrays.shared_in(array, writable=False)
         self.storage, self.shape, self.dtype = Weight(storage), array.shape, array.dtype
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,6 +18,7 @@ from ..frontend.tensors.arrays import Array
 from .element_types import NARROW_CODES, element_type
 from .graph_reader import GraphReader, array_of, opsets_of
 from .model import LargeWeight, Model, ModelMetadata, Port
+from .streaming import parsed
 
 OLDEST_OPSET = 9
 _KEPT_FOR_INFERENCE = 64  # elements; an initializer this small may be a shape
@@ -35,8 +37,9 @@ def read_model(source: str | os.PathLike[str] | bytes) -> Model:
     path = None if isinstance(source, bytes) else Path(source)
     name = "the model" if path is None else printable(path)
     try:
-        proto = onnx.load_model_from_string(source if isinstance(source, bytes) else Path(source).read_bytes())
-        return _converted(proto, path)
+        weights = _Weights(None if path is None else str(path.absolute().parent))
+        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
+            return _converted(parsed(file, weights.takes), weights, path)
     except NotImplementedError:
         raise
     except (*_PACKAGE_ERRORS, ValueError, TypeError) as error:
@@ -45,17 +48,16 @@ def read_model(source: str | os.PathLike[str] | bytes) -> Model:
         raise ValueError(f"{name} is not a valid ONNX model: {reason}. Export or download it again.") from error
 
 
-def _converted(proto: onnx.ModelProto, path: Path | None) -> Model:
+def _converted(proto: onnx.ModelProto, weights: _Weights, path: Path | None) -> Model:
     if not (proto.ir_version and proto.graph.output and proto.opset_import):
         raise ValueError("it lacks a version, an opset or a graph with outputs")
-    folder = None if path is None else str(path.absolute().parent)
     declared = [each.name for each in proto.graph.input]
-    weights = _taken_weights(proto.graph, folder)
+    proto.graph.input.extend(each for name, each in weights.inputs.items() if name not in declared)
     proto = _modernised(proto)
     if _needs_types(proto):
         proto = onnx.shape_inference.infer_shapes(proto)
-    reader = GraphReader("model" if path is None else path.name, opsets_of(proto), proto.ir_version, folder)
-    graph = reader.read(proto.graph, weights)
+    reader = GraphReader("model" if path is None else path.name, opsets_of(proto), proto.ir_version, weights.folder)
+    graph = reader.read(proto.graph, weights.values)
     inputs = {each.name: _port(each) for each in proto.graph.input if each.name in declared}
     outputs = {each.name: _port(each) for each in proto.graph.output}
     described = proto.producer_name, proto.graph.name, proto.graph.doc_string, proto.domain, proto.doc_string
@@ -63,17 +65,22 @@ def _converted(proto: onnx.ModelProto, path: Path | None) -> Model:
     return Model(graph, inputs, outputs, metadata, reader.is_random)
 
 
-def _taken_weights(graph: onnx.GraphProto, folder: str | None) -> dict[str, Array | LargeWeight]:
+class _Weights:
     """Large initializers become inputs, since the package's tools copy a model, and refuse one over 2 GB."""
-    weights, inputs = dict[str, Array | LargeWeight](), {each.name for each in graph.input}
-    for number, tensor in reversed(list(enumerate(graph.initializer))):
-        if onnx.external_data_helper.uses_external_data(tensor) or max(tensor.dims, default=0) > _KEPT_FOR_INFERENCE:
-            array = array_of(tensor, folder)
-            weights[tensor.name] = LargeWeight(array) if array.ndim > 1 and array.size >= _LARGE else array
-            if tensor.name not in inputs:
-                graph.input.append(onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
-            del graph.initializer[number]
-    return weights
+
+    def __init__(self, folder: str | None) -> None:
+        self.folder = folder
+        self.values: dict[str, Array | LargeWeight] = {}
+        self.inputs: dict[str, onnx.ValueInfoProto] = {}
+
+    def takes(self, tensor: onnx.TensorProto) -> bool:
+        is_external = onnx.external_data_helper.uses_external_data(tensor)
+        if not is_external and max(tensor.dims, default=0) <= _KEPT_FOR_INFERENCE:
+            return False
+        array = array_of(tensor, self.folder)
+        self.values[tensor.name] = LargeWeight(array) if array.ndim > 1 and array.size >= _LARGE else array
+        self.inputs[tensor.name] = onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
+        return True
 
 
 def _modernised(proto: onnx.ModelProto) -> onnx.ModelProto:

@@ -167,6 +167,12 @@ class BlockPool:
             finally:
                 self._lock.release()
 
+    def drop_idle(self) -> None:
+        """After freeing blocks whose sizes will not be asked for again."""
+        with self._lock:
+            self._shelve()
+            self._trim(0)
+
     def _idle_limit(self) -> int:
         return min(self._peak_bytes, self._max_idle)
 

@@ -116,6 +116,7 @@ def test_products_of_extreme_bytes_do_not_saturate(isa):
     np.testing.assert_array_equal(result, x.astype(np.int64) @ w)
 
 
+@slow
 @BACKENDS
 def test_the_deepest_sums_do_not_overflow_and_odd_rows_stay_apart(backend):
     x, w = np.ones((6, 1 << 15), np.float32), np.ones((1 << 15, 32), np.float32)
@@ -162,7 +163,7 @@ def test_the_rows_for_a_vocabulary_keep_16_bits(name):
         ("avx512", "avx512_vnni", "int8", r"\tvpdpbusd\t%zmm"),
         ("avx512", "avx512_bf16", "bfloat16", r"\tvdpbf16ps\t.*%zmm"),
         ("avx2", "avx_vnni", "int8", r"\{vex\}\s+vpdpbusd\t%ymm"),
-        ("avx2", "", "int8", r"\tvpmaddwd\t%ymm"),
+        pytest.param("avx2", "", "int8", r"\tvpmaddwd\t%ymm", marks=slow),
         pytest.param("avx512", "", "int8", r"\tvfmadd\d+ps\t.*%zmm", marks=slow),
         pytest.param("neon", "", "int8", r"\tfmla\t.*\.4s", marks=slow),
     ],

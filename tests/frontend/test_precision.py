@@ -59,6 +59,7 @@ class Tied(nn.Cell):
         return self.head(x), self.head.weight[ids]
 
 
+@pytest.mark.slow
 def test_a_table_that_is_also_a_weight_is_looked_up_exactly():
     frozen = tvmops.freeze(Tied(), "int8")
     for ids in ([3, 500], [7, 8, 9]):
@@ -67,6 +68,7 @@ def test_a_table_that_is_also_a_weight_is_looked_up_exactly():
         np.testing.assert_array_equal(rows.asnumpy(), W.T[ids])
 
 
+@pytest.mark.slow
 def test_an_export_keeps_it_or_says_that_it_does_not(tmp_path):
     frozen = tvmops.freeze(dense(), "int8")
     tvmops.export(frozen, Tensor(X), file_name=tmp_path / "fixed")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import tvmops
-from examples import digits, minilm
-from tools.benchmarks.models import with_numpy
+from examples import decode, digits, minilm
+from tools.benchmarks.models import gpt2, with_numpy
 from tvmops import Tensor
 
 # From PyTorch 2.13.0, by `losses_of_pytorch` below.
@@ -68,3 +68,30 @@ def test_the_published_minilm_matches_transformers(graph_mode):
     states = transformers.AutoModel.from_pretrained(minilm.MODEL)(**inputs).last_hidden_state.detach()
     total = (states * inputs["attention_mask"][:, :, None]).sum(1)
     np.testing.assert_allclose(minilm.Embedder()(sentences), total / total.norm(dim=1, keepdim=True), atol=1e-4)
+
+
+def test_a_small_gpt2_decodes_as_numpy_does_without_a_cache(traces):
+    config = {**gpt2.DISTILGPT2, "n_embd": 32, "n_head": 2, "n_layer": 2, "n_positions": 20, "vocab_size": 99}
+    weights = gpt2.weights(config)
+    net = decode.frozen(config, weights, capacity=16)
+    for prompt in [7], [3]:  # the second finds the cache full of the first
+        text, token, position = list(prompt), Tensor(prompt), Tensor(0)
+        while len(text) <= 16:
+            token, position, scores = net(token, position)
+            expected = gpt2.next_scores(config, weights, np.array(text))
+            np.testing.assert_allclose(scores.asnumpy(), expected, atol=1e-5)
+            assert token.item() == expected.argmax()
+            text.append(token.item())
+    assert len(traces) <= 2
+    with pytest.raises(IndexError):
+        net(token, position)
+
+
+@pytest.mark.slow
+def test_the_published_distilgpt2_gives_the_tokens_of_transformers():
+    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+    config, weights, tokenizer = decode.load()
+    prompt = tokenizer.encode(decode.PROMPT).ids
+    model = transformers.AutoModelForCausalLM.from_pretrained(decode.MODEL)
+    expected = model.generate(torch.tensor([prompt]), max_new_tokens=40, do_sample=False)[0].tolist()
+    assert [*prompt, *decode.continued(decode.frozen(config, weights, 64), prompt, 40)] == expected

@@ -139,8 +139,9 @@ def masks_of_every_form(rows, keys):
 
 @pytest.mark.parametrize(
     "attend, role",
-    [(explicit, ADD), (spelled, KEEP)]
-    + [pytest.param(*each, marks=slow) for each in [(explicit, KEEP), (explicit, HIDE), (spelled, ADD)]],
+    [(explicit, ADD)]
+    + [pytest.param(each, role, marks=slow) for each in (explicit, spelled) for role in (KEEP, HIDE)]
+    + [pytest.param(spelled, ADD, marks=slow)],
 )
 def test_masks_infinities_and_nan_give_what_the_formula_does(attend, role):
     def check(keep, *changes):
@@ -295,7 +296,8 @@ def test_a_long_training_step_attends_once_and_then_once_for_each_gradient():
     assert schedules(program_for(training_step, normal(*[(600, 8)] * 3))).count("nested") == 4
 
 
-@pytest.mark.parametrize("varied", [2, *(pytest.param(at, marks=slow) for at in (0, 1))])
+@slow
+@pytest.mark.parametrize("varied", range(3))
 def test_a_batch_of_attentions_is_one(varied):
     def function(*operands):
         example = [p.placeholder(x.shape[1:], x.dtype) if at == varied else x for at, x in enumerate(operands)]
@@ -307,7 +309,9 @@ def test_a_batch_of_attentions_is_one(varied):
     assert_close(*run(function, arrays, ["nested"]), wanted)
 
 
-@pytest.mark.parametrize("function", [forward, training_step, pytest.param(spelled_forward, marks=slow)])
+@pytest.mark.parametrize(
+    "function", [forward, *(pytest.param(each, marks=slow) for each in (training_step, spelled_forward))]
+)
 def test_memory_is_linear_in_the_length(function):
     def workspace(length):
         return link(program_for(function, [np.empty((2, length, 16), np.float32)] * 3), BACKEND).workspace_bytes

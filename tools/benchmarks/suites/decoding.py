@@ -54,4 +54,6 @@ def _case(precision: str, tolerance: float) -> Case:
     )
 
 
-SUITE = Suite("Decoding", [_case("float32", 1e-3), _case("int8", 0.25)], peers=["torch"], seconds=1.5, order=4)
+SUITE = Suite(
+    "Decoding", [_case("float32", 1e-3), _case("int8", 0.25)], peers=["torch"], in_turns=True, seconds=1.5, order=4
+)

@@ -5,6 +5,8 @@ for each task, a block of tiles and of panels:          (the panels stay in the 
         note where each row's taps lie                  (padding points at zeros)
         for each panel: multiply over the whole depth   (the sums stay in registers)
         run the epilogue
+
+A panel that is too deep for the cache is taken in blocks, each for all the task's rows.
 """
 
 from __future__ import annotations
@@ -12,7 +14,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from ...codegen import scalars
 from ...codegen.memory import Array
@@ -22,6 +24,7 @@ from ...codegen.word_products import add_products
 from ..base import Params
 from ..contraction import Span, dot_of, epilogue
 from .common import LINE_BYTES, each_point, next_block
+from .matmul_operands import Range
 from .panel_form import form_of
 from .spans import Interval, at_origin, points, runs
 
@@ -174,24 +177,49 @@ class ProductNest(PanelCode):
         with self.code.parallel() as task:
             task, first, last = next_block(task, panels, settings["panel_block"])
             number, top, bottom = next_block(task, settings["tiles"], settings["tile_block"])
-            start, stop = self.first_column(first), self.first_column(last)
-            self.ahead.set(self.weights + b.select(last < panels, last, 0) * self.panel_bytes)
-            # The panels of a tile lie apart, so that each stream of weights goes on into the next panel.
-            apart = b.ceil_divide(last - first, self.abreast)
-            with b.loop(top, bottom, name="tile") as tile:
-                rows = [number * settings["slice_rows"] + self.first_row(tile + end) for end in range(2)]
-                self._note_lines(*rows)
-                for height in self.each_height(rows[1] - rows[0]):
-                    with b.loop(first, first + apart, name="panel") as panel:
-                        column = self.first_column(panel)
-                        if self.variant["at_once"]:
-                            finish = functools.partial(self._finish_tile, rows[0], column)
-                        else:
-                            finish = functools.partial(self.set_aside, column - start, settings["pitch"], apart=apart)
-                        self._multiply(height, panel, apart, last, finish)
-                if not self.variant["at_once"]:
-                    with points(root, Interval(Span(form.rows, self.variant["rows_merged"]), *rows)) as (line, row):
-                        self.finish_row(line, start, stop, self.sums, row * settings["pitch"])
+            following = self.weights + b.select(last < panels, last, 0) * self.panel_bytes
+            origin, depth = number * settings["slice_rows"], root.count(self.kernel.reduced)
+            if not self.variant["in_blocks"]:
+                self.ahead.set(following)
+                self._pass_rows(origin, Range(top, bottom), Range(first, last), None)
+                return
+            with b.loop(0, depth, settings["depth_block"], name="depth") as front:
+                back = b.minimum(front + settings["depth_block"], depth)
+                self.ahead.set(
+                    b.select(back < depth, self.weights + first * self.panel_bytes + back * self.step_bytes, following)
+                )
+                self._pass_rows(origin, Range(top, bottom), Range(first, last), Range(front, back))
+
+    def _pass_rows(self, origin: Val, tiles: Range, panels: Range, depth: Range | None) -> None:
+        """Over a block of the `depth`, or all of it. The sums of all the tiles wait from one block to the next."""
+        b, root, pitch = self.b, self.code.frame, self.settings["pitch"]
+        start, stop = map(self.first_column, panels)
+        # The panels of a tile lie apart, so that each stream of weights goes on into the next panel.
+        apart = b.ceil_divide(panels.length, self.abreast)
+        with b.loop(*tiles, name="tile") as tile:
+            rows = Range(origin + self.first_row(tile), origin + self.first_row(tile + 1))
+            at = (tile - tiles.start) * self.height * pitch if depth else 0
+            self._note_lines(*rows)
+            for height in self.each_height(rows.length):
+                with b.loop(panels.start, panels.start + apart, name="panel") as panel:
+                    column = self.first_column(panel)
+                    finish = functools.partial(self.set_aside, column - start + at, pitch, apart=apart)
+                    if self.variant["at_once"]:
+                        finish = functools.partial(self._finish_tile, rows.start, column)
+                    elif depth:
+                        finish = functools.partial(self._add_to_earlier, at, depth.start > 0)
+                    self._multiply(height, panel, apart, panels.stop, depth, finish)
+            if not self.variant["at_once"]:
+                with (
+                    b.when(depth.stop.equals(root.count(self.kernel.reduced))) if depth else nullcontext(),
+                    points(root, Interval(Span(self.form.rows, self.variant["rows_merged"]), *rows)) as (line, row),
+                ):
+                    self.finish_row(line, start, stop, self.sums, row * pitch + at)
+
+    def _add_to_earlier(self, at: Val, has_earlier: Val, sums: Sums) -> None:
+        for (row, first), total in sums.items():
+            place = at + self.settings["pitch"] * row + first
+            self.sums.store(place, self._add(total, self.b.select(has_earlier, self.sums.load(place, self.lanes), 0)))
 
     def _finish_tile(self, top: Val, left: Val, sums: Sums) -> None:
         """Runs the epilogue on sums that are still in registers. The rows are one run, and so are the columns."""
@@ -212,18 +240,21 @@ class ProductNest(PanelCode):
         with points(frame, rows) as (line, row), each_point(line, taps) as (tap, number):
             self.lines.store(number * self.height + row, tap_address(tap, self.form.load, start, self.scratch("zeros")))
 
-    def _multiply(self, height: int, panel: Val, apart: Val, stop: Val, finish: Callable[[Sums], None]) -> None:
+    def _multiply(
+        self, height: int, panel: Val, apart: Val, stop: Val, depth: Range | None, finish: Callable[[Sums], None]
+    ) -> None:
         """A tile that would reach past the panel before `stop` repeats that one."""
         b, root, (*taps, run) = self.b, self.code.frame, self.kernel.reduced
         index, group = self.kernel.body[self.form.load].args[0], panel // self.per_group
         offsets = root.coordinates(self.form.groups, group).items()
         shift = sum(place * root.number(self.kernel.stride(index, axis)) for axis, place in offsets) * self.itemsize
-        with (
-            self.tile(height, self.form.panel, finish) as add_run,
-            b.loop(0, root.count(taps), name="tap") as tap,
-        ):
+        length, stride = root.extent(run), root.number(self.kernel.stride(index, run))
+        ends = (depth.start // length, b.ceil_divide(depth.stop, length)) if depth else (0, root.count(taps))
+        with self.tile(height, self.form.panel, finish) as add_run, b.loop(*ends, name="tap") as tap:
+            front = b.maximum(depth.start, tap * length) if depth else tap * length
+            steps = b.minimum(depth.stop, (tap + 1) * length) - front if depth else length
+            shift = shift + (front - tap * length) * stride * self.itemsize if depth else shift
             lines = [b.array(self.lines.load(tap * self.height + row) + shift, self.dtype) for row in range(height)]
-            start = self.weights + tap * root.extent(run) * self.step_bytes
             panels = panel, *(b.minimum(panel + apart * ahead, stop - 1) for ahead in range(1, self.abreast))
-            weights = [start + each * self.panel_bytes for each in panels]
-            add_run(lines, root.number(self.kernel.stride(index, run)), weights, root.extent(run))
+            weights = [self.weights + front * self.step_bytes + each * self.panel_bytes for each in panels]
+            add_run(lines, stride, weights, steps)

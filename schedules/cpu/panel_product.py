@@ -22,13 +22,12 @@ _TASKS_PER_THREAD = 8
 _MOST_STREAMS = 4
 _SHALLOW = 256  # steps; with more, it costs next to nothing to set the sums aside for the epilogue
 _CHEAP_EPILOGUE = 40
+_MOST_WAITING_TILES = 64
 _MOST_COLUMNS = 256  # a tile's sums for them wait in the L1 cache for the epilogue
 
 
 class PanelProduct(Schedule):
-    """Parameters: `block_kib` of panels stay in the cache while the rows pass, the epilogue runs `at_once` on each
-    tile, `prefetch` and `threads`.
-    """
+    """`block_kib` of weights stay in the cache while the rows pass. The epilogue may run `at_once` on each tile."""
 
     name = "panels"
 
@@ -67,6 +66,10 @@ class PanelProduct(Schedule):
             tiling, panels, most_panels, form.width, depth * dtype.itemsize, machine, threads if slices == 1 else 1
         )
         panel_block = round_up(panel_block, abreast)
+        blocks = depth * step_bytes // (params["block_kib"] * 1024) if tiling.tiles > 1 and panel_block == 1 else 0
+        in_blocks = blocks > 1
+        if in_blocks:
+            tile_block = ceil_divide(tiling.tiles, ceil_divide(tiling.tiles, min(tile_block, _MOST_WAITING_TILES)))
         tasks = slices * ceil_divide(tiling.tiles, tile_block) * ceil_divide(panels, panel_block)
 
         index, *conditions = kernel.body[form.load].args
@@ -75,7 +78,7 @@ class PanelProduct(Schedule):
         )
         unroll, pitch = unrolled_steps(run), (panel_block + 1) * form.width
         regions = {
-            "sums": tiling.height * pitch * dtype.itemsize,
+            "sums": (tile_block if in_blocks else 1) * tiling.height * pitch * dtype.itemsize,
             "lines": depth // run * tiling.height * 8,
             "zeros": reached * dtype.itemsize * bool(conditions),
         }
@@ -85,6 +88,7 @@ class PanelProduct(Schedule):
             "tall": tiling.tall,
             "tile_block": tile_block,
             "panel_block": panel_block,
+            "depth_block": round_up(ceil_divide(depth, max(blocks, 1)), unroll),
             "pitch": pitch,
             "zero_count": reached,
             "pace": ceil_divide(step_bytes * unroll, tile_block),
@@ -92,6 +96,7 @@ class PanelProduct(Schedule):
         asks_ahead = params["prefetch"] and is_large and abreast == 1
         variant = {
             "abreast": abreast,
+            "in_blocks": int(in_blocks),
             "lanes": min(lanes_of(dtype, machine), form.width & -form.width),
             "height": tiling.height,
             "has_short": int(tiling.has_short),
@@ -101,7 +106,7 @@ class PanelProduct(Schedule):
             "rows_merged": span_for(kernel, epilogue(kernel), form.rows).merged,
         }
         variant |= epilogue_variant(kernel, form, variant["lanes"])
-        variant["at_once"] = int(params["at_once"] and abreast == 1 and _may_finish_in_registers(kernel, form, variant))
+        variant["at_once"] = int(params["at_once"] and _may_finish_in_registers(kernel, form, variant))
         return Launch(variant, [Phase(tasks, threads, settings)], threads * settings["worker_bytes"])
 
     def slices(self, kernel: Kernel, launch: Launch) -> int:
@@ -121,9 +126,9 @@ class PanelProduct(Schedule):
 
 def _may_finish_in_registers(kernel: Kernel, form: PanelForm, variant: Params) -> bool:
     """The epilogue is then written out for each of a tile's vectors."""
-    is_one_run = 0 < variant["rows_merged"] == len(form.rows) and variant["columns_merged"] == len(
-        form.groups + form.columns
-    )
+    if not form.rows or variant["abreast"] > 1 or variant["in_blocks"]:
+        return False
+    is_one_run = variant["rows_merged"] + variant["columns_merged"] == len(kernel.kept)
     is_cheap = sum(cost_of(kernel.body[ref].op) for ref in epilogue(kernel)) <= _CHEAP_EPILOGUE
     return is_one_run and is_cheap and count(kernel, form.columns) % form.width == 0
 

@@ -50,7 +50,7 @@ def check_convolution(x, w, schedule, stride=1, padding=0, dilation=1, groups=1,
     check(convolving(stride, padding, dilation, groups), reference, [x, w], schedule, **rest)
 
 
-@pytest.mark.parametrize("rows, depth, columns", [(1, 64, 100), (7, 33, 24), (50, 300, 133), (301, 16, 7)])
+@pytest.mark.parametrize("rows, depth, columns", [(1, 64, 100), (7, 33, 24), (50, 700, 133), (301, 16, 7)])
 def test_products(rows, depth, columns):
     check(prims.matmul, np.matmul, [(rows, depth), (depth, columns)], "panels")
 
@@ -91,6 +91,7 @@ def test_heads_are_read_where_they_lie():
             "panels",
             {"stride": (2, 1), "padding": (1, 0, 2, 1), "dilation": 2, "groups": 3},
         ),
+        ((1, 100, 6, 7), (20, 100, 3, 3), "panels", {"stride": 2, "padding": 1}),
         ((2, 35, 13, 18), (40, 35, 3, 3), "winograd", {"padding": 1}),
         ((1, 64, 14, 14), (96, 32, 3, 3), "winograd", {"groups": 2}),
         ((2, 20, 9, 11), (20, 1, 3, 3), "channel_stencil", {"padding": 1, "groups": 20}),

@@ -37,7 +37,7 @@ def _with_torch(*weights: np.ndarray) -> Call:
     cache = net(tokens).past_key_values
 
     def step() -> torch.Tensor:
-        cache.crop(len(_TOKENS) - 1)
+        cache.crop(-1)
         return net(tokens[:, -1:], past_key_values=cache).logits[0]
 
     return step

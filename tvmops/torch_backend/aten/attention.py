@@ -56,7 +56,7 @@ def _forward(query: Node, key: Node, value: Node, *settings: object) -> tuple[No
 def _backward(dy: Node, query: Node, key: Node, value: Node, y: Node, log_total: Node, *settings: object) -> list[Node]:
     heads = _Attention((query, key, value), *settings)
     dy, y, log_total = map(heads.grouped, (dy, y, shape.expand_dims(log_total, -1)))
-    weights = prims.exp(heads.scores() - log_total)
+    weights = prims.exp_nonpositive(heads.scores() - log_total)
     drift = prims.reduce_sum(dy * y, [4])
     dscores = weights * (prims.matmul(dy, heads.value, transpose_b=True) - drift) * heads.scale
     dkey, dvalue = (

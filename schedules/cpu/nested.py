@@ -9,14 +9,13 @@ from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
 from ..analysis import count
 from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
-from ..nested import Roles, crosswise_values, mix_of, products_of, roles_of, sweeps_of
+from ..nested import Roles, crosswise_values, mix_of, products_of, roles_of
 from .common import LINE_BYTES, threads_for
+from .nested_form import CHUNK, TALLEST_TILE, holds_whole_rows, slot_count
 
 if TYPE_CHECKING:
     from ...codegen.simd import CpuKernel
 
-CHUNK = 16  # features that lie side by side in a packed operand
-TALLEST_TILE = 12
 _LONGEST_ROW_BLOCK = 512
 _SHORTEST_ROW_BLOCK = 64  # each task packs the keys and the values, which takes as long as a few rows do
 _TASKS_PER_THREAD = 4
@@ -86,20 +85,6 @@ def _itemsize(kernel: Kernel) -> int:
 
 def _lanes(kernel: Kernel, cpu: Cpu) -> int:
     return cpu.isa.vector_bytes // _itemsize(kernel)
-
-
-def is_running(kernel: Kernel) -> bool:
-    return bool(kernel.body[mix_of(kernel)].attr)
-
-
-def holds_whole_rows(kernel: Kernel) -> bool:
-    """Whether a strip's weights need several sweeps, so that its scores are kept for all keys and not for a block."""
-    return bool(kernel.find("reduce")) and not is_running(kernel)
-
-
-def slot_count(kernel: Kernel) -> int:
-    """How many values are held for each weight, at most."""
-    return max(len(kernel.find("inner")), *(len(sweep.holds) for sweep in sweeps_of(kernel)))
 
 
 def _scratch_layout(kernel: Kernel, roles: Roles, strip: int, key_block: int) -> dict[str, int]:

@@ -25,7 +25,7 @@ from ..base import Params
 from ..nested import Hiding, Softmax, Sweep, hiding_of, softmax_of, sweeps_of, weights_of
 from ..reducer import Reducer
 from .common import next_block
-from .nested import holds_whole_rows, is_running
+from .nested_form import holds_whole_rows, is_running
 from .nested_tiles import Peak, Tiles
 
 _MODERATE = 2.0**32  # a scaled sum of products of such numbers is far from overflow

@@ -19,7 +19,7 @@ from ..analysis import Access, accesses
 from ..base import Params
 from ..nested import Product, Roles, crosswise_values, mix_of, products_of
 from .common import prefetch_along
-from .nested import CHUNK, TALLEST_TILE, slot_count
+from .nested_form import CHUNK, TALLEST_TILE, slot_count
 
 _KEYS_AHEAD = 16  # heads lie side by side, so one head's keys are short pieces, which the processor does not foresee
 

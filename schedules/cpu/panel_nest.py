@@ -216,9 +216,9 @@ class ProductNest(PanelCode):
                 ):
                     self.finish_row(line, start, stop, self.sums, row * pitch + at)
 
-    def _add_to_earlier(self, at: Val, has_earlier: Val, sums: Sums) -> None:
+    def _add_to_earlier(self, at: Int, has_earlier: Val, sums: Sums) -> None:
         for (row, first), total in sums.items():
-            place = at + self.settings["pitch"] * row + first
+            place = self.settings["pitch"] * row + at + first
             self.sums.store(place, self._add(total, self.b.select(has_earlier, self.sums.load(place, self.lanes), 0)))
 
     def _finish_tile(self, top: Val, left: Val, sums: Sums) -> None:
@@ -249,8 +249,8 @@ class ProductNest(PanelCode):
         offsets = root.coordinates(self.form.groups, group).items()
         shift = sum(place * root.number(self.kernel.stride(index, axis)) for axis, place in offsets) * self.itemsize
         length, stride = root.extent(run), root.number(self.kernel.stride(index, run))
-        ends = (depth.start // length, b.ceil_divide(depth.stop, length)) if depth else (0, root.count(taps))
-        with self.tile(height, self.form.panel, finish) as add_run, b.loop(*ends, name="tap") as tap:
+        first, last = (depth.start // length, b.ceil_divide(depth.stop, length)) if depth else (0, root.count(taps))
+        with self.tile(height, self.form.panel, finish) as add_run, b.loop(first, last, name="tap") as tap:
             front = b.maximum(depth.start, tap * length) if depth else tap * length
             steps = b.minimum(depth.stop, (tap + 1) * length) - front if depth else length
             shift = shift + (front - tap * length) * stride * self.itemsize if depth else shift

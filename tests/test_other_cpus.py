@@ -51,7 +51,7 @@ def every_kind_of_kernel(x):
     return (
         *(ops.softmax(part, axis) for part in (x, x[:, :20], x[:20]) for axis in (0, 1)),
         *(ops.tanh(x.T), x.sum(), ops.sin(x[0, 0]), ops.pad(x[:, :20], (1, 1, 1, 1)), x @ x[:, :70]),
-        ops.tile(x, (20, 1)).sum(1),
+        *(ops.tile(x, (20, 1)).sum(1), x.reshape(-1, 3) * x[0, :3]),
         nn.MultiheadAttention(40, 2)(small, small, small, need_weights=False),
         ops.conv2d(x.reshape(1, 4, 300, 300), x[:4, :9].reshape(4, 1, 3, 3), groups=4),
         *(ops.cumsum(small, 1), ops.sort(small)[0], ops.unsorted_segment_sum(small, indices, 2)),

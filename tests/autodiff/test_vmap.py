@@ -19,8 +19,9 @@ def close(result, expected):
 
 
 def test_every_primitive_has_a_rule():
+    """But for those that only passes make, after `vmap` is done."""
     without_operands = [getattr(prims, name) for name in prims.sources.__all__]
-    for prim in set(PRIMS.values()) - {*without_operands, prims.pack}:
+    for prim in set(PRIMS.values()) - {*without_operands, prims.pack, prims.nested}:
         assert type(prim).batched is not Prim.batched, prim
 
 

@@ -110,6 +110,22 @@ def test_stored_host_steps_keep_their_meaning():
         np.testing.assert_allclose(result.asnumpy(), expected.asnumpy(), 1e-5, 1e-6)
 
 
+def convolutions():
+    weights = np.sin(np.arange(16 * 16 * 9, dtype=np.float32)).reshape(16, 16, 3, 3) / 12
+    return nn.SequentialCell([nn.Conv2d(16, 16, 3, stride, weight_init=Tensor(weights)) for stride in (1, 2)])
+
+
+IMAGE = np.cos(np.arange(16 * 32 * 32, dtype=np.float32)).reshape(1, 16, 32, 32)
+
+
+def test_stored_packed_weights_keep_their_meaning():
+    stored, expected = tvmops.load(HERE / "format2_frozen.tvmops"), convolutions()(Tensor(IMAGE)).asnumpy()
+    np.testing.assert_allclose(stored(IMAGE).asnumpy(), expected, 1e-4, 1e-5)
+    np.testing.assert_allclose(
+        tvmops.vmap(stored)(Tensor([IMAGE, -IMAGE])).asnumpy(), [expected, -expected], 1e-4, 1e-5
+    )
+
+
 def test_every_primitive_is_in_some_fixture():
     manifests = (json.loads(zipfile.ZipFile(path).read("manifest.json")) for path in HERE.glob("*.tvmops"))
     names = {node[0] for manifest in manifests for step in manifest["steps"] for node in step.get("nodes", ())}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..ir.expr import Expr, Operand, Position
-from ..ir.graph import Kind, Node, Prim
+from ..ir.graph import Batch, Kind, Node, Prim
 from ..ir.index import Digit, Index
 from .views import Pad, pad, reshape, transpose
 
@@ -41,6 +41,11 @@ class _Panels(Prim):
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         return in_panels(cotangent, node.inputs[0].shape[3] // node.attrs[1], node.attrs[1])
 
+    def batched(self, node: Node, batch: Batch) -> Node:
+        (packed,) = node.inputs
+        merged = reshape(batch.stacked(packed), (batch.size * packed.shape[0], *packed.shape[1:]))
+        return reshape(self(merged, *node.attrs), (batch.size, *node.shape))
+
 
 class _WithWinogradForm(Prim):
     kind = Kind.VIEW
@@ -54,6 +59,9 @@ class _WithWinogradForm(Prim):
 
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         return None if operand else cotangent
+
+    def batched(self, node: Node, batch: Batch) -> Node:
+        return batch.stacked(node.inputs[0])
 
 
 class _Bordered(Pad):

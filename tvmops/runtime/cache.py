@@ -18,7 +18,8 @@ from .store import Store
 
 _LOADED_KEPT = 2048  # plans hold on to their own kernels
 _GENERATOR_PACKAGES = ("codegen", "schedules")
-_GENERATOR_IR_MODULES = ("abi", "costs", "dtypes", "kernel", "machine")  # those that the two packages import
+# Those that the two packages import.
+_GENERATOR_IR_MODULES = ("abi", "costs", "dtypes", "kernel", "machine", "winograd", "word_products")
 
 on_clear: list[Callable[[], object]] = []
 

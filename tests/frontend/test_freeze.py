@@ -169,3 +169,18 @@ def test_what_cannot_be_frozen_is_named():
     net.lock = threading.Lock()
     with pytest.raises(TypeError, match=r"freeze.*ReLU cannot be copied.*lock"):
         tvmops.freeze(net)
+
+
+def test_what_one_call_changes_in_the_copys_python_reaches_calls_of_other_shapes():
+    class Remembering(nn.Cell):
+        scale = 1.0
+
+        def construct(self, x):
+            if x.shape == (3,):
+                self.scale = 5.0
+            return x * self.scale
+
+    frozen, pair = tvmops.freeze(Remembering()), Tensor([1.0, 2.0])
+    assert frozen(pair).tolist() == frozen(pair).tolist() == [1, 2]
+    frozen(Tensor([0.0, 0.0, 0.0]))
+    assert frozen(pair).tolist() == [5, 10]

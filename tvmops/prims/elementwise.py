@@ -121,8 +121,20 @@ def _other_is_picked(x: Node, y: Node, larger: bool) -> Node:
     return ~(x >= y if larger else x <= y) & equal(x, x)
 
 
+class _Extreme(Elementwise):
+    def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
+        """Beside a constant that is no NaN, one comparison does: the test for NaN goes."""
+        bounds = [side for side, x in enumerate(node.inputs) if x.prim is constant and node.dtype.is_float]
+        if len(bounds) != 1 or math.isnan(value := dtypes.float_from_word(node.inputs[bounds[0]].attrs[0], node.dtype)):
+            return super().expression(node, at, *operands)
+        bound, x = (operands[side].broadcast(at) for side in (bounds[0], 1 - bounds[0]))
+        test = "less_equal" if bounds[0] and not value else "less"  # of two zeros, the right one is picked
+        is_beyond = Expr(test, dtypes.bool_, (x, bound) if self is maximum else (bound, x))
+        return Expr("select", node.dtype, (is_beyond, bound, x))
+
+
 def _extreme(name: str, larger: bool) -> Elementwise:
-    return Elementwise(
+    return _Extreme(
         name,
         _ANY,
         lambda g, _, x, y: select(_other_is_picked(x, y, larger), 0, g),

@@ -61,11 +61,12 @@ def freeze(net: Cell, precision: str = "float32") -> Cell:
 class Frozen(Cell):
     """What `freeze` returns. The network lies in a slot, so `set_train` and optimisers do not find it."""
 
-    __slots__ = ("_network", "_freezer", "_constant_count")
+    __slots__ = ("_network", "_freezer", "_constant_count", "_has_state")
 
     def __init__(self, network: Cell, constants: list[Tensor], precision: str) -> None:
         super().__init__(auto_prefix=False)
         self._network, self._freezer, self._constant_count = network, Freezer(constants, precision), len(constants)
+        self._has_state = False  # whether some call may have changed the network's Python
         self._declared = network._declared
         self._compiled = Compiled(self._run, network.cls_name)
 
@@ -82,6 +83,11 @@ class Frozen(Cell):
         if trace is None:
             return self(*args, **kwargs)
         result = observer.bound(observer.attribute(self, "_network"), args, kwargs)()
+        self._has_state |= observer.has_written()
+        if not observer.attribute(
+            self, "_has_state"
+        ):  # nobody else can reach the copy, and each check misses the cache
+            observer.take_as_fixed(cell for _, cell in self._network.cells_and_names())
         if not trace.keeps_nodes:
             warn_of_lost_precision(self._freezer.precision)
         elif not trace.open_transforms:

@@ -10,7 +10,7 @@ import itertools
 import keyword
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -106,6 +106,9 @@ class Guards:
 
     def fact(self, fetch: Fetch, holder: Any, key: Any, expected: Any, subject: str) -> None:
         self._facts.append(_Fact(fetch, holder, key, expected, subject))
+
+    def drop_facts(self, holder_ids: Container[int]) -> None:
+        self._facts = [fact for fact in self._facts if id(fact.holder) not in holder_ids]
 
     def require(self, condition: str, subject: str) -> None:
         self._steps.append((f"if not ({condition}): return STALE", subject))

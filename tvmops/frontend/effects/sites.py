@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import CellType, CodeType, FrameType
 from typing import Any
 
@@ -57,6 +57,13 @@ class Observer:
 
     def pin(self, value: Any) -> None:
         """Note that a later call must find this very object where this one did."""
+
+    def has_written(self) -> bool:
+        """Whether the call may have changed an object that outlives it."""
+        return True
+
+    def take_as_fixed(self, objects: Iterable[Any]) -> None:
+        """Note that nothing can change their attributes, so that those need no guards."""
 
     def bound(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[[], Any]:
         """The call, ready to be made. It is made in the caller's frame, which `super()` and logging look at."""

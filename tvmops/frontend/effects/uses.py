@@ -255,6 +255,12 @@ class Uses(Observer):
     def pin(self, value: Any) -> None:
         self.reads.pin(value, "a constant")
 
+    def has_written(self) -> bool:
+        return bool(self.writes.log or self.unaccounted)
+
+    def take_as_fixed(self, objects: Iterable[Any]) -> None:
+        self.reads.guards.drop_facts({id(holder) for each in objects for holder in (each, vars(each))})
+
     def _within(self, value: Any, attributes: bool) -> Iterable[Any]:
         """Notes the use of one object, and gives those that are used with it."""
         kind = type(value)

@@ -25,6 +25,7 @@ def figures():
     rows["lost | a"]["times"]["jax"] = {"wrong": "3 elements of result 0 are wrong"}
     suite = {**suites.load()["kernels"]._replace(cases=None)._asdict(), "rows": rows}
     machine = {"processor": "P", "isa": "avx2", "threads": 2, "l3_bytes": 1 << 25, "bandwidth": 2e10, "flops": 1e11}
+    machine["reading"] = 1.5e10
     return {
         "version": 2,
         "commands": {"kernels": "bench"},

@@ -44,6 +44,7 @@ class Suite(NamedTuple):
     tuned_allocator_target: float = 0  # if set, the peers also run with glibc's allocator tuned
     footprint: bool = False  # run each case in a process of its own, for its peak memory and cold first call
     in_turns: bool = False  # load a case on all engines at once, and time them in turns
+    only_reads: bool = False  # its bandwidth is a share of the rate of reading, not of copying
     seconds: float = 0.15  # spent timing one case on one engine
     order: int = 50
 

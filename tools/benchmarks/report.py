@@ -136,7 +136,7 @@ def _results(figures: Figures, shown: Container[str]) -> Iterator[str]:
     yield (
         f"On {machine['processor']} ({machine['isa']}, {machine['threads']} threads, "
         f"{machine['l3_bytes'] >> 20} MiB L3), with {versions}. Measured limits: {machine['bandwidth'] / 1e9:.1f} GB/s "
-        f"copying, {machine['flops'] / 1e9:.0f} float32 GFLOP/s."
+        f"copying, {machine['reading'] / 1e9:.1f} GB/s reading, {machine['flops'] / 1e9:.0f} float32 GFLOP/s."
     )
     yield from _summary(figures)
     for name, suite in sorted(figures["suites"].items(), key=lambda item: item[1]["order"]):
@@ -144,7 +144,7 @@ def _results(figures: Figures, shown: Container[str]) -> Iterator[str]:
             yield from (
                 f"### {suite['title']}",
                 f"`{figures['commands'][name]}`",
-                _suite_table(suite, machine["bandwidth"]),
+                _suite_table(suite, machine["reading" if suite.get("only_reads") else "bandwidth"]),
             )
             yield _footprint_table(suite) if suite["footprint"] else _memory_table(suite) if suite["in_turns"] else ""
     if problems := [[name, engine, problem] for engine, name, problem in failures(figures)]:

@@ -32,16 +32,28 @@ class Limits(NamedTuple):
 @functools.cache
 def limits_of(cpu: Cpu, seconds: float = 0.05) -> Limits:
     """Each of four loops runs for `seconds`, and counts with its best time."""
-    lanes = cpu.isa.vector_bytes // 4
-    lines = min(max(4 * cpu.l3_bytes, 128 << 20), 1 << 29) // (4 * _LINE * cpu.threads)
-    length = (lines // 4 + 17) * 4 * _LINE  # an odd distance between streams keeps them off one cache set
+    lanes, (length, buffers) = cpu.isa.vector_bytes // 4, _buffers(cpu)
     nbytes = 4 * length * cpu.threads
-    buffers = [host_allocator(nbytes)() for _ in range(2)]
-    for buffer in buffers:
-        ctypes.memset(buffer.address, 0x3C, nbytes)
     copy = min(_best_time(_plan(cpu, _copy, length, streams), buffers, seconds) for streams in (1, 2, 4))
     arithmetic = _best_time(_plan(cpu, _multiply_add, lanes), buffers, seconds)
     return Limits(2 * lanes * _CHAINS * _FMA_STEPS * cpu.threads / arithmetic, 2 * nbytes / copy)
+
+
+def reading_rate(cpu: Cpu, seconds: float) -> float:
+    """Bytes a second for work that only reads, as decoding does."""
+    length, buffers = _buffers(cpu)
+    best = min(_best_time(_plan(cpu, _read, length, streams), buffers, seconds) for streams in (1, 2, 4))
+    return 4 * length * cpu.threads / best
+
+
+def _buffers(cpu: Cpu) -> tuple[int, list[Storage]]:
+    """Two that exceed the caches, and how many floats of each a thread gets."""
+    lines = min(max(4 * cpu.l3_bytes, 128 << 20), 1 << 29) // (4 * _LINE * cpu.threads)
+    length = (lines // 4 + 17) * 4 * _LINE  # an odd distance between streams keeps them off one cache set
+    buffers = [host_allocator(4 * length * cpu.threads)() for _ in range(2)]
+    for buffer in buffers:
+        ctypes.memset(buffer.address, 0x3C, 4 * length * cpu.threads)
+    return length, buffers
 
 
 def _best_time(plan: Plan, buffers: Sequence[Storage], seconds: float) -> float:
@@ -81,6 +93,16 @@ def _copy(code: Any, task: Any, length: int, streams: int) -> None:
         for stream in range(streams):
             code.b.stream(target, at + stream * part, source.load(at + stream * part, _LINE))
     code.b.fence()
+
+
+def _read(code: Any, task: Any, length: int, streams: int) -> None:
+    b, (source, target), part = code.b, code.frame.arrays, length // streams
+    seen = b.variable(b.spread(0, _LINE, "int32"))
+    with b.loop(task * length, task * length + part, _LINE) as at:
+        for stream in range(streams):
+            b.prefetch(source, at + stream * part + 32 * _LINE, locality=2)
+            seen.set(seen.get() ^ source.load(at + stream * part, _LINE).view("int32"))
+    target.store(task * _LINE, seen.get().view("float32"))
 
 
 def _multiply_add(code: Any, task: Any, lanes: int) -> None:

@@ -55,5 +55,11 @@ def _case(precision: str, tolerance: float) -> Case:
 
 
 SUITE = Suite(
-    "Decoding", [_case("float32", 1e-3), _case("int8", 0.25)], peers=["torch"], in_turns=True, seconds=1.5, order=4
+    "Decoding",
+    [_case("float32", 1e-3), _case("int8", 0.25)],
+    peers=["torch"],
+    in_turns=True,
+    only_reads=True,
+    seconds=1.5,
+    order=4,
 )

@@ -8,6 +8,7 @@ from .fallback import Fallback
 from .flat_rows import FlatRows
 from .full import FullReduction
 from .inner_products import InnerProducts
+from .limited import Limited
 from .matmul import Matmul
 from .nested import Nested
 from .padded import PaddedRows
@@ -26,6 +27,7 @@ from .transpose import Transpose
 from .winograd import Winograd
 
 SCHEDULES: tuple[Schedule, ...] = (
+    Limited(),
     Nested(),
     Scatter(),
     Scan(),

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .. import prims
-from ..ir.graph import Node, TupleNode, as_origin
+from ..ir.graph import Kind, Node, TupleNode, as_origin
+from .control_batching import batched_control
 from .reverse import fitted
-from .walk import between
+from ..ir.walk import between
 
 
 class Batching:
@@ -24,8 +25,13 @@ class Batching:
                 self._batched[each] = None
             else:
                 with as_origin(each.origin):
-                    self._batched[each] = each.prim.batched(each, self) if self.size else _for_no_examples(each)
+                    self._batched[each] = self._for_all(each)
         return self._batched.get(node) is not None
+
+    def _for_all(self, node: Node) -> Node:
+        if not self.size:
+            return _for_no_examples(node)
+        return batched_control(node, self, Batching) if node.prim.kind is Kind.CONTROL else node.prim.batched(node, self)
 
     def stacked(self, node: Node) -> Node:
         batched = self._batched[node] if self.varies(node) else None

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 from .. import prims
 from .._errors import explained
 from .._host import collection_paused
-from ..ir.graph import Graph, Node, Origin, TupleNode, as_origin, building
-from .walk import between
+from ..ir.graph import Graph, Kind, Node, Origin, TupleNode, as_origin, building
+from ..ir.walk import between
+from .control_gradients import branch_gradients, loop_gradients
 
 _SMALL_SHARE = 5  # fewer slices than this are better added in one fused pass
 _REAL_SLOPES = (prims.add, prims.sub, prims.neg, prims.select, prims.cast, prims.copy, prims.make_complex)
@@ -65,8 +66,11 @@ class _Sweep:
             self.activate(body.nodes)
             self.run(body.nodes, zip(body.outputs, given))
             return
+        found: Sequence[Node | None]
         try:
-            if isinstance(node, TupleNode):
+            if node.prim.kind is Kind.CONTROL:
+                found = (loop_gradients if node.prim is prims.loop else branch_gradients)(node, given, wanted, cotangents)
+            elif isinstance(node, TupleNode):
                 found = node.prim.gradients_of_several(node, given, wanted)
             else:
                 found = _gradients(node, self.totals[node], wanted)
@@ -97,6 +101,8 @@ def _differentiable(node: Node, active: set[Node]) -> list[bool]:
         return [x in active for x in node.inputs]
     if node.prim is prims.stop_gradient or node.dtype.kind == "b":
         return [False] * len(node.inputs)
+    if node.prim is prims.result and node.inputs[0].prim is prims.loop and not node.attrs[0]:
+        return [False]
     if node.prim is prims.custom_gradient:  # the rule decides, whatever the dtypes
         return [False, *(x in active for x in node.inputs[1:])]
     return [x in active and (x.dtype.is_integer or not node.dtype.is_integer) for x in node.inputs]
@@ -120,6 +126,9 @@ def _accumulate(totals: dict[Node, Node], node: Node, part: Node) -> None:
 
 def _sum(total: Node, part: Node) -> Node:
     """The gradient of a small slice is added in place. Otherwise n slices of a tensor would cost n passes over it."""
+    for first, second in ((total, part), (part, total)):
+        if second.prim is prims.scatter and second.attrs[1] == "add" and prims.known_number(second.inputs[0]) == 0:
+            return second.with_inputs((first, *second.inputs[1:]))
     if part.prim is not prims.pad or part.inputs[1].attrs != (0,) or part.inputs[0].size * _SMALL_SHARE > part.size:
         return total + part
     return prims.scatter(total, range(total.ndim), part.inputs[0], "add", window=prims.pad.window(part))

@@ -136,8 +136,11 @@ class Frame:
 
     def _report(self, failed: Val, index: Val, check: int) -> None:
         with self.b.when(failed):
-            self.faults.store(0, check + 1)
-            self.faults.store(1, index)
+            self._fail(check, index)
+
+    def _fail(self, check: int, index: Val) -> None:
+        self.faults.store(0, check + 1)
+        self.faults.store(1, index)
 
     def stored(self, load: Instr) -> Val:
         """The element that `load` reads at this point, as it lies in memory."""

@@ -8,12 +8,12 @@ takes over those of any worker that is late, and all state is one block of memor
 from __future__ import annotations
 
 import signal
-import time
 
 from ..ir import abi
-from ..ir.abi import CpuStep, Link, Pool, Program
+from ..ir.abi import CpuStep, Jump, Link, Pool, Program
 from .llvm import LlvmBuilder
 from .memory import Array
+from .signals import Signals, nanoseconds
 from .values import Int, Val
 
 _OPEN = 1  # the gate's lowest bit; the rest counts the workers inside
@@ -81,24 +81,18 @@ class _PoolCode:
             self.set(owner * abi.LINE_WORDS + Pool.CURSORS, job[Pool.TASKS] * owner // threads)
         on_openmp = b.variable(self.get(Pool.OPENMP_PARALLEL) > 0)
         with b.when(on_openmp.get()):
-            on_openmp.set(self._nanoseconds() >= self.get(Pool.OPENMP_AVOIDED_UNTIL))
+            on_openmp.set(nanoseconds(b) >= self.get(Pool.OPENMP_AVOIDED_UNTIL))
         with b.when(on_openmp.get()):
             self._share_with_openmp()
         with b.when(~on_openmp.get()):
             self._share_with_own_workers(threads)
 
-    def _nanoseconds(self) -> Val:
-        b, clock = self.b, self.b.local_array(2, "int64")
-        address = b.inline("address", "%out = ptrtoint ptr %0 to i64", [clock.pointer(0)], "int64")
-        b.call("clock_gettime", "int32", b.const(time.CLOCK_MONOTONIC, "int32"), address)
-        return clock.load(0) * 1_000_000_000 + clock.load(1)
-
     def _share_with_openmp(self) -> None:
         """OpenMP waits for every thread, which takes long on a busy machine. Then our own workers serve for a while."""
-        b, start = self.b, self._nanoseconds()
+        b, start = self.b, nanoseconds(self.b)
         # Always the whole team: OpenMP ends the threads that a smaller one leaves out.
         _call_kernel(b, self.get(Pool.OPENMP_PARALLEL), b.address_of("assist"), self.address, 0, 0, 0)
-        end = self._nanoseconds()
+        end = nanoseconds(b)
         lost = end - start - self.get(Pool.OPENMP_WORKED) * 2
         with b.when(lost > _STALL_NANOSECONDS):
             self.set(Pool.OPENMP_AVOIDED_UNTIL, end + b.minimum(lost * _STALLS_AVOIDED, _LONGEST_AVOIDANCE))
@@ -107,10 +101,10 @@ class _PoolCode:
         """What each thread of an OpenMP team does."""
         b, text = self.b, "%f = inttoptr i64 %0 to ptr\n%out = call i32 %f()"
         worker = b.inline("number", text, [self.get(Pool.OPENMP_THREAD)], "int32", effect=True).to("int64")
-        start = self._nanoseconds()
+        start = nanoseconds(b)
         self.work(worker)
         with b.when(worker.equals(0)):
-            self.set(Pool.OPENMP_WORKED, self._nanoseconds() - start)
+            self.set(Pool.OPENMP_WORKED, nanoseconds(b) - start)
 
     def _share_with_own_workers(self, threads: Val) -> None:
         b = self.b
@@ -184,20 +178,30 @@ def _call_kernel(b: LlvmBuilder, *operands: Int) -> None:
 def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
     address = args.load(1)
     program = b.array(address, "int64", "program")
-    pool = _PoolCode(b, program.load(Program.POOL))
+    pool, signals = _PoolCode(b, program.load(Program.POOL)), Signals(b)
     pointers, faults = b.local_array(abi.MAX_POINTERS + 1, "int64"), b.local_array(2, "int64")
-    pointers_at, faults_at = (
-        b.inline("address", "%out = ptrtoint ptr %0 to i64", [array.pointer(0)], "int64")
-        for array in (pointers, faults)
-    )
+    pointers_at, faults_at = b.address(pointers, 0), b.address(faults, 0)
     faults.store(0, 0)
     number, position = b.variable(b.const(0, "int64")), b.variable(b.const(Program.FIRST_STEP, "int64"))
-    with b.while_(lambda: (number.get() < program.load(Program.STEPS)) & faults.load(0).equals(0)):
-        step = position.get()
+
+    def pointer(place: Val) -> Val:
+        return args.load(program.load(place) * 2 + 1) + program.load(place + 1)
+
+    def jump(step: Val) -> None:
+        text = "%at = inttoptr i64 %0 to ptr\n%out = load volatile i8, ptr %at"
+        flag = b.inline("flag", text, [pointer(step + Jump.ARGUMENT)], "uint8", effect=True)
+        is_taken = (flag > 0).to("int64").equals(program.load(step + Jump.WHEN))
+        ahead = b.select(is_taken, program.load(step + Jump.STEPS_AHEAD), 1)
+        with b.when(ahead <= 0), b.when((error := signals.raised()) > 0):
+            faults.store(1, error)
+            faults.store(0, abi.INTERRUPTED)
+        position.set(step + b.select(is_taken, program.load(step + Jump.WORDS_AHEAD), Jump.SIZE))
+        number.set(number.get() + ahead)
+
+    def run(step: Val) -> None:
         count = program.load(step + CpuStep.POINTER_COUNT)
         with b.loop(0, count) as i:
-            place = step + i * 2 + CpuStep.POINTERS
-            pointers.store(i, args.load(program.load(place) * 2 + 1) + program.load(place + 1))
+            pointers.store(i, pointer(step + i * 2 + CpuStep.POINTERS))
         pointers.store(count, faults_at)
         words = step + count * 2 + CpuStep.POINTERS
         job = {
@@ -218,9 +222,18 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
             pool.set(Pool.HELD, 0)
         position.set(words + program.load(step + CpuStep.WORD_COUNT))
         number.set(number.get() + 1)
+
+    with b.while_(lambda: (number.get() < program.load(Program.STEPS)) & faults.load(0).equals(0)):
+        step = position.get()
+        is_jump = program.load(step + Jump.FUNCTION).equals(0)
+        with b.when(is_jump):
+            jump(step)
+        with b.when(~is_jump):
+            run(step)
     with b.when(faults.load(0) > 0):
         program.store(Program.FAULT_VALUE, faults.load(1))
-        result.store(1, (number.get() - 1) * abi.CHECKS_PER_STEP + faults.load(0))
+        code = (number.get() - 1) * abi.CHECKS_PER_STEP + faults.load(0)
+        result.store(1, b.select(faults.load(0).equals(abi.INTERRUPTED), faults.load(1) + abi.EXCEPTION, code))
 
 
 def _run_chain(b: LlvmBuilder, pointers: Array, address: Val, begin: Val, end: Val, worker: Val) -> None:

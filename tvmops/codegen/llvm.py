@@ -6,7 +6,7 @@ import os
 import platform
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import tvm
@@ -159,6 +159,10 @@ class LlvmBuilder(Builder):
         text = f"%bits = bitcast <{mask.lanes} x i1> %0 to i{mask.lanes}\n%out = icmp ne i{mask.lanes} %bits, 0"
         return self.inline("any", text, [mask], "bool")
 
+    def unlikely(self, condition: Val) -> Val:
+        self.declare("declare i1 @llvm.expect.i1(i1, i1)")
+        return self.inline("unlikely", "%out = call i1 @llvm.expect.i1(i1 %0, i1 false)", [condition], "bool")
+
     def half_to_float(self, bits: Val) -> Val:
         return bits.view("float16").to("float32") if self.isa.converts_halves else halves.float16_from_bits(bits)
 
@@ -250,6 +254,10 @@ class LlvmBuilder(Builder):
             # Schedules have unrolled what pays. LLVM unrolling and cloning loops again only slows the compile.
             self.inline("as_written", _OPAQUE_TO_LOOP_PASSES, [])
             yield counter
+
+    def plain_loop(self, start: Int, stop: Int) -> AbstractContextManager[Val]:
+        """One that LLVM may unroll."""
+        return super().loop(start, stop)
 
     # Functions and modules
 

@@ -205,6 +205,10 @@ class SimdFrame(Frame):
             stored = self._gather(array, instr.args[0], wanted)
         return scalars.from_memory(stored, instr.dtype)
 
+    def loaded(self, buffer: int, index: int) -> Val:
+        """What a load that the kernel does not have would give."""
+        return self.b.spread(self._op_load(Instr("load", self.kernel.buffers[buffer], (index,), buffer)), self.lanes)
+
     def _load_span(self, array: Array, first: Int, step: int, wanted: Val | None) -> Val:
         """Load the short stretch that holds every lane's element, and pick them out."""
         b, reach = self.b, (self.lanes - 1) * step
@@ -321,8 +325,7 @@ def cpu_kernel(b: LlvmBuilder, kernel: Kernel, word_count: int, settings: Sequen
     `pointers` holds the buffers, the scratch space and the fault words; `words` the kernel's arguments, then the
     schedule's `settings`.
     """
-    signature = {"pointers": "int64*", "words": "int64*", "begin": "int64", "end": "int64", "worker": "int64"}
-    with b.function("kernel", **signature) as (pointers, words, begin, end, worker):
+    with kernel_function(b) as (pointers, words, begin, end, worker):
         count = len(kernel.buffers)
         arrays = [
             b.array(pointers.load(i), scalars.memory_type(dtype), f"buffer{i}")
@@ -332,5 +335,12 @@ def cpu_kernel(b: LlvmBuilder, kernel: Kernel, word_count: int, settings: Sequen
         frame = SimdFrame(b, kernel, arrays, [words.load(slot) for slot in range(word_count)], faults)
         named = {name: words.load(word_count + slot) for slot, name in enumerate(settings)}
         yield CpuKernel(frame, named, pointers.load(count), (begin, end), worker)
+
+
+@contextmanager
+def kernel_function(b: LlvmBuilder) -> Iterator[list[Any]]:
+    signature = {"pointers": "int64*", "words": "int64*", "begin": "int64", "end": "int64", "worker": "int64"}
+    with b.function("kernel", **signature) as parameters:
+        yield parameters
     with b.exported("address") as (_, result):
         result.store(1, b.address_of("kernel"))

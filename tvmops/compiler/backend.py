@@ -13,6 +13,7 @@ from ..runtime import cache
 from ..runtime.device import Device, Step
 from ..schedules import te_stages
 from ..schedules.base import Launch, Params, Schedule
+from ..schedules.cpu.nest_form import NestForm
 from . import records
 from .route import current_route
 
@@ -87,6 +88,14 @@ class Backend(ABC):
     def places_pieces(self) -> bool:
         """Whether its contractions can store into part of a buffer."""
         return False
+
+    @property
+    def fuses_loops(self) -> bool:
+        """Whether it has `build_nest`."""
+        return False
+
+    def build_nest(self, form: NestForm) -> bytes:
+        raise NotImplementedError
 
     @abstractmethod
     def build(self, scheduled: Scheduled) -> bytes:

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 from ..ir.kernel import Kernel
 from ..runtime.cpu import CpuDevice
 from ..schedules import cpu
+from ..schedules.cpu.nest_form import NestForm
+from ..schedules.cpu.plain_loops import in_plain_order
+from ..schedules.limits import limits_of
 from .backend import Backend, Scheduled
 from .route import current_route
 
@@ -36,8 +39,19 @@ class CpuBackend(Backend):
     def places_pieces(self) -> bool:
         return current_route() == "tuned"
 
+    @property
+    def fuses_loops(self) -> bool:
+        return current_route() == "tuned"
+
     def arranged(self, kernel: Kernel) -> Kernel:
-        return cpu.arranged(kernel, self.device.machine)
+        return in_plain_order(kernel) if limits_of(kernel) else cpu.arranged(kernel, self.device.machine)
+
+    def build_nest(self, form: NestForm) -> bytes:
+        from ..codegen.llvm import LlvmBuilder
+        from ..schedules.cpu.loop_nest import write_nest
+
+        write_nest(b := LlvmBuilder(self.device.machine.isa), form)
+        return b.object_code()
 
     def build(self, scheduled: Scheduled) -> bytes:
         return self.emitted(scheduled).object_code()

@@ -2,71 +2,118 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Container, Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from typing import Any
 
 from .. import prims
 from .._host import toolchain_lock
 from ..ir.graph import Node
 from ..runtime import cache
-from ..runtime.device import Step
+from ..runtime.device import Jump, Step
 from ..runtime.host_steps import HostStep
+from ..runtime.parts import AnyStep
 from ..runtime.plan import FIRST_BUFFER, WORKSPACE, KernelSummary, Plan
 from .backend import Backend
 from .chains import Chain
 from .memory import Temporary, pack
-from .program import HostCall, Program, chains_of
+from .nests import Nest, builders_of, nests_of
+from .program import Border, HostCall, Program, chains_of
 from .stages import holder_of, unreshaped
-from .summary import Summaries, host_summary, joined
+from .summary import Summaries, host_summary, joined, nest_summary
 
 Pointer = tuple[int, int]  # an argument of the launch, and a byte offset
 
 
 def link(program: Program, backend: Backend) -> Plan:
-    graph, units = program.graph, program.units
-    places = {node: (slot, 0) for slot, node in enumerate((*graph.inputs, *graph.outputs), FIRST_BUFFER)}
-    first_free = FIRST_BUFFER + len(places)
-    places.update({holder_of(node): places[node] for node in graph.outputs})
-    places.update(_host_result_slots(program, places, first_free))
-    chains = {chain.members[-1]: chain for chain in chains_of(program)}
-    temporaries, slice_bytes = _temporaries(program, list(chains.values()), places)
-    offsets, workspace_bytes = pack(temporaries)
-    places.update((key, (WORKSPACE, offset)) for key, offset in offsets.items() if isinstance(key, Node))
-    summaries: dict[int, KernelSummary] = {}
-    host_steps: defaultdict[int, list[HostStep]] = defaultdict(list)
-    for number, call in enumerate(program.host_calls, len(units)):
-        host_steps[call.before].append(_host_step(call, places, program.in_place, number))
-        summaries[number] = host_summary(call.stage, backend)
+    graph, linker = program.graph, _Linker(program, backend)
     with toolchain_lock:
-        scheduled = {unit.scheduled.key: unit.scheduled for unit in units}
-        functions = cache.current().kernels(
-            list(scheduled), lambda key: backend.build(scheduled[key]), backend.device.load
-        )
-        steps: list[Step | HostStep] = []
-        summarise = Summaries(unit.group for unit in units).of
-        for number, (group, lowered, each) in enumerate(units):
-            summaries[number] = summarise(group, lowered, each.schedule.name)
-            pointers = [*(places[node] for node in lowered.buffers), (WORKSPACE, offsets.get(number, 0))]
-            sizes = [node.nbytes for node in lowered.buffers]
-            steps += *host_steps[number], *each.steps(functions[each.key], pointers, sizes, lowered.checks, number)
-            if chain := chains.get(number):
-                linked = (units[member].lowered.buffers for member in chain.members)
-                shifts = [[*(slice_bytes.get(node, 0) for node in buffers), 0] for buffers in linked]
-                members = [step for step in steps[-len(shifts) :] if isinstance(step, Step)]
-                steps[-len(shifts) :] = [backend.device.chained(members, chain.slices, shifts)]
-                summaries[steps[-1].kernel] = joined([summaries.pop(member) for member in chain.members])
-        steps += host_steps[len(units)]
-        written = tuple(places[target][0] - FIRST_BUFFER for target, _ in graph.writes)
+        linker.run()
+        written = tuple(linker.places[target][0] - FIRST_BUFFER for target, _ in graph.writes)
         inputs, outputs = ([node.type for node in nodes] for nodes in (graph.inputs, graph.outputs))
-        return Plan(backend.device, inputs, outputs, written, workspace_bytes, steps, summaries)
+        return Plan(backend.device, inputs, outputs, written, linker.workspace_bytes, linker.steps, linker.summaries)
+
+
+class _Linker:
+    def __init__(self, program: Program, backend: Backend) -> None:
+        self._program, self._backend, graph = program, backend, program.graph
+        self.places = places = {x: (slot, 0) for slot, x in enumerate((*graph.inputs, *graph.outputs), FIRST_BUFFER)}
+        first_free = FIRST_BUFFER + len(places)
+        places.update({holder_of(node): places[node] for node in graph.outputs})
+        places.update(_host_result_slots(program, places, first_free))
+        self._nests = nests_of(program, backend)
+        nested = {number for nest in self._nests for number in nest.units}
+        self._chains = {chain.members[-1]: chain for chain in chains_of(program) if chain.members[0] not in nested}
+        temporaries, self._slice_bytes = _temporaries(program, list(self._chains.values()), self._nests, places)
+        self._offsets, self.workspace_bytes = pack(temporaries)
+        places.update((key, (WORKSPACE, offset)) for key, offset in self._offsets.items() if isinstance(key, Node))
+        self._summarise = Summaries(unit.group for unit in program.units).of
+        self.summaries: dict[int, KernelSummary] = {}
+        self.steps: list[AnyStep] = []
+        self._openings: list[int] = []
+        self._functions: Mapping[str, Any] = {}
+
+    def run(self) -> None:
+        units, builders = self._program.units, builders_of(self._program, self._nests)
+        self._functions = cache.current().kernels(list(builders), lambda key: builders[key](), self._backend.device.load)
+        nests, done, skipped = {nest.interludes.start: nest for nest in self._nests}, 0, range(0)
+        for number, interlude in enumerate(self._program.interludes):
+            if number in skipped:
+                continue
+            self._add_kernels(range(done, done := interlude.before))
+            if nest := nests.get(number):
+                self._add_nest(nest)
+                done, skipped = nest.units.stop, nest.interludes
+            elif isinstance(interlude, Border):
+                self._add_jump(interlude)
+            else:
+                self.steps.append(_host_step(interlude, self.places, self._program.in_place, len(units) + number))
+                self.summaries[len(units) + number] = host_summary(interlude.stage, self._backend)
+        self._add_kernels(range(done, len(units)))
+
+    def _summary(self, number: int) -> KernelSummary:
+        group, lowered, scheduled = self._program.units[number]
+        return self._summarise(group, lowered, scheduled.schedule.name)
+
+    def _add_kernels(self, numbers: range) -> None:
+        for number in numbers:
+            _, lowered, each = self._program.units[number]
+            self.summaries[number] = self._summary(number)
+            pointers = [*(self.places[node] for node in lowered.buffers), (WORKSPACE, self._offsets.get(number, 0))]
+            sizes = [node.nbytes for node in lowered.buffers]
+            self.steps += each.steps(self._functions[each.key], pointers, sizes, lowered.checks, number)
+            if chain := self._chains.get(number):
+                self._join(chain)
+
+    def _join(self, chain: Chain) -> None:
+        linked = (self._program.units[member].lowered.buffers for member in chain.members)
+        shifts = [[*(self._slice_bytes.get(node, 0) for node in buffers), 0] for buffers in linked]
+        members = [step for step in self.steps[-len(shifts) :] if isinstance(step, Step)]
+        self.steps[-len(shifts) :] = [chained := self._backend.device.chained(members, chain.slices, shifts)]
+        self.summaries[chained.kernel] = joined([self.summaries.pop(member) for member in chain.members])
+
+    def _add_nest(self, nest: Nest) -> None:
+        pointers, sizes = [self.places[node] for node in nest.passed], [node.nbytes for node in nest.passed]
+        self.steps.append(Step(self._functions[nest.key], 1, 1, pointers, sizes, nest.words, nest.checks, nest.units[0]))
+        self.summaries[nest.units[0]] = nest_summary(nest.region.stage, [*map(self._summary, nest.units)])
+
+    def _add_jump(self, border: Border) -> None:
+        flag, steps = self.places[border.region.flag], self.steps
+        if border.opens:
+            self._openings.append(len(steps))
+            steps.append(Jump(flag, False, 0))
+            return
+        opening = self._openings.pop()
+        steps += [Jump(flag, True, opening + 1 - len(steps))] * border.region.is_loop
+        steps[opening] = Jump(flag, False, len(steps) - opening)
 
 
 def _uses(program: Program) -> Iterator[tuple[int, Node]]:
-    """Each buffer with the kernel that uses it. What a host step reads has to last until the next kernel."""
+    """Each buffer with the kernel that uses it. What a host step or a region uses has to last until the next kernel."""
     for number, unit in enumerate(program.units):
         yield from ((number, node) for node in unit.lowered.buffers)
-    for stage, before in program.host_calls:
-        yield from ((before, program.in_place.get(node, node)) for node, _ in stage.reads)
+    for each in program.interludes:
+        read = each.region.buffers if isinstance(each, Border) else (node for node, _ in each.stage.reads)
+        yield from ((each.before, program.in_place.get(node, node)) for node in read)
 
 
 def _host_result_slots(program: Program, placed: Container[Node], first_slot: int) -> dict[Node, Pointer]:
@@ -83,10 +130,11 @@ def _host_result_slots(program: Program, placed: Container[Node], first_slot: in
 
 
 def _temporaries(
-    program: Program, chains: Sequence[Chain], placed: Container[Node]
+    program: Program, chains: Sequence[Chain], nests: Sequence[Nest], placed: Container[Node]
 ) -> tuple[list[Temporary], dict[Node, int]]:
     """Scratch spaces by kernel number, and tensors; also the bytes in one slice of those that never exist whole."""
     together = {number: chain.members.start for chain in chains for number in chain.members}
+    together |= {number: nest.units.start for nest in nests for number in nest.units}
     lives: dict[Hashable, Temporary] = {}
     for number, unit in enumerate(program.units):
         step = together.get(number, number)
@@ -94,7 +142,7 @@ def _temporaries(
     for number, node in _uses(program):
         if node not in placed:
             step, life = together.get(number, number), lives.get(node)
-            first, last = (step, step) if life is None else (life.first_step, max(life.last_step, step))
+            first, last = (step, step) if life is None else (min(life.first_step, step), max(life.last_step, step))
             lives[node] = Temporary(node, node.nbytes, first, last)
     slice_bytes = {}
     for chain in chains:

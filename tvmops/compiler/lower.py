@@ -87,7 +87,7 @@ def _indices(value: Expr) -> Iterator[Index]:
 
 def may_fault(group: Group) -> bool:
     """Whether its kernel checks indices that come from a tensor."""
-    indexing = (stage for stage in group.stages if any(x.prim in (prims.gather, prims.scatter) for x in stage.nodes))
+    indexing = (stage for stage in group.stages if any(x.prim in prims.CHECKING for x in stage.nodes))
     indices = (index for stage in indexing for index in _indices(stage.expression()))
     return any(isinstance(digit.base, Expr) for index in indices for digit in index.digits())
 

@@ -5,13 +5,21 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 
+from .. import prims
 from ..ir.graph import Graph, Kind, Node
 from .lower import may_fault
+from .overwrites import overwritten_by
 from .partition import Group, Partition
+from .stages import Stage, is_made_by_host, unreshaped
+
+_RAISING_AWAITED = 8
 
 
-def run_order(graph: Graph, fused: Partition) -> tuple[list[Group], dict[Node, Node]]:
-    """The groups in order, and for each value that lives in another node's buffer, that node."""
+def run_order(graph: Graph, fused: Partition, is_body: bool = False) -> tuple[list[Group], dict[Node, Node]]:
+    """The groups in order, and for each value that lives in another node's buffer, that node.
+
+    The inputs of a loop's body are not the user's tensors, so an error may leave them half written.
+    """
     readers: defaultdict[Node, set[Group]] = defaultdict(set)
     for group in fused.groups:
         for stage in group.stages:
@@ -24,48 +32,62 @@ def run_order(graph: Graph, fused: Partition) -> tuple[list[Group], dict[Node, N
         while state in pieces:
             state = pieces[state]
             readers[end] |= readers[state]
-    writers = {value: fused.group_of[value] for _, value in graph.writes if value.size}
+    writers = {value: fused.group_of[value] for _, value in graph.writes if value.size and value.prim.kind is not Kind.RESULT}
     # A kernel reports a bad index only after it has stored its results, and those must not reach the user's tensor.
-    safe = {group for group in set(writers.values()) if not may_fault(group)}
+    safe = {group for group in set(writers.values()) if is_body or not may_fault(group)}
     candidates = {
         value: target
         for target, value in graph.writes
         if writers.get(value) in safe and _may_overwrite(writers[value], value, target)
     }
     earlier: defaultdict[Group, set[Group]] = defaultdict(set)
-    takeovers = _takeovers(graph, fused)
+    takeovers = _takeovers(graph, fused, is_body)
     for value, target in (*candidates.items(), *takeovers.items()):
         earlier[fused.group_of[value]] |= readers[target] - {fused.group_of[value]}
-    # A host step may raise, and the user's tensors must then be as they were.
-    host_steps = [group for group in fused.groups if group.kind is Kind.HOST]
+    raising = [] if is_body else _raising_first(graph, fused)
     for value, target in (*candidates.items(), *takeovers.items()):
-        earlier[fused.group_of[value]].update(host_steps[-1:] if target.prim.kind is Kind.INPUT else ())
+        earlier[fused.group_of[value]].update(raising[-_RAISING_AWAITED:] if target.prim.kind is Kind.INPUT else ())
     order = _sorted(fused.groups, earlier)
     place = {group: position for position, group in enumerate(order)}
-    last_host_step = max(map(place.__getitem__, host_steps), default=-1)
+    last_raising = max(map(place.__getitem__, raising), default=-1)
 
     def as_last_reader(pairs: dict[Node, Node]) -> dict[Node, Node]:
         return {
             value: target
             for value, target in pairs.items()
             if all(place[reader] <= place[fused.group_of[value]] for reader in readers[target])
-            and (target.prim.kind is not Kind.INPUT or place[fused.group_of[value]] > last_host_step)
+            and (target.prim.kind is not Kind.INPUT or place[fused.group_of[value]] > last_raising)
         }
 
     return order, as_last_reader(candidates) | _homes(graph, as_last_reader(takeovers) | pieces)
 
 
-def _takeovers(graph: Graph, fused: Partition) -> dict[Node, Node]:
-    """For each scatter that may write straight into its operand once all other readers are done, that operand."""
+def _raising_first(graph: Graph, fused: Partition) -> list[Group]:
+    """The groups after whose errors the user's tensors must be as they were.
+
+    A call with compiled Python is made again in Python after any fault, so there these are all that can fail.
+    """
+    is_redone = not graph.prims.isdisjoint((prims.repeat, prims.assumed, prims.shifted, prims.overwritten))
+    return [x for x in fused.groups if x.kind in (Kind.HOST, Kind.CONTROL) or (is_redone and may_fault(x))]
+
+
+def starts_of(stage: Stage) -> list[tuple[Node, Node]]:
+    """Each result that starts out with the elements of an operand, and that operand."""
+    bases = overwritten_by(stage.node)
+    return [*zip(stage.made, map(unreshaped, bases) if stage.kind is Kind.CONTROL else bases)]
+
+
+def _takeovers(graph: Graph, fused: Partition, is_body: bool) -> dict[Node, Node]:
+    """For each scatter or loop that may write straight into an operand once all other readers are done, that operand."""
     results, assigned = set(graph.results), {target for target, _ in graph.writes}
     return {
-        stage.node: base
+        made: base
         for stage in (group.stages[0] for group in fused.groups)
-        if (base := stage.base) is not None
-        and not stage.is_piece
+        for made, base in starts_of(stage)
+        if not stage.is_piece
         and base not in results
-        and base.prim.kind is not Kind.RESULT
-        and (base.prim.kind is not Kind.INPUT or base in assigned)
+        and not is_made_by_host(base)
+        and (base.prim.kind is not Kind.INPUT or (base in assigned and (is_body or stage.kind is not Kind.CONTROL)))
         and sum(node is base for node, _ in stage.reads) == 1
     }
 

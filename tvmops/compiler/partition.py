@@ -38,7 +38,7 @@ class _Load(NamedTuple):
 
 
 class Group:
-    __slots__ = ("stages", "size", "row", "rows", "kind", "producers", "consumers", "level", "load")
+    __slots__ = ("stages", "size", "row", "rows", "kind", "producers", "consumers", "level", "load", "deadline")
 
     def __init__(self, stage: Stage) -> None:
         self.stages = [stage]
@@ -48,6 +48,7 @@ class Group:
         self.kind = stage.kind if stage.kind is not Kind.VIEW else Kind.MAP
         self.producers: dict[Group, None] = {}  # dicts, as ordered sets, keep every run alike
         self.consumers: dict[Group, None] = {}
+        self.deadline = stage.deadline
         self.level = 0  # greater than every producer's
         self.load = _Load(len(stage.nodes), stage.cost, int(stage.kind is Kind.REDUCE), len(stage.reads) + 1)
 
@@ -123,6 +124,10 @@ class _Partitioner:
     def _illegal(self, leader: Group, other: Group) -> str:
         if Kind.HOST in (leader.kind, other.kind):
             return "a host step runs outside the kernels"
+        if Kind.CONTROL in (leader.kind, other.kind):
+            return "a loop or a branch has kernels of its own"
+        if min(leader.deadline, other.deadline) <= max(leader.stages[-1].node.serial, other.stages[-1].node.serial):
+            return "one of them reads a tensor that is overwritten before the other"
         if not self.fuse and leader.stages[0].node.origin is not other.stages[0].node.origin:
             return "graph kernel is off"
         is_placed = self.places_pieces and _may_place(leader, other)
@@ -151,6 +156,7 @@ class _Partitioner:
     def _absorb(self, group: Group, other: Group) -> None:
         group.stages = sorted(group.stages + other.stages, key=lambda stage: stage.node.serial)
         group.load = _Load._make(map(operator.add, group.load, other.load))
+        group.deadline = min(group.deadline, other.deadline)
         for stage in other.stages:
             self.group_of[stage.node] = group
         for producer in other.producers:

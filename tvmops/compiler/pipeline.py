@@ -50,14 +50,15 @@ def structure_of(graph: Graph, fuse: bool) -> Hashable:
     forms: dict[Hashable, int] = {}
     ops: dict[Origin, int] = {}
     wiring = [forms.setdefault((node.shape, node.dtype), len(forms)) for node in graph.inputs]
-    marker, host, number_of = Kind.MARKER, Kind.HOST, numbers.__getitem__
+    marker, host, control, number_of = Kind.MARKER, Kind.HOST, Kind.CONTROL, numbers.__getitem__
     for node in graph.nodes:
         prim, origin = node.prim, node.origin
         if prim.kind is marker:
             numbers[node] = numbers[node.inputs[0]]
             continue
         line = prim.kind is host and (origin.line, isinstance(origin.line, CallingLine))
-        form = prim, node.attrs, node.shape, node.dtype, len(node.inputs), origin.op, line
+        attrs = tuple([structure_of(body, fuse) for body in node.attrs]) if prim.kind is control else node.attrs
+        form = prim, attrs, node.shape, node.dtype, len(node.inputs), origin.op, line
         numbers[node] = len(wiring)
         wiring.append(forms.setdefault(form, len(forms)))
         wiring += map(number_of, node.inputs)

@@ -50,7 +50,7 @@ class Positions:
 
     def read_by(self, node: Node, at: Position) -> Sequence[Read]:
         """What the element of `node` at `at` is computed from."""
-        if node.prim is prims.gather:  # it goes by what computes its indices, too
+        if node.prim in (prims.gather, prims.shifted):  # it goes by what computes its indices, too
             return self._probe(node, at)
         key = node.prim, node.attrs, node.shape, at, *[operand.shape for operand in node.inputs]
         if (reads := self._reads.get(key)) is None:

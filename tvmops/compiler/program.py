@@ -1,9 +1,9 @@
-"""Cuts a rewritten graph into scheduled kernels and host steps."""
+"""Cuts a rewritten graph into scheduled kernels, host steps and regions."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from .. import prims
@@ -11,9 +11,11 @@ from ..ir.graph import Graph, Kind, Node
 from .backend import Backend, Scheduled
 from .chains import Chain, chains_in
 from .lower import Lowered, Lowerer, copy_kernel
-from .order import run_order
+from .order import run_order, starts_of
 from .partition import Group, partition
-from .stages import Stage, form_stages
+from .passes import simplified
+from .passes.rewriting import Options
+from .stages import Stage, form_stages, unreshaped
 
 
 class Unit(NamedTuple):
@@ -29,43 +31,111 @@ class HostCall(NamedTuple):
     before: int  # the number of the kernel that runs next
 
 
+class Region(NamedTuple):
+    """The kernels of a `repeat`'s body. They run if the flag is true, and in a loop again for as long as it stays so."""
+
+    stage: Stage
+    body: Graph
+    flag: Node
+    is_loop: bool
+    buffers: tuple[Node, ...]  # those from outside
+
+
+class Border(NamedTuple):
+    """Where a region opens or closes."""
+
+    region: Region
+    opens: bool
+    before: int
+
+
 class Program(NamedTuple):
+    """Bodies lie in line, and their kernels use the buffers of the graph around them."""
+
     graph: Graph
     units: list[Unit]
-    host_calls: list[HostCall]
+    interludes: list[HostCall | Border]  # all that happens between kernels, in order
     in_place: dict[Node, Node]
     refusals: dict[tuple[Node, Node], str]
+    fuses: bool
+
+    @property
+    def host_calls(self) -> list[HostCall]:
+        return [each for each in self.interludes if isinstance(each, HostCall)]
+
+    @property
+    def regions(self) -> list[Region]:
+        return [each.region for each in self.interludes if isinstance(each, Border) and each.opens]
 
 
 def scheduled_program(graph: Graph, backend: Backend, fuse: bool) -> Program:
-    fused = partition(form_stages(graph, fuse), fuse, backend.places_pieces)
-    order, in_place = run_order(graph, fused)
-    for group in order:  # as cycles, these would keep the whole program until a garbage collection
-        group.producers.clear()
-        group.consumers.clear()
-    stored = set(graph.results)
-    for group in order:
-        stored.update(
-            node for stage in group.stages for node, _ in stage.reads if fused.group_of.get(node) is not group
-        )
-    lowerer, host_calls = Lowerer(stored, in_place), []
-    kernels: list[tuple[Group | None, Lowered]] = []
-    for group in order:
-        first = group.stages[0]
-        if first.base is not None:
-            start, scatter = (in_place.get(node, node) for node in (first.base, first.node))
-            if start is not scatter:
-                kernels.append((None, copy_kernel(start, scatter)))
-        if group.kind is Kind.HOST:
-            host_calls.append(HostCall(first, len(kernels)))
-        elif first.node.prim is not prims.unset:
-            kernels.append((group, lowerer.lower(group)))
-    kernels += [
-        (None, copy_kernel(value, target)) for target, value in graph.writes if value.size and value not in in_place
-    ]
-    program = Program(graph, _scheduled(kernels, backend), host_calls, in_place, fused.refusals)
+    lines = _Lines(backend, fuse)
+    lines.add(graph, {})
+    units = _scheduled(lines.kernels, backend)
+    program = Program(graph, units, lines.interludes, lines.in_place, lines.refusals, fuse)
     _keep_chains_in_cache(program, backend)
     return program
+
+
+class _Lines:
+    """Collects a program's kernels, and what lies between them."""
+
+    def __init__(self, backend: Backend, fuse: bool) -> None:
+        self._backend, self._fuse = backend, fuse
+        self.kernels: list[tuple[Group | None, Lowered]] = []
+        self.interludes: list[HostCall | Border] = []
+        self.in_place: dict[Node, Node] = {}
+        self.refusals: dict[tuple[Node, Node], str] = {}
+
+    def add(self, graph: Graph, outer: Mapping[Node, Node]) -> None:
+        """For a body, `outer` has the buffer of each input."""
+        fused = partition(form_stages(graph, self._fuse, bool(outer)), self._fuse, self._backend.places_pieces)
+        order, in_place = run_order(graph, fused, bool(outer))
+        self.in_place |= {**outer, **{node: outer.get(home, home) for node, home in in_place.items()}}
+        self.refusals |= fused.refusals
+        for group in order:  # as cycles, these would keep the whole program until a garbage collection
+            group.producers.clear()
+            group.consumers.clear()
+        stored = set(graph.results)
+        for group in order:
+            stored.update(
+                node for stage in group.stages for node, _ in stage.reads if fused.group_of.get(node) is not group
+            )
+        lowerer = Lowerer(stored, in_place)
+        for group in order:
+            first = group.stages[0]
+            for made, base in starts_of(first):
+                if base.prim is not prims.unset:
+                    self._copy(base, made)
+            if group.kind is Kind.HOST:
+                self.interludes.append(HostCall(first, len(self.kernels)))
+            elif group.kind is Kind.CONTROL:
+                self._add_region(first)
+            elif first.node.prim is not prims.unset:
+                lowered = lowerer.lower(group)
+                buffers = tuple([outer.get(node, node) for node in lowered.buffers]) if outer else lowered.buffers
+                self.kernels.append((group, lowered._replace(buffers=buffers)))
+        for target, value in graph.writes:
+            if value.prim is not prims.unset:
+                self._copy(value, target)
+
+    def _buffer(self, node: Node) -> Node:
+        return self.in_place.get(node, node)
+
+    def _copy(self, source: Node, target: Node) -> None:
+        if source.size and self._buffer(source) is not self._buffer(target):
+            self.kernels.append((None, copy_kernel(self._buffer(source), self._buffer(target))))
+
+    def _add_region(self, stage: Stage) -> None:
+        (traced,) = stage.node.attrs
+        assigned = prims.repeat.assigned(traced)
+        holders = dict(enumerate(map(unreshaped, stage.node.inputs))) | dict(zip(assigned, stage.made))
+        buffers = tuple(map(self._buffer, holders.values()))
+        body = simplified(traced, Options(self._fuse, nests=self._backend.nests))
+        region = Region(stage, body, buffers[0], 0 in assigned, tuple([each for each in buffers if each.size]))
+        self.interludes.append(Border(region, True, len(self.kernels)))
+        self.add(body, dict(zip(body.inputs, buffers)))
+        self.interludes.append(Border(region, False, len(self.kernels)))
 
 
 def _scheduled(kernels: Sequence[tuple[Group | None, Lowered]], backend: Backend) -> list[Unit]:
@@ -90,7 +160,7 @@ def _keep_chains_in_cache(program: Program, backend: Backend) -> None:
 
 
 def chains_of(program: Program, may_reschedule: bool = False) -> list[Chain]:
-    """No chain reaches across a host step."""
+    """No chain reaches across a host step or the border of a region."""
     members = [(unit.scheduled, unit.lowered.buffers) for unit in program.units]
-    borders = 0, *(call.before for call in program.host_calls), len(members)
+    borders = 0, *(each.before for each in program.interludes), len(members)
     return [chain for ends in itertools.pairwise(borders) for chain in chains_in(members, range(*ends), may_reschedule)]

@@ -7,6 +7,7 @@ once is inlined there; the rest become stages, which `partition` then merges int
 from __future__ import annotations
 
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
@@ -15,6 +16,7 @@ from ..ir.costs import cost_of
 from ..ir.expr import Expr, Guards, Operand, Position
 from ..ir.graph import ORDERED_KINDS, Graph, Kind, Node
 from ..ir.index import Index, flatten
+from .overwrites import overwrite_deadlines
 from .positions import Positions
 from .profit import Profit
 
@@ -30,7 +32,7 @@ class Stage:
     """Computes `node`: for each point of a loop of `size`, it stores its `expression` at `at`, or reduces into it.
 
     The points that have the same `row` depend on each other. A scatter starts from the elements of `base`.
-    A host step is a stage too, with no loop.
+    A host step is a stage too, with no loop, and so is a `repeat`.
     """
 
     def __init__(self, node: Node, reason: str, positions: Positions) -> None:
@@ -51,6 +53,7 @@ class Stage:
         self.made: Sequence[Node] = (node,)  # the tensors that others can read
         self.nodes: list[Node] = []  # readers first; a view is here once for each place where it is wanted
         self.cost = 0
+        self.deadline = math.inf  # the serial of the first node that overwrites what it reads
         self.open_reads = 0
         self.reads: list[tuple[Node, Position]] = []  # of inputs and of other stages' nodes
         if self.base is not None:
@@ -83,8 +86,9 @@ class Stage:
 Wanted = dict[tuple[Stage, Hashable], Position]  # by the reader and the element, where a node is read
 
 
-def form_stages(graph: Graph, fuse: bool) -> list[Stage]:
+def form_stages(graph: Graph, fuse: bool, is_body: bool = False) -> list[Stage]:
     """The stages, producers first. Empty tensors need none."""
+    deadlines = overwrite_deadlines(graph) if is_body else {}
     positions, profit, stages = Positions(), Profit(graph), []
     demands: defaultdict[Node, Wanted] = defaultdict(dict)
     host_results: defaultdict[Node, list[Node]] = defaultdict(list)
@@ -103,17 +107,21 @@ def form_stages(graph: Graph, fuse: bool) -> list[Stage]:
     for node in reversed([*graph.inputs, *graph.nodes]):
         wanted, kind = demands.pop(node, {}), node.prim.kind
         if node in host_results:
-            stages.append(_host_stage(node, host_results[node], positions))
-            in_memory.update((x, "a host step reads it") for x, _ in stages[-1].reads if x not in in_memory)
+            stages.append(_opaque_stage(node, host_results[node], positions))
+            reader = "a host step" if kind is Kind.HOST else "a loop or a branch"
+            in_memory.update((x, f"{reader} reads it") for x, _ in stages[-1].reads if x not in in_memory)
         if not wanted and node not in in_memory:
             continue
         reason = in_memory.get(node) or _why_not_inline(node, wanted, fuse, profit)
         if not reason and node in chain_ends and len(wanted) > _MAX_CHAIN_READERS:
             reason = "its many readers would each repeat a long chain of views"
+        if not reason and node in deadlines and any(stage.node.serial >= deadlines[node] for stage, _ in wanted):
+            reason = "" if _only_spreads(node) else "what it reads is overwritten before its reader runs"
         if kind is Kind.RESULT:
             host_results[node.inputs[0]].append(node)
         elif reason and kind is not Kind.INPUT:
             stage = Stage(node, reason, positions)
+            stage.deadline = deadlines.get(node, math.inf)
             inline(stage, node, stage.position)
             stages.append(stage)
             if stage.base is not None:
@@ -145,11 +153,24 @@ def unreshaped(node: Node) -> Node:
 
 def holder_of(result: Node) -> Node:
     """The node whose memory a graph's result has: a host step's result in any shape, and otherwise itself."""
-    return made if (made := unreshaped(result)).prim is prims.result else result
+    return made if is_made_by_host(made := unreshaped(result)) else result
 
 
-def _host_stage(node: Node, results: Sequence[Node], positions: Positions) -> Stage:
-    stage = Stage(node, "it is a host step", positions)
+def is_made_by_host(node: Node) -> bool:
+    return node.prim is prims.result and node.inputs[0].prim.kind is Kind.HOST
+
+
+def _only_spreads(node: Node) -> bool:
+    """Whether its operand is the better one to store."""
+    return node.prim is prims.reshape or (node.prim.kind is Kind.VIEW and node.size > node.inputs[0].size)
+
+
+def _opaque_stage(node: Node, results: Sequence[Node], positions: Positions) -> Stage:
+    """A `repeat` needs memory for all its results, used or not."""
+    stage = Stage(node, "it is a host step" if node.prim.kind is Kind.HOST else "it is a loop or a branch", positions)
+    if node.prim.kind is Kind.CONTROL:
+        used = {result.attrs[0]: result for result in results}
+        results = [used.get(number, result) for number, result in enumerate(prims.results(node))]
     stage.made, stage.nodes = results, [node]
     stage.reads = [(x, positions.whole(x.shape)) for x in map(unreshaped, node.inputs) if x.size]
     return stage

@@ -109,3 +109,9 @@ def joined(members: Sequence[KernelSummary]) -> KernelSummary:
     main = max(members, key=operator.attrgetter("flops"))
     totals = sum(read), sum(written), sum(flops)
     return KernelSummary(sum(ops, ()), "+".join(schedules), results[-1], *totals, main.layer, main.line, main.operands)
+
+
+def nest_summary(loop: Stage, members: Sequence[KernelSummary]) -> KernelSummary:
+    """How much it moves and computes depends on counts that only the run knows."""
+    ops = tuple(dict.fromkeys(op for member in members for op in member.ops))
+    return KernelSummary(ops, "loop nest", tuple(map(type_of, loop.made[2:])), 0, 0, 0, *_place(loop.node.origin))

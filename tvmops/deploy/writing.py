@@ -12,7 +12,7 @@ from typing import Any
 from .. import _settings
 from .._errors import explained
 from .._host import toolchain_lock
-from ..compiler.backend import Scheduled
+from ..compiler.nests import builders_of, nests_of
 from ..compiler.pipeline import program_of
 from ..compiler.targets import backend_for, current_backend
 from ..frontend.calls.signature import call_argument
@@ -159,9 +159,10 @@ def _kernels(graphs: Sequence[Graph]) -> dict[str, bytes]:
     """The binaries for `graphs`, also for a process that is limited to one thread."""
     settings = _settings.current
     backends = dict.fromkeys([current_backend(), backend_for(settings.device, settings.device_id, 1)])
-    scheduled: dict[str, Scheduled] = {}
+    builders: dict[str, Callable[[], bytes]] = {}
     for backend, graph in itertools.product(backends, graphs):
-        scheduled.update({unit.scheduled.key: unit.scheduled for unit in program_of(graph, backend, fuse=True).units})
+        program = program_of(graph, backend, fuse=True)
+        builders |= builders_of(program, nests_of(program, backend))
     with toolchain_lock:
         current_backend().device.prepare([])  # which fetches the runtime's own binaries
-        return cache.current().binaries(list(scheduled), lambda key: scheduled[key].backend.build(scheduled[key]))
+        return cache.current().binaries(list(builders), lambda key: builders[key]())

@@ -6,6 +6,9 @@ MAX_POINTERS = 128  # a kernel's buffers and its scratch space
 MAX_THREADS = 256
 MAX_GPU_WORDS = 4095  # CUDA's limit on a kernel's parameters
 CHECKS_PER_STEP = 1 << 16  # a fault's code is step * CHECKS_PER_STEP + check + 1
+INTERRUPTED = CHECKS_PER_STEP - 1  # as a check's number plus one: a signal's handler has raised
+EXCEPTION = 1 << 62  # a launch then returns this plus the address of the exception
+ASSUMPTION = "an assumption"  # in the place of an op's name, for a check that is not of an index
 LINE_WORDS = 16  # two cache lines, since processors fetch them in pairs
 
 
@@ -19,6 +22,12 @@ class CpuStep:
     """This header, a pair (launch argument, byte offset) for each pointer, then the words."""
 
     FUNCTION, TASKS, GRAIN, THREADS, POINTER_COUNT, WORD_COUNT, POINTERS = range(7)
+
+
+class Jump:
+    """A step with 0 for its function, on either device. It goes on elsewhere if the Bool at its pointer is `WHEN`."""
+
+    FUNCTION, WHEN, STEPS_AHEAD, WORDS_AHEAD, ARGUMENT, OFFSET, SIZE = range(7)
 
 
 class Link:
@@ -45,7 +54,8 @@ class Pool:
 class GpuState:
     """What the CUDA launcher knows of one device, the addresses of the driver's functions included."""
 
-    CONTEXT, ORDINAL, LAST_STREAM, PUSH_CONTEXT, POP_CONTEXT, SYNCHRONIZE, LAUNCH, SIZE = range(8)
+    CONTEXT, ORDINAL, LAST_STREAM, PUSH_CONTEXT, POP_CONTEXT, SYNCHRONIZE, LAUNCH = range(7)
+    DOWNLOAD, AWAIT_STREAM, SIZE = range(7, 10)
 
 
 class GpuProgram:
@@ -60,4 +70,4 @@ class GpuStep:
     The first word is the address of the fault words, and their size comes last.
     """
 
-    FUNCTION, BLOCKS, THREADS, POINTER_COUNT, WORD_COUNT, POINTERS = range(6)
+    FUNCTION, BLOCKS, THREADS, IS_CHECKED, POINTER_COUNT, WORD_COUNT, POINTERS = range(7)

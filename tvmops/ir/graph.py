@@ -8,7 +8,7 @@ import itertools
 import math
 import operator
 import threading
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -38,6 +38,7 @@ class Kind(enum.Enum):
     MARKER = enum.auto()  # stands for its first operand
     COMPOSITE = enum.auto()  # stands for its decomposition
     HOST = enum.auto()  # NumPy computes it, between two kernels
+    CONTROL = enum.auto()  # runs a subgraph, any number of times
     TUPLE = enum.auto()  # has its operands as its results
     RESULT = enum.auto()  # is one of the results of its operand
 
@@ -142,6 +143,10 @@ class Prim:
     def rebuilt(self, node: Node) -> Node:
         """What the type rule makes of the operands and attributes of `node`. The verifier compares the two."""
         return self(*node.inputs, *node.attrs)
+
+    def copied(self, node: Node, new: Mapping[Node, Node]) -> Node:
+        """`node` within a copy of its graph, which has `new` nodes for the old ones."""
+        return node.with_inputs(tuple([new.get(operand, operand) for operand in node.inputs]))
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         """The element of `node` at `at`."""
@@ -291,7 +296,7 @@ class Graph:
         """The outputs for other inputs, as new nodes."""
         new = dict(zip(self.inputs, operands, strict=True))
         for node in self.nodes:
-            new[node] = node.with_inputs(tuple(map(new.__getitem__, node.inputs)))
+            new[node] = node.prim.copied(node, new)
         return [new[output] for output in self.outputs]
 
 

@@ -3,11 +3,13 @@
 from .complex_parts import *  # noqa: F403
 from .composite import *  # noqa: F403
 from .contract import *  # noqa: F403
+from .control import *  # noqa: F403
 from .elementwise import *  # noqa: F403
 from .factorisations import *  # noqa: F403
 from .fourier import *  # noqa: F403
 from .host import *  # noqa: F403
 from .indexed import *  # noqa: F403
+from .liveness import Liveness as Liveness
 from .markers import alias as alias
 from .markers import custom_gradient as custom_gradient
 from .markers import stop_gradient as stop_gradient
@@ -15,6 +17,7 @@ from .nested import *  # noqa: F403
 from .ordered import *  # noqa: F403
 from .packed import *  # noqa: F403
 from .reduce import *  # noqa: F403
+from .run_time import *  # noqa: F403
 from .solving import *  # noqa: F403
 from .sources import *  # noqa: F403
 from .tuples import *  # noqa: F403

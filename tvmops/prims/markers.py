@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ..ir.graph import Batch, Kind, Node, Prim
+from ..ir.walk import substituted
+from .sources import placeholder
 
 
 class _StopGradient(Prim):
@@ -35,6 +37,18 @@ class _CustomGradient(Prim):
 
     def gradients(self, node: Node, cotangent: Node, wanted: Sequence[bool]) -> Sequence[Node | None]:
         return [None, *node.attrs[0](cotangent, node)]
+
+    def copied(self, node: Node, new: Mapping[Node, Node]) -> Node:
+        """The rule knows only the old nodes, so what it makes is copied too."""
+
+        def rule(cotangent: Node, _: Node) -> Sequence[Node | None]:
+            parts = node.attrs[0](stand_in := placeholder(*node.type), node)
+            copies = iter(substituted([part for part in parts if part is not None], {**new, stand_in: cotangent}))
+            return [None if part is None else next(copies) for part in parts]
+
+        copy = super().copied(node, new)
+        copy.attrs = (rule,)
+        return copy
 
     def rebuilt(self, node: Node) -> Node:
         return self(node.inputs[0], node.inputs[1:], *node.attrs)

@@ -16,7 +16,7 @@ from .. import _settings
 from ..ir import abi
 from ..ir.machine import EXTENSIONS, ISAS, Cpu, Isa
 from . import cache
-from .device import Device, Executable, Step
+from .device import Device, Executable, Jump, Step, laid_out
 from .loader import load_object
 from .system import read, usable_cores
 
@@ -158,14 +158,15 @@ class CpuDevice(Device):
         sizes = [size for step in steps for size in step.sizes]
         return steps[0]._replace(function=_launcher().chain, tasks=slices, pointers=pointers, sizes=sizes, words=words)
 
-    def prepare(self, steps: Sequence[Step]) -> Executable:
+    def prepare(self, steps: Sequence[Step | Jump]) -> Executable:
         launcher = _launcher()
-        words = [launcher.openmp_pool if self._on_openmp else launcher.pool, len(steps), 0]
-        for step in steps:
-            threads = min(step.threads, step.tasks)
-            grain = -(-step.tasks // (threads * _CLAIMS_PER_THREAD))
-            words += step.function.address, step.tasks, grain, threads, len(step.pointers), len(step.words)
-            words += (word for pointer in step.pointers for word in pointer)
-            words += step.words
-        program = np.array(words, np.int64)
+        pool = launcher.openmp_pool if self._on_openmp else launcher.pool
+        program = np.array([pool, len(steps), 0, *laid_out(steps, _words_of)], np.int64)
         return Executable(launcher.launch, program.ctypes.data, lambda: int(program[abi.Program.FAULT_VALUE]))
+
+
+def _words_of(step: Step) -> list[int]:
+    threads = min(step.threads, step.tasks)
+    grain = -(-step.tasks // (threads * _CLAIMS_PER_THREAD))
+    header = step.function.address, step.tasks, grain, threads, len(step.pointers), len(step.words)
+    return [*header, *(word for pointer in step.pointers for word in pointer), *step.words]

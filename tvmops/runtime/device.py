@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from ..ir import abi
 from .storage import Storage, host_allocator
 
 
@@ -55,6 +57,24 @@ class Step(NamedTuple):
     kernel: int  # which of the program's kernels it belongs to
 
 
+class Jump(NamedTuple):
+    """Goes on so many steps `ahead` of this one, or back, `when` the Bool at `flag` is that."""
+
+    flag: tuple[int, int]
+    when: bool
+    ahead: int
+
+
+def laid_out(steps: Sequence[Step | Jump], words_of: Callable[[Step], Sequence[int]]) -> list[int]:
+    """The steps as a launcher reads them."""
+    parts = [[0] * abi.Jump.SIZE if isinstance(step, Jump) else words_of(step) for step in steps]
+    starts = [0, *itertools.accumulate(map(len, parts))]
+    for number, step in enumerate(steps):
+        if isinstance(step, Jump):
+            parts[number] = [0, step.when, step.ahead, starts[number + step.ahead] - starts[number], *step.flag]
+    return [word for part in parts for word in part]
+
+
 class Executable(NamedTuple):
     """`launch(handle, workspace, *inputs, *outputs)` takes addresses and runs a plan's steps.
 
@@ -64,6 +84,15 @@ class Executable(NamedTuple):
     launch: Callable[..., int]
     handle: Any
     fault_value: Callable[[], int]
+
+
+def raise_interruption(code: int) -> None:
+    """If a launch's code says that a signal's handler has raised, as Ctrl-C's does."""
+    if code >= abi.EXCEPTION:
+        error = ctypes.cast(code - abi.EXCEPTION, ctypes.py_object)
+        exception = error.value
+        ctypes.pythonapi.Py_DecRef(error)
+        raise exception
 
 
 class Device(ABC):
@@ -77,7 +106,7 @@ class Device(ABC):
         """A kernel that stays callable as long as the returned object lives."""
 
     @abstractmethod
-    def prepare(self, steps: Sequence[Step]) -> Executable:
+    def prepare(self, steps: Sequence[Step | Jump]) -> Executable:
         """Do once whatever launching `steps` needs."""
 
     def chained(self, steps: Sequence[Step], slices: int, shifts: Sequence[Sequence[int]]) -> Step:

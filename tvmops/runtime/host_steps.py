@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import itertools
-import threading
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._errors import SourceLine, explained
-from ..ir import abi, dtypes
+from ..ir import dtypes
 from ..ir.graph import TensorType
-from .device import HOST, Device, Executable, Memory, Step
+from .device import HOST, Memory
 from .storage import Storage, borrowed, leased
 
 Array = np.ndarray[Any, Any]
@@ -49,6 +47,10 @@ class Arguments:
             if slot is not None:
                 self._keep(slot, _laid_out(result, kind))
 
+    def is_set(self, flag: tuple[int, int]) -> bool:
+        slot, offset = flag
+        return bool(self._array(self.addresses[slot - 1] + offset, TensorType((), dtypes.bool_)))
+
     def _array(self, address: int, kind: TensorType) -> Array:
         dtype = dtypes.to_numpy(kind.dtype)
         if self._memory is HOST and 0 not in kind.shape:
@@ -72,35 +74,3 @@ def _laid_out(result: Any, kind: TensorType) -> Array:
     array = np.asarray(result, dtypes.to_numpy(kind.dtype))
     assert array.shape == kind.shape
     return array if array.flags.carray else array.copy()
-
-
-def parts_of(
-    device: Device, steps: Sequence[Step | HostStep], together: Callable[[Step | HostStep], object]
-) -> Iterator[tuple[int, Executable | HostStep]]:
-    """Each host step, and each run of launches that belong `together`, with the number of its first step."""
-    for _, group in itertools.groupby(enumerate(steps), lambda pair: together(pair[1])):
-        numbers, members = zip(*group)
-        if isinstance(members[0], HostStep):
-            yield from zip(numbers, members)
-        else:
-            yield numbers[0], device.prepare(members)
-
-
-def interleaved(device: Device, steps: Sequence[Step | HostStep]) -> Executable:
-    """One native call for each run of kernels, and for a plan without host steps nothing more."""
-    launches = [step for step in steps if isinstance(step, Step)]
-    if len(launches) == len(steps):
-        return device.prepare(launches)
-    parts, offender = list(parts_of(device, steps, type)), threading.local()
-
-    def launch(results: HostResults, *addresses: int) -> int:
-        arguments = Arguments(device.memory, results, addresses)
-        for first_step, part in parts:
-            if isinstance(part, HostStep):
-                arguments.run(part)
-            elif code := part.launch(part.handle, *arguments.addresses):
-                offender.value = part.fault_value()
-                return code + first_step * abi.CHECKS_PER_STEP
-        return 0
-
-    return Executable(launch, None, lambda: offender.value)

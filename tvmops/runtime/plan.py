@@ -9,12 +9,17 @@ from typing import NamedTuple, NoReturn
 from .._errors import SourceLine, explained
 from ..ir import abi
 from ..ir.graph import Shape, TensorType
-from .device import Device, Executable, Step
-from .host_steps import HostResults, HostStep, interleaved
+from .device import Device, Executable, Step, raise_interruption
+from .host_steps import HostResults, HostStep
+from .parts import AnyStep, interleaved
 from .storage import Storage
 
 # Positions among a launch's arguments; the executable's handle is first.
 WORKSPACE, FIRST_BUFFER = 1, 2
+
+
+class FailedAssumption(ValueError):
+    """What was assumed in compiling some Python does not hold for these values."""
 
 
 class KernelSummary(NamedTuple):
@@ -42,7 +47,7 @@ class Plan:
         outputs: Sequence[TensorType],
         written: Sequence[int],
         workspace_bytes: int,
-        steps: Sequence[Step | HostStep],
+        steps: Sequence[AnyStep],
         kernels: Mapping[int, KernelSummary] = {},
     ) -> None:
         self.device, self.inputs, self.outputs, self.written, self.steps = device, inputs, outputs, written, steps
@@ -90,10 +95,16 @@ class Plan:
 
     def fail(self, code: int, executable: Executable | None = None) -> NoReturn:
         """Raise the error for a launch's fault code."""
+        raise_interruption(code)
         step, check = divmod(code - 1, abi.CHECKS_PER_STEP)
         failed = self.steps[step]
         assert isinstance(failed, Step)
         op, size = failed.checks[check]
+        if op == abi.ASSUMPTION:
+            raise FailedAssumption(
+                "a loop or a branch met a case that only its Python can take, such as a `raise`, a division by zero or "
+                "an int beyond 64 bits. Call the original function with these arguments to see which."
+            )
         index = (executable or self.executable).fault_value()
         least = 0 if -size <= index < 0 else -size  # such an index fails only where none counts from the end
         message = f"index {index} is out of range for an axis of size {size}."

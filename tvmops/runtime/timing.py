@@ -13,8 +13,9 @@ from .._errors import SourceLine, user_line
 from .._host import toolchain_lock
 from ..ir import abi
 from . import plan as plans
-from .device import Device, Executable
-from .host_steps import Arguments, HostStep, parts_of
+from .device import Device, raise_interruption
+from .host_steps import Arguments, HostStep
+from .parts import Parts
 from .plan import KernelSummary, Plan
 
 
@@ -42,16 +43,16 @@ class _TimedLaunch:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = weakref.proxy(plan)  # the plan holds this object
-        self._parts: list[tuple[int, Executable | HostStep]] | None = None
+        self._parts: Parts | None = None
 
     def __call__(self, handle: Any, *addresses: int) -> int:
         plan = self._plan
         if self._parts is None:
             with toolchain_lock:
-                self._parts = list(parts_of(plan.device, plan.steps, lambda step: step.kernel))
+                self._parts = Parts(plan.device, plan.steps, by_kernel=True)
         call = TimedCall(user_line(), threading.get_native_id(), plan.device, timings := [])
         arguments = Arguments(plan.device.memory, handle, addresses)
-        for first_step, part in self._parts:
+        for first_step, part in self._parts.in_turn(arguments.is_set):
             start = time.perf_counter()
             if isinstance(part, HostStep):
                 arguments.run(part)
@@ -59,6 +60,7 @@ class _TimedLaunch:
             else:
                 code, seconds = plan.device.timed(part, arguments.addresses)
                 if code:
+                    raise_interruption(code)
                     plan.fail(code + first_step * abi.CHECKS_PER_STEP, part)
             timings.append(Timing(plan.kernels[plan.steps[first_step].kernel], start, seconds))
         for listener in list(_listeners) if timings else ():

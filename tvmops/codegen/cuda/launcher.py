@@ -6,9 +6,10 @@ It is compiled for the host by TVM, and reaches the driver through the addresses
 from __future__ import annotations
 
 from ...ir import abi
-from ...ir.abi import GpuProgram, GpuState, GpuStep
+from ...ir.abi import GpuProgram, GpuState, GpuStep, Jump
 from ..llvm import LlvmBuilder, llvm_type
 from ..memory import Array
+from ..signals import Signals
 from ..values import Int, Val
 
 _DLPACK_CUDA = 2
@@ -31,6 +32,14 @@ class _DriverCode:
         code = b.inline("driver", text, [self.state.load(function), *values], "int32", effect=True)
         self.status.set(b.select(self.status.get().equals(0), code, self.status.get()))
 
+    def read(self, address: Val, nbytes: int) -> Val:
+        """A small unsigned number in the device's memory, once the kernels so far have run."""
+        word = self.b.local_array(1, "int64")
+        word.store(0, 0)
+        self.call(GpuState.DOWNLOAD, self.b.address(word, 0), address, nbytes, self.stream)
+        self.call(GpuState.AWAIT_STREAM, self.stream)
+        return word.load(0)
+
     def follow_stream(self) -> None:
         """Wait for the device if its last work went to another stream: the pool reuses blocks without asking.
 
@@ -46,39 +55,62 @@ class _DriverCode:
 def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
     address = args.load(1)
     program = b.array(address, "int64", "program")
-    driver = _DriverCode(b, program.load(GpuProgram.STATE))
+    driver, signals = _DriverCode(b, program.load(GpuProgram.STATE)), Signals(b)
     pointers, parameters = b.local_array(abi.MAX_POINTERS + 1, "int64"), b.local_array(abi.MAX_GPU_WORDS + 1, "int64")
-    pointers_at, parameters_at = (
-        b.inline("address", "%out = ptrtoint ptr %0 to i64", [array.pointer(0)], "int64")
-        for array in (pointers, parameters)
-    )
+    pointers_at, parameters_at = b.address(pointers, 0), b.address(parameters, 0)
     one, zero = b.const(1, "int32"), b.const(0, "int32")
+    number, fault, position = (b.variable(b.const(first, "int64")) for first in (0, 0, GpuProgram.FIRST_STEP))
+
+    def pointer(place: Val) -> Val:
+        return args.load(program.load(place) * 2 + 1) + program.load(place + 1)
+
+    def jump(step: Val) -> None:
+        is_taken = (driver.read(pointer(step + Jump.ARGUMENT), 1) > 0).to("int64").equals(program.load(step + Jump.WHEN))
+        ahead = b.select(is_taken, program.load(step + Jump.STEPS_AHEAD), 1)
+        with b.when(ahead <= 0), b.when((error := signals.raised()) > 0):
+            fault.set(error + abi.EXCEPTION)
+        position.set(step + b.select(is_taken, program.load(step + Jump.WORDS_AHEAD), Jump.SIZE))
+        number.set(number.get() + ahead)
+
+    def run(step: Val) -> None:
+        count, word_count = program.load(step + GpuStep.POINTER_COUNT), program.load(step + GpuStep.WORD_COUNT)
+        with b.loop(0, count) as i:
+            pointers.store(i, pointer(step + i * 2 + GpuStep.POINTERS))
+            parameters.store(i, pointers_at + i * 8)
+        # The driver reads as many entries as the kernel has parameters. The simulator reads one more: the sizes.
+        words = step + count * 2 + GpuStep.POINTERS
+        with b.loop(0, word_count + 1) as i:
+            parameters.store(count + i, address + (words + i) * 8)
+        blocks, threads = (program.load(step + word).to("int32") for word in (GpuStep.BLOCKS, GpuStep.THREADS))
+        shape = blocks, one, one, threads, one, one, zero
+        driver.call(GpuState.LAUNCH, program.load(step + GpuStep.FUNCTION), *shape, driver.stream, parameters_at, 0)
+        with b.when(program.load(step + GpuStep.IS_CHECKED) > 0):  # nothing may run on after a bad index
+            fault.set(driver.read(program.load(words), 8))
+        position.set(words + word_count + count + 1)
+        number.set(number.get() + 1)
+
+    def goes_on() -> Val:
+        return (position.get() < program.load(GpuProgram.LENGTH)) & driver.status.get().equals(0) & fault.get().equals(0)
+
     driver.call(GpuState.PUSH_CONTEXT, driver.state.load(GpuState.CONTEXT))
     with b.when(driver.status.get().equals(0)):
         driver.follow_stream()
-        position = b.variable(b.const(GpuProgram.FIRST_STEP, "int64"))
-        with b.while_(lambda: (position.get() < program.load(GpuProgram.LENGTH)) & driver.status.get().equals(0)):
+        with b.while_(goes_on):
             step = position.get()
-            count, word_count = program.load(step + GpuStep.POINTER_COUNT), program.load(step + GpuStep.WORD_COUNT)
-            with b.loop(0, count) as i:
-                place = step + i * 2 + GpuStep.POINTERS
-                pointers.store(i, args.load(program.load(place) * 2 + 1) + program.load(place + 1))
-                parameters.store(i, pointers_at + i * 8)
-            # The driver reads as many entries as the kernel has parameters. The simulator reads one more: the sizes.
-            words = step + count * 2 + GpuStep.POINTERS
-            with b.loop(0, word_count + 1) as i:
-                parameters.store(count + i, address + (words + i) * 8)
-            blocks, threads = (program.load(step + word).to("int32") for word in (GpuStep.BLOCKS, GpuStep.THREADS))
-            shape = blocks, one, one, threads, one, one, zero
-            driver.call(GpuState.LAUNCH, program.load(step + GpuStep.FUNCTION), *shape, driver.stream, parameters_at, 0)
-            position.set(words + word_count + count + 1)
+            is_jump = program.load(step + Jump.FUNCTION).equals(0)
+            with b.when(is_jump):
+                jump(step)
+            with b.when(~is_jump):
+                run(step)
         driver.follow_stream()
         driver.call(GpuState.POP_CONTEXT, pointers_at)
-    result.store(1, driver.status.get().to("int64"))
+    status = driver.status.get().to("int64")
+    code = b.select(fault.get() < abi.EXCEPTION, (number.get() - 1) * abi.CHECKS_PER_STEP, 0) + fault.get()
+    result.store(1, b.select(status.equals(0) & (fault.get() > 0), -code, status))
 
 
 def write_launcher(b: LlvmBuilder) -> None:
-    """Define `launch(program, *addresses)`, which returns the driver's status, and `stream(state)`.
+    """Define `launch(program, *addresses)`, which returns the driver's status or minus a fault's code, and `stream(state)`.
 
     The latter returns the stream to queue other work on. Call it in the device's context, before and after.
     """

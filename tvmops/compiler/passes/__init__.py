@@ -14,6 +14,7 @@ from .drop_markers import drop_markers
 from .expand_complex import expand_complex
 from .expand_composites import expand_composites
 from .fold_scales import fold_scales
+from .lower_control import lower_control
 from .merge_duplicates import merge_duplicates
 from .merge_products import merge_products
 from .narrow_weights import narrow_weights
@@ -46,6 +47,7 @@ FREEZING: Sequence[Pass] = (
 )
 PASSES: Sequence[Pass] = (
     *CLEANING,
+    lower_control,
     *_RECOGNISING,
     attend_in_blocks,
     expand_composites,

@@ -48,7 +48,7 @@ class _Expansion:
         self._born_packed: set[Node] = set()  # those whose packed form is not put together from their parts
 
     def add(self, node: Node) -> None:
-        if isinstance(node, TupleNode):  # a host step, to which packed memory is the same as complex
+        if isinstance(node, TupleNode):  # a host step or a subgraph, to which packed memory is the same as complex
             inputs = tuple(self.stored[x] for x in node.inputs)
             self.stored[node] = TupleNode(node.prim, inputs, node.attrs, map(prims.packed_type, node.types))
             return

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from ... import prims
 from ...ir.graph import Graph, Node, as_origin
-from ..stages import holder_of
+from ..stages import holder_of, is_made_by_host
 from .rewriting import Options
 
 
@@ -19,7 +19,7 @@ def separate_results(graph: Graph, options: Options) -> Graph:
 
     def separate(node: Node, is_assigned: bool = False) -> Node:
         holder = holder_of(node)
-        if holder in taken or (is_assigned and holder.prim is prims.result):
+        if holder in taken or (is_assigned and is_made_by_host(holder)):
             with as_origin(node.origin):
                 return prims.copy(node)
         taken.add(holder)

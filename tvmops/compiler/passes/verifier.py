@@ -13,11 +13,13 @@ from . import Pass
 from .drop_markers import drop_markers
 from .expand_complex import expand_complex
 from .expand_composites import expand_composites
+from .lower_control import lower_control
 from .plan_joins import plan_joins
 from .separate_results import separate_results
 
 _GONE_AFTER: dict[Pass, Callable[[Node], bool]] = {
     drop_markers: lambda node: node.prim.kind is Kind.MARKER,
+    lower_control: lambda node: node.prim in (prims.loop, prims.branch),
     expand_composites: lambda node: node.prim.kind is Kind.COMPOSITE and node.prim is not prims.concat,
     plan_joins: lambda node: node.prim is prims.concat,
     expand_complex: lambda node: node.dtype.is_complex,

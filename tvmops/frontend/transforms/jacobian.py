@@ -12,7 +12,7 @@ from ... import prims
 from ..._errors import explained
 from ...autodiff.batching import Batching
 from ...autodiff.reverse import cotangents, tangents
-from ...autodiff.walk import closed_over
+from ...ir.walk import closed_over
 from ...ir.graph import Graph, Node
 from ..calls.one_graph import OneGraph
 from ..tensors import tree

@@ -20,7 +20,7 @@ from ...ir.abi import GpuProgram, GpuState
 from ...ir.machine import Gpu
 from .. import cache
 from ..cpu import runnable_isas
-from ..device import Device, Executable, Memory, Step
+from ..device import Device, Executable, Jump, Memory, Step, laid_out
 from ..loader import load_object
 from ..storage import Block, BlockPool, Storage, borrowed, size_class
 from . import driver as cu
@@ -32,6 +32,8 @@ _CALLED_NATIVELY = {
     GpuState.POP_CONTEXT: "cuCtxPopCurrent_v2",
     GpuState.SYNCHRONIZE: "cuCtxSynchronize",
     GpuState.LAUNCH: "cuLaunchKernel",
+    GpuState.DOWNLOAD: "cuMemcpyDtoHAsync_v2",
+    GpuState.AWAIT_STREAM: "cuStreamSynchronize",
 }
 
 
@@ -163,44 +165,43 @@ class _Function:
 class _Queue:
     """Steps that one native call launches."""
 
-    def __init__(self, context: Context, steps: Sequence[Step], faults_address: int = 0) -> None:
-        words = [context.state.ctypes.data, 0]
-        for step in steps:
+    def __init__(self, context: Context, steps: Sequence[Step | Jump], faults_address: int = 0) -> None:
+        last_launches = {step.kernel: step for step in steps if isinstance(step, Step)}
+
+        def words_of(step: Step) -> list[int]:
             count = len(step.pointers) + 1 + len(step.words)
             if count > abi.MAX_GPU_WORDS:
                 raise ValueError(
                     f"a fused kernel needs {count} parameters, and CUDA allows {abi.MAX_GPU_WORDS}. "
                     "Run this call with enable_graph_kernel=False."
                 )
-            words += step.function.address, step.tasks, step.threads, len(step.pointers), 1 + len(step.words)
-            words += (word for pointer in step.pointers for word in pointer)
-            words += faults_address, *step.words, *step.sizes, 8 * (1 + len(step.checks)) * bool(faults_address)
+            is_checked = bool(step.checks) and step is last_launches[step.kernel]
+            header = step.function.address, step.tasks, step.threads, is_checked, len(step.pointers), 1 + len(step.words)
+            words = faults_address, *step.words, *step.sizes, 8 * (1 + len(step.checks)) * bool(faults_address)
+            return [*header, *(word for pointer in step.pointers for word in pointer), *words]
+
+        words = [context.state.ctypes.data, 0, *laid_out(steps, words_of)]
         words[GpuProgram.LENGTH] = len(words)
         self._context, self._program = context, np.array(words, np.int64)
         self._launch, self._address = context.launcher["launch"], self._program.ctypes.data
 
     def launch(self, handle: Any, *addresses: int) -> int:
-        if status := self._launch(self._address, *addresses):
+        if (status := self._launch(self._address, *addresses)) > 0:
             raise self._context.driver.error(status, "cuLaunchKernel")
-        return 0
+        return -status
 
 
 class _CheckedQueue:
-    """Steps with range checks. It waits for each such kernel, so that nothing runs on after a bad index."""
+    """Steps with range checks, which share one place for their faults."""
 
-    def __init__(self, context: Context, memory: GpuMemory, steps: Sequence[Step]) -> None:
+    def __init__(self, context: Context, memory: GpuMemory, steps: Sequence[Step | Jump]) -> None:
         self._memory, self._lock, self._offender = memory, threading.Lock(), threading.local()
         # Word 0 is the number of a failed check plus one, and the word with that number holds the offending index.
-        self._words = np.zeros(1 + max(len(step.checks) for step in steps), np.int64)
+        self._words = np.zeros(1 + max(len(step.checks) for step in steps if isinstance(step, Step)), np.int64)
         self._host = borrowed(self._words.ctypes.data, self._words)
         self._faults = memory.allocator(self._words.nbytes)()
         self._is_clean = False
-        end_of_kernel = {step.kernel: number + 1 for number, step in enumerate(steps) if step.checks}
-        ends = sorted({*end_of_kernel.values(), len(steps)})
-        self._parts = [
-            (_Queue(context, steps[start:end], self._faults.address), end - 1, bool(steps[end - 1].checks))
-            for start, end in zip([0, *ends], ends)
-        ]
+        self._queue = _Queue(context, steps, self._faults.address)
 
     def launch(self, handle: Any, *addresses: int) -> int:
         with self._lock:
@@ -208,15 +209,11 @@ class _CheckedQueue:
                 self._words.fill(0)
                 self._memory.upload(self._host, self._faults, self._words.nbytes)
             self._is_clean = False
-            for queue, last_step, has_checks in self._parts:
-                queue.launch(handle, *addresses)
-                if has_checks:
-                    self._memory.download(self._faults, self._host, self._words.nbytes)
-                    if check := int(self._words[0]):
-                        self._offender.value = int(self._words[check])
-                        return last_step * abi.CHECKS_PER_STEP + check
-            self._is_clean = True
-            return 0
+            if code := self._queue.launch(handle, *addresses):
+                self._memory.download(self._faults, self._host, self._words.nbytes)
+                self._offender.value = int(self._words[self._words[0]])
+            self._is_clean = not code
+            return code
 
     def fault_value(self) -> int:
         return int(self._offender.value)
@@ -243,9 +240,9 @@ class CudaDevice(Device):
     def load(self, binary: bytes) -> _Function:
         return _Function(self.context, binary)
 
-    def prepare(self, steps: Sequence[Step]) -> Executable:
+    def prepare(self, steps: Sequence[Step | Jump]) -> Executable:
         _launcher_binary()  # asked for even when loaded, so that a cache that was cleared or changed gets it too
-        if any(step.checks for step in steps):
+        if any(isinstance(step, Step) and step.checks for step in steps):
             checked = _CheckedQueue(self.context, self.memory, steps)
             return Executable(checked.launch, None, checked.fault_value)
         return Executable(_Queue(self.context, steps).launch, None, int)

@@ -1,11 +1,11 @@
-"""What the transformations share."""
+"""Walks the part of a graph that depends on some of its nodes."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from typing import Any
 
-from ..ir.graph import Graph, Kind, Node, ancestors
+from .graph import Graph, Kind, Node, ancestors
 
 
 class _Boundary:
@@ -33,3 +33,21 @@ def closed_over(sources: Sequence[Node], results: Sequence[Node]) -> Graph:
             own.add(node)
             read += node.inputs
     return Graph((*sources, *(node for node in dict.fromkeys(read) if node not in own)), tuple(results))
+
+
+def dependents(sources: Collection[Node], nodes: Iterable[Node]) -> set[Node]:
+    """`sources`, and those of `nodes` that read them through others among `nodes`, which are in order."""
+    found = set(sources)
+    for node in nodes:
+        if not found.isdisjoint(node.inputs):
+            found.add(node)
+    return found
+
+
+def substituted(results: Sequence[Node], replacements: Mapping[Node, Node]) -> list[Node]:
+    """`results`, computed from the replacements of some of their ancestors."""
+    new = dict(replacements)
+    for node in between(replacements, results, done=replacements):
+        if not new.keys().isdisjoint(node.inputs):
+            new[node] = node.prim.copied(node, new)
+    return [new.get(node, node) for node in results]

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from .. import prims
 from ..ir.graph import Kind, Node, TupleNode, as_origin
+from ..ir.walk import between
 from .control_batching import batched_control
 from .reverse import fitted
-from ..ir.walk import between
 
 
 class Batching:

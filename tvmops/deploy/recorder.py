@@ -16,7 +16,8 @@ from ..frontend.tensors import arrays, tree
 from ..frontend.tensors.spec import Shape, spec_of
 from ..frontend.tensors.tensor import Tensor, tensor_on
 from ..frontend.tracing.op import OPS, key_for
-from ..frontend.tracing.trace import Recording, Trace, Variable
+from ..frontend.tracing.trace import Recording, Trace
+from ..frontend.tracing.variables import Variable
 from ..ir.graph import Node
 from .sizes import Size
 from .steps import NUMBER_FUNCTIONS, Instruction, computed_leaves, graph_step
@@ -86,7 +87,7 @@ class _DynamicSpec:
 
 
 class OpRecorder(Recorder):
-    keeps_nodes = False
+    keeps_nodes = compiles_control = False
 
     def __init__(self) -> None:
         super().__init__()

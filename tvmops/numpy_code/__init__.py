@@ -12,6 +12,7 @@ from . import (  # noqa: F401
     pointwise,
     polynomials,
     products,
+    ragged_functions,
     reductions,
     running,
     selection,
@@ -20,5 +21,6 @@ from . import (  # noqa: F401
     ufuncs,
 )
 from .call import ArrayCall, exportable, on_tensors
+from .carrying import constant, traced, ufunc_call, with_complex
 
-__all__ = ["ArrayCall", "exportable", "on_tensors"]
+__all__ = ["ArrayCall", "constant", "exportable", "on_tensors", "traced", "ufunc_call", "with_complex"]

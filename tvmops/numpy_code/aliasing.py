@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..frontend.tensors.active import this_thread
 from ..frontend.tensors.foreign import Foreign
 from ..frontend.tensors.tensor import Tensor
 from ..ir import dtypes
@@ -34,6 +35,8 @@ class Aliasing(Foreign):
         self._picked: masks.Picked | None = None
         self.undecided: Undecided | None = None
         self._chain: tuple[View, ...] = ()
+        self.birthplace = next(reversed(getattr(this_thread.trace, "journals", ())), None)
+        self.taken_by: tuple[Any, Any] | None = None  # for a view, the array and the key that gave it
         self.is_scalar = not tensor.shape if is_scalar is None else is_scalar  # NumPy would give a scalar, not an array
         self._layout: np.ndarray[Any, Any] | None = None
         self._read: tuple[Node, Tensor] | None = None  # the base's node when the view was last read, and its value
@@ -94,12 +97,18 @@ class Aliasing(Foreign):
         if not self.chain:
             return self.base_tensor
         node = dispatch.trace().node_of(self.base_tensor)
-        if self._read is None or self._read[0] is not node:
+        if self._read is None or self._read[0] is not node or self._read[1]._is_valueless():
             value = self.base_tensor
             for view in self.chain:
                 value = view.read(value)
             self._read = node, value
         return self._read[1]
+
+    def storage(self) -> tuple[Tensor | None, bool]:
+        return None if self.is_scalar else self.base_tensor, bool(self.chain)
+
+    def is_void(self) -> bool:
+        return self._base_tensor._is_valueless() or (self.birthplace is not None and self.birthplace.is_over)
 
     def assign(self, value: Tensor) -> None:
         """Overwrite every element; `value` has this dtype, and broadcasts to this shape."""

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from .._errors import explained, warn
-from ..frontend.calls.compiled import Call, Compiled, introduced
+from ..frontend.calls.compiled import Call, Compiled, Key, introduced
 from ..frontend.calls.signature import Unkeyed
 from ..frontend.calls.traced_call import TracedCall
+from ..frontend.control.flow import Stalled
 from ..frontend.effects.guards import Guards
 from ..frontend.effects.sites import current
 from ..frontend.tensors import tree
@@ -37,9 +38,12 @@ class ArrayCall(Compiled):
         self._varying: dict[str, bool] = {}
         self._needed_as_constants: set[str] = set()
         self._has_overlapped = False
+        self._stalled: set[Key] = set()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         call = self.call_for(args, kwargs)
+        if self._stalled and call.key in self._stalled:
+            return self.function(*args, **kwargs)
         try:
             return self.dispatch(call)
         finally:
@@ -58,6 +62,25 @@ class ArrayCall(Compiled):
             watcher = ArrayWatcher(trace, guards := Guards(len(call.found)), boundary, self._varying)
         watcher.reads.argument(boundary, guards.parameters[-1], "the arguments")
         return introduced(call._replace(found=arguments), watcher)._replace(found=call.found), watcher
+
+    def new_trace(self) -> Trace:
+        made = super().new_trace()
+        made.may_stall = True
+        return made
+
+    def _in_numpy(self, call: Call) -> Any:
+        call.found[-1].discard_copies()
+        return self.function(*call.args, **call.kwargs)
+
+    def after_fault(self, call: Call) -> Any:
+        is_numpy = getattr(self.function, "__name__", "") != "_on_foreign"
+        return self._in_numpy(call) if self.has_compiled_python and is_numpy else super().after_fault(call)
+
+    def after_stall(self, call: Call, stall: Stalled) -> Any:
+        if not self._stalled:
+            warn(f"{self.name} runs in NumPy: it would take too long to trace, since this loop {stall.reason}.\n  at {stall.line}", line=stall.line)
+        self._stalled.add(call.key)
+        return self._in_numpy(call)
 
     def _note_retrace(self, call: Call, failures: Sequence[str]) -> None:
         self._varying = {**dict.fromkeys(set(failures) - self._needed_as_constants, False), **self._varying}

@@ -10,6 +10,7 @@ import numpy as np
 from ..frontend.tensors import tree
 from ..frontend.tensors.active import this_thread
 from ..frontend.tensors.foreign import Foreign
+from ..frontend.tracing.numbers import Number
 from ..ir import dtypes
 from ..library import indexing
 from . import views
@@ -17,6 +18,7 @@ from .array import TracedArray, asarray
 from .composed import Joiner
 from .dispatch import as_op, implements, operand, run
 from .pointwise import weak
+from .ragged import Ragged
 
 
 def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Any:
@@ -83,7 +85,7 @@ def new_ndarray(
 
 
 def _traced_full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
-    is_supported = isinstance(fill_value, Foreign) or _is_supported(dtype or np.asarray(fill_value).dtype)
+    is_supported = isinstance(fill_value, Foreign | Number) or _is_supported(dtype or np.asarray(fill_value).dtype)
     return (_full if this_thread.trace is not None and is_supported else np.full)(shape, fill_value, dtype, order)
 
 
@@ -97,8 +99,10 @@ def _identity(theirs: Callable[..., Any]) -> Callable[..., Any]:
 
 def _converting(theirs: Callable[..., Any], copies: bool) -> Callable[..., Any]:
     def convert(a: Any, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if not tree.leaves(a, Foreign):
+        if not tree.leaves(a, (Foreign, Number)):
             return theirs(a, dtype, *args, **kwargs)
+        if type(a) is Ragged and not args and kwargs.keys() <= {"copy"}:
+            return a.astype(dtype or a.dtype, copy=bool(kwargs.get("copy", copies)))
         with as_op(f"np.{theirs.__name__}"):
             result = asarray(a, dtype)
             is_scattered = theirs is np.ascontiguousarray and not result.layout.flags.c_contiguous

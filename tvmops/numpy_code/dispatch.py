@@ -10,18 +10,25 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .. import prims
 from .._errors import explained, warn
 from ..frontend.tensors import tree
 from ..frontend.tensors.active import this_thread
 from ..frontend.tensors.foreign import Foreign, unwrapped
 from ..frontend.tensors.tensor import Tensor
+from ..frontend.tracing import numbers
+from ..frontend.tracing.numbers import Number
 from ..frontend.tracing.op import apply
 from ..frontend.tracing.trace import Trace
+from ..frontend.tracing.weak_operands import converted
+from ..ir import dtypes
 from ..library import arithmetic
 
 F = TypeVar("F", bound=Callable[..., Any])
 FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 UFUNC_METHODS: dict[str, Callable[..., Any]] = {}  # each takes the ufunc first
+MOVING: dict[str, Callable[..., Any]] = {}  # "view" and "write", for keys that follow a loop's counter
+_TAKING_NUMBERS = (np.where, np.full_like, np.stack, np.dot)
 
 
 def implements(*names: str) -> Callable[[F], F]:
@@ -91,7 +98,9 @@ def operand(value: Any, dtype: Any = None, keep_numbers: bool = True) -> Any:
     """A Tensor in `dtype`, or with `keep_numbers` a Python number that `dtype` can hold."""
     if isinstance(value, Foreign | Tensor):
         return unwrapped(value) if dtype is None else run(arithmetic.cast, value, np.dtype(dtype))
-    if isinstance(value, list | tuple) and tree.leaves(value, (Foreign, Tensor)):
+    if type(value) is Number:
+        return _from_number(value, dtype)
+    if isinstance(value, list | tuple) and holds_traced(value):
         items = value if dtype is None else [operand(item, dtype, keep_numbers=False) for item in value]
         return operand(FUNCTIONS[np.stack](items))
     require_plain(value)
@@ -99,6 +108,19 @@ def operand(value: Any, dtype: Any = None, keep_numbers: bool = True) -> Any:
     if array.ndim or array.dtype.kind not in "biufc":
         return Tensor(array)
     return array.item() if keep_numbers else run(arithmetic.cast, array.item(), array.dtype)
+
+
+def _from_number(number: Number, dtype: Any) -> Tensor:
+    wanted = number.node.dtype if dtype is None else dtypes.as_dtype(np.dtype(dtype))
+    if wanted.is_integer and number.kind is float:
+        with numbers.arithmetic():
+            whole = prims.trunc(number.node)
+            number = numbers.integer(prims.cast(whole, dtypes.int64), (-1 << 63, 1 << 63), lambda: whole)
+    return trace().tensor_for(converted(number, wanted))
+
+
+def holds_traced(value: Any) -> bool:
+    return bool(tree.leaves(value, (Foreign, Tensor, Number)))
 
 
 def call(ours: Callable[..., Any] | None, theirs: Any, args: Any, kwargs: Any, ufunc: np.ufunc | None = None) -> Any:
@@ -114,6 +136,8 @@ def call(ours: Callable[..., Any] | None, theirs: Any, args: Any, kwargs: Any, u
             if ufunc is not None:
                 return ours(ufunc, *args, **kwargs)
             args, kwargs = _with_out_by_name(theirs, args, kwargs)
+            if trace().has_numbers and theirs not in _TAKING_NUMBERS:
+                args, kwargs = tree.mapped(numbers.plain, (args, kwargs))
             return _function_call(ours, args, kwargs)
         except Lacking:
             if kwargs.get("out") is not None or not are_constants((args, kwargs)):
@@ -123,12 +147,12 @@ def call(ours: Callable[..., Any] | None, theirs: Any, args: Any, kwargs: Any, u
     return theirs(*args, **kwargs)
 
 
-_signature = functools.cache(inspect.signature)
+signature_of = functools.cache(inspect.signature)
 
 
 def _function_call(ours: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """The result goes to `out` here, unless `ours` takes that itself."""
-    signature = _signature(ours)
+    signature = signature_of(ours)
     out = None if "out" in signature.parameters else kwargs.get("out")
     kwargs = {name: value for name, value in kwargs.items() if name != "out" or name in signature.parameters}
     try:

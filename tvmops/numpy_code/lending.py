@@ -10,7 +10,9 @@ import numpy as np
 
 from ..frontend.effects.writes import refill
 from ..frontend.tensors import tree
-from .array import TracedArray
+from ..frontend.tracing.numbers import Number
+from .array import TracedArray, asarray
+from .ragged import Ragged
 
 
 def _values(container: Any) -> list[Any]:
@@ -45,8 +47,10 @@ class Loan:
         return self._lent[id(value)][1]
 
     def _copy(self, value: Any) -> Any:
-        if type(value) is TracedArray:
-            return self._array(value)
+        if type(value) in (TracedArray, Ragged):
+            return self._array(asarray(value))
+        if type(value) is Number:
+            return value.value()
         if type(value) not in (list, dict, tuple) and not tree.is_named_tuple(value):
             return value
         old = _values(value)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..frontend.tracing.numbers import Number
+
 
 class Operators:
     __hash__ = None  # type: ignore[assignment]
@@ -30,6 +32,7 @@ def _add_arithmetic(name: str, ufunc: Callable[..., Any]) -> None:
 
 def _power(base: Any, exponent: Any, **out: Any) -> Any:
     """An array has shortcuts, which show in the dtype of a bool's square and in the root of -inf."""
+    exponent = exponent.value() if type(exponent) is Number and exponent.hint else exponent
     if isinstance(base, np.ndarray) and type(exponent) is int and exponent == 2:
         return np.square(base, **out)
     if isinstance(base, np.ndarray) and type(exponent) is float and exponent == 0.5 and base.dtype.kind in "fc":

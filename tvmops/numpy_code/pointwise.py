@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..frontend.tensors.foreign import Foreign
+from ..frontend.tracing.numbers import Number
 from ..library import (
     arithmetic,
     combining,
@@ -23,7 +24,7 @@ from .rehearsal import conformed, rehearsed, rehearsed_pointwise
 
 def weak(value: Any) -> Any:
     """A Python number as it is, since it goes by the other operands' dtype, and all else as a traced array."""
-    return value if value is None or type(value) in (bool, int, float, complex) else asarray(value)
+    return value if value is None or type(value) in (bool, int, float, complex, Number) else asarray(value)
 
 
 def promoted(*values: Any) -> list[Any]:
@@ -34,7 +35,8 @@ def promoted(*values: Any) -> list[Any]:
 
 @implements()
 def result_type(*values: Any) -> np.dtype[Any]:
-    return np.result_type(*(value.dtype if type(value) is TracedArray else value for value in values))
+    alike = (x.dtype if type(x) is TracedArray else x.kind() if type(x) is Number else x for x in values)
+    return np.result_type(*alike)
 
 
 @implements()

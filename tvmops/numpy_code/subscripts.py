@@ -21,6 +21,10 @@ class Subscripts(Reading):
 
     def __getitem__(self, key: Any) -> Any:
         with as_op("indexing"):
+            if (view := self._moving_view(key)) is not None:
+                view.taken_by = self, key
+                return view
+            given = key
             if self._is_masked_by(key):
                 return self.picking(*map(np.copy, (self, key)))  # type: ignore[arg-type]
             like, key = views.with_any_position(key), views.prepared(key)
@@ -29,11 +33,29 @@ class Subscripts(Reading):
             layout = self.layout[like]
             if not isinstance(layout, np.ndarray):  # one element, which is a copy
                 return type(self)(self.tensor[key])
-            return self.viewed(views.indexed(key, is_placed=views.is_basic(key)), layout)
+            view = self.viewed(views.indexed(key, is_placed=views.is_basic(key)), layout)
+            view.taken_by = (self, given) if dispatch.trace().journals else None
+            return view
+
+    def _moving_view(self, key: Any) -> Any:
+        """None unless the key has a slice whose bounds only the plan knows, or is an array of such a length."""
+        raise NotImplementedError
+
+    def _wrote_moving(self, key: Any, value: Any) -> bool:
+        raise NotImplementedError
+
+    is_view = property(lambda self: bool(self._chain))
+
+    def _is_written_back(self, key: Any, value: Any) -> bool:
+        """As at the end of `a[key] += b`, whose write has already gone through the view."""
+        source, own_key = getattr(value, "taken_by", None) or (None, None)
+        return source is self and own_key is key and value.is_view
 
     def __setitem__(self, key: Any, value: Any) -> None:
         with as_op("assignment"):
             self.require_writable()
+            if self._is_written_back(key, value) or self._wrote_moving(key, value):
+                return
             picked = masks.picked_by(value)
             if picked and self._is_masked_by(key) and picked.has_mask(key) and picked.source.ndim == self.ndim:
                 key, value = ..., np.where(picked.spread_mask, picked.source.astype(self.dtype), self)

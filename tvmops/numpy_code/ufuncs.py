@@ -9,6 +9,7 @@ import numpy as np
 from ..frontend.tensors import tree
 from ..frontend.tensors.foreign import Foreign
 from ..frontend.tensors.tensor import Tensor
+from ..frontend.tracing.numbers import Number
 from ..library import indexing
 from . import masks, views
 from .array import TracedArray, asarray, compute
@@ -26,6 +27,8 @@ def kind_of(value: Any) -> Any:
     """What `resolve_dtypes` takes. A Python number is weak: it goes by the other operands."""
     if type(value) in (int, float, complex):
         return type(value)
+    if type(value) is Number:
+        return np.dtype(bool) if value.kind is bool else value.kind
     if isinstance(value, Tensor | list | tuple):
         value = asarray(value)
     return value.dtype if isinstance(value, Foreign) else np.asarray(value).dtype  # type: ignore[attr-defined]
@@ -43,6 +46,8 @@ def _call(
 ) -> Any:
     if ufunc.__name__ not in UFUNCS:
         raise lacking()
+    if Number in map(type, inputs):
+        inputs = _with_numbers(ufunc, inputs)
     targets = out or ()
     for target in targets:
         if type(target) is TracedArray:
@@ -65,6 +70,13 @@ def _call(
     results = [result.astype(kind, copy=False) for result, kind in zip(results, loop[ufunc.nin :])]
     results = [result if target is None else stored(result, target, where) for result, target in zip(results, outs)]
     return results[0] if ufunc.nout == 1 else tuple(results)
+
+
+def _with_numbers(ufunc: np.ufunc, inputs: Any) -> Any:
+    """An int is compared by its value, whatever the other operand can hold."""
+    if ufunc in _COMPARISONS and all(np.dtype(kind_of(each)).kind in "biu" for each in inputs):
+        return [asarray(each) if type(each) is Number else each for each in inputs]
+    return inputs
 
 
 def _in_loop(ufunc: np.ufunc, inputs: Any, loop: Any) -> Any:

@@ -13,6 +13,8 @@ import numpy as np
 from ..frontend.tensors import tree
 from ..frontend.tensors.foreign import Foreign
 from ..frontend.tensors.tensor import Tensor
+from ..frontend.tracing.numbers import Number
+from ..frontend.tracing.positions import Window
 from ..library import complex_numbers, indexing, shape
 from .dispatch import operand, run
 
@@ -45,6 +47,13 @@ def reshaped_layout(layout: np.ndarray[Any, Any], shape: tuple[int, ...]) -> np.
 
 def indexed(key: Any, is_placed: bool = True) -> View:
     return View(lambda parent: parent[key], lambda parent, value: run(indexing.updated, parent, key, value), is_placed)
+
+
+def windowed(window: Window) -> View:
+    def write(parent: Tensor, value: Tensor) -> Tensor:
+        return run(window.written, parent, run(indexing.stacked, value, parent.dtype))
+
+    return View(lambda parent: run(window.read, parent), write, is_placed=False)
 
 
 def reshaped(sizes: tuple[int, ...]) -> View:
@@ -92,14 +101,20 @@ def prepared(key: Any) -> tuple[Any, ...]:
 def with_any_position(key: Any) -> tuple[Any, ...]:
     """The index with 0 for each traced integer scalar, which gives a view just as a Python integer does."""
     items: tuple[Any, ...] = key if isinstance(key, tuple) else (key,)
-    is_position = [isinstance(item, np.integer) and isinstance(item, Foreign) for item in items]
+    is_position = [(isinstance(x, np.integer) and isinstance(x, Foreign)) or _is_counter(x) for x in items]
     return tuple(
         0 if traced else _item(item) if isinstance(item, slice | np.generic) else item
         for item, traced in zip(items, is_position)
     )
 
 
+def _is_counter(item: Any) -> bool:
+    return type(item) is Number and item.kind is int
+
+
 def _item(item: Any) -> Any:
+    if type(item) is Number:
+        return operand(item) if _is_counter(item) else item.value()
     if isinstance(item, slice):
         return slice(*(part if part is None else operator.index(part) for part in (item.start, item.stop, item.step)))
     if isinstance(item, Foreign | np.ndarray | list | tuple | range):

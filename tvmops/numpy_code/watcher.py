@@ -18,8 +18,8 @@ from ..frontend.effects.sites import Site, reporting_frame
 from ..frontend.effects.watcher import Args, Keywords, Thunk, Watcher
 from ..frontend.effects.writes import Store
 from ..frontend.tensors import tree
-from ..frontend.tensors.foreign import Foreign
 from ..frontend.tensors.tensor import Tensor
+from ..frontend.tracing.numbers import Number
 from ..frontend.tracing.trace import Recording, Trace
 from ..ir import dtypes
 from .aliasing import READ_ONLY
@@ -28,6 +28,7 @@ from .boundary import Boundary, overlap
 from .creation import SUBSTITUTES, new_ndarray
 from .dispatch import FUNCTIONS, as_op
 from .lending import Loan
+from .ragged import Ragged
 
 _TAKING_SEQUENCES = {np.concatenate, np.stack, np.hstack, np.vstack, np.dstack, np.column_stack, np.block}
 _TAKING_SEQUENCES |= {np.select, np.lexsort, np.linalg.multi_dot}
@@ -35,7 +36,9 @@ _METHODS_TAKING_TRACED = ("clip", "dot", "searchsorted", "take")
 
 
 def _holds_traced(value: Any) -> bool:
-    return bool(tree.leaves(value, Foreign)) if type(value) in (list, tuple) else type(value) is TracedArray
+    if type(value) is slice:
+        return _holds_traced((value.start, value.stop))
+    return any(map(_holds_traced, value)) if type(value) in (list, tuple) else type(value) in (TracedArray, Ragged, Number)
 
 
 def _is_numbers(value: Any) -> bool:
@@ -60,7 +63,7 @@ def _computed(value: Any) -> Any:
 
 def _form_of(array: TracedArray) -> Callable[[Any], Any]:
     """From the values that the plan gives for it, what NumPy would have given."""
-    if array.undecided is not None:
+    if type(array) is TracedArray and array.undecided is not None:
         return array.undecided.view
     return operator.itemgetter(()) if array.is_scalar else np.asarray
 
@@ -164,6 +167,7 @@ class ArrayWatcher(Watcher):
         return _computed(operands) if self.is_outer(array) or self.is_outer(getattr(array, "base", None)) else operands
 
     def refuse_array_write(self, array: Any) -> None:
+        self.before_write()
         subject = self.reads.subject(array)
         if self._boundary is None or subject in self._varying or not _is_numbers(array):
             super().refuse_array_write(array)
@@ -206,6 +210,8 @@ class ArrayWatcher(Watcher):
         return result
 
     def tensor_of(self, leaf: Any) -> Tensor | None:
+        if type(leaf) is Ragged:
+            return self.trace.tensor_for(self.trace.node_of(leaf.tensor))
         if type(leaf) is not TracedArray:
             return super().tensor_of(leaf)
         if id(leaf) in self._given:
@@ -213,13 +219,13 @@ class ArrayWatcher(Watcher):
         return self.trace.tensor_for(self.trace.node_of(leaf.base_tensor if leaf.undecided else leaf.tensor))
 
     def real_value(self, leaf: Any, computed: Tensor | None) -> Any:
-        if type(leaf) is not TracedArray:
-            return leaf
+        if type(leaf) not in (TracedArray, Ragged):
+            return super().real_value(leaf, computed)
         return self._given[id(leaf)][0] if computed is None else _form_of(leaf)(computed.asnumpy())
 
     def real_expression(self, leaf: Any, computed: str | None) -> str | None:
-        if type(leaf) is not TracedArray:
-            return computed
+        if type(leaf) not in (TracedArray, Ragged):
+            return super().real_expression(leaf, computed)
         if computed is None:
             return self.reads.name(self._given[id(leaf)][0])
         return f"{self.reads.script.constant(_form_of(leaf))}({computed}.asnumpy())"

@@ -5,13 +5,14 @@ Such a slice has the greatest shape that it may need. A `prefix` says how much o
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from ..ir import abi, dtypes, expr
 from ..ir.expr import Expr, Operand, Position
 from ..ir.graph import Batch, Kind, Node, Prim, Shape
 from ..ir.index import Index, flatten
-from .elementwise import broadcast_shapes, select
+from .elementwise import and_, broadcast_shapes, select
 from .indexed import gather, scatter, scattered_sum
 from .sources import constant, iota
 
@@ -40,19 +41,21 @@ class _Assumed(Prim):
 class _Prefix(Prim):
     kind = Kind.VIEW
 
-    def __call__(self, length: Node, shape: Shape, axis: int) -> Node:  # type: ignore[override]
-        """Whether each element is among the first `length` along `axis`."""
-        return Node(self, (length,), (axis,), shape, dtypes.bool_)
+    def __call__(self, lengths: Sequence[Node], shape: Shape, axes: tuple[int, ...]) -> Node:  # type: ignore[override]
+        """Whether each element is among the first `lengths` along `axes`."""
+        return Node(self, tuple(lengths), axes, shape, dtypes.bool_)
 
     def rebuilt(self, node: Node) -> Node:
-        return self(node.inputs[0], node.shape, *node.attrs)
+        return self(node.inputs, node.shape, node.attrs)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
-        place = expr.index_value(at.coordinates[node.attrs[0]])
-        return Expr("less", dtypes.bool_, (place, operands[0].broadcast(at)))
+        places = (expr.index_value(at.coordinates[axis]) for axis in node.attrs)
+        tests = (Expr("less", dtypes.bool_, (place, x.broadcast(at))) for place, x in zip(places, operands))
+        return functools.reduce(lambda first, second: Expr("and", dtypes.bool_, (first, second)), tests)
 
     def batched(self, node: Node, batch: Batch) -> Node:
-        return iota((batch.size, *node.shape), node.attrs[0] + 1) < batch.aligned(node.inputs[0], node.ndim)
+        places = (iota((batch.size, *node.shape), axis + 1) for axis in node.attrs)
+        return functools.reduce(and_, (x < batch.aligned(length, node.ndim) for x, length in zip(places, node.inputs)))
 
 
 class _Limited(Prim):

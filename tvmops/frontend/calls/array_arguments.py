@@ -22,6 +22,9 @@ class ArrayArguments:
             tensor._storage.lender = lambda: array  # which keeps it on the host
         return tensor
 
+    def discard_copies(self) -> None:
+        self._copies.clear()
+
     def write_back(self) -> None:
         for array, tensor, version in self._copies:
             if _version(tensor) != version:

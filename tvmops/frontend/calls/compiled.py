@@ -6,6 +6,7 @@ import weakref
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..._errors import SourceLine, warn
 from ..._host import collection_spaced
 from ...compiler.targets import current_backend
 from ...runtime import cache
+from ..control.flow import Faulted, Redo, Stalled
 from ..effects.guards import STALE, Guards
 from ..effects.reads import is_pinned
 from ..effects.trust import Wrapper, is_value
@@ -66,6 +68,7 @@ class Compiled(Wrapper):
         self._traces = Counter[Key]()
         self._retraces = 0
         self._last_key: Key = ()
+        self.has_compiled_python = False  # whether some trace had a loop or a branch, which only a watcher finds
         self._slow_lines: dict[SourceLine, bool] = {}  # those that were unaccounted, and whether that has been said
         _everyone.add(self)
 
@@ -90,7 +93,7 @@ class Compiled(Wrapper):
         for variant in self._variants.get(key, ()):
             if (result := variant.entry(*found)) is not STALE:
                 if result is _RUN_PYTHON or result is FAULTED:
-                    return self._unwatched(Call(args, kwargs, key, found), result is FAULTED)
+                    return self._instead_of_plan(Call(args, kwargs, key, found), result)
                 return result
         if moved_to_device([each for each in found if type(each) is Tensor]):
             return self.call(args, kwargs)
@@ -112,9 +115,7 @@ class Compiled(Wrapper):
         """`call`, for a subclass that has worked out the signature by itself."""
         for variant in self._variants.get(call.key, ()):
             if (result := variant.entry(*call.found)) is not STALE:
-                return (
-                    self._unwatched(call, result is FAULTED) if result is _RUN_PYTHON or result is FAULTED else result
-                )
+                return self._instead_of_plan(call, result) if result is _RUN_PYTHON or result is FAULTED else result
         return self._watched(call)
 
     # Running the function's Python
@@ -137,12 +138,21 @@ class Compiled(Wrapper):
         watcher.stand_ins.update(borrowed)
         return introduced(call, watcher), watcher
 
+    def _instead_of_plan(self, call: Call, outcome: object) -> Any:
+        return self.after_fault(call) if outcome is FAULTED else self._unwatched(call)
+
+    def after_fault(self, call: Call) -> Any:
+        """Checking at once raises the error at its own line, with the writes before it made and no others."""
+        return self._unwatched(call, checks_at_once=True)
+
+    def after_stall(self, call: Call, stall: Stalled) -> Any:
+        raise NotImplementedError
+
     def _unwatched(self, call: Call, checks_at_once: bool = False) -> Any:
-        """After a fault, checking at once raises it at its own line, with the writes before it made and no others."""
         trace = self.new_trace()
         trace.is_repeated = trace.is_dynamic = True
-        trace.checks_at_once = checks_at_once
-        return self._run_python(call, trace, must_watch=False)
+        trace.checks_at_once, trace.compiles_control = checks_at_once, not checks_at_once
+        return self._run_python(call, trace, is_kept=False)
 
     def _watched(self, call: Call) -> Any:
         earlier = self._variants.get(call.key, ())
@@ -150,31 +160,44 @@ class Compiled(Wrapper):
             return self._unwatched(call)
         self._note_retrace(call, earlier[0].guards.failures(call.found) if earlier else ())
         with collection_spaced():
-            return self._run_python(call, self.new_trace(), must_watch=True)
+            return self._run_python(call, self.new_trace(), is_kept=True)
 
-    def _run_python(self, call: Call, trace: Trace, must_watch: bool) -> Any:
-        given, watcher = self.prepared(trace, call, must_watch)
+    def _run_python(self, call: Call, trace: Trace, is_kept: bool) -> Any:
+        given, watcher = self.prepared(trace, call, is_kept or (self.has_compiled_python and trace.compiles_control))
         trace.take_arguments([each for each in given.found if type(each) is Tensor])
         with TracedCall(trace, watcher) as traced:
             try:
-                traced.record(self.function, given.args, given.kwargs)
-            except Exception as error:
-                if instead := self.instead(traced, call, error):
-                    return instead()
-                traced.run_as_far_as_recorded()
-                raise
-            if instead := self.instead(traced, call, None):
-                return instead()
-            try:
-                result = traced.run()
-            except (IndexError, ValueError):
-                if watcher is None or not watcher.undo() or not traced.can_be_redone or trace.checks_at_once:
-                    raise
-            else:
-                if must_watch:
-                    self._remember(traced, given, call)
-                return result
-        return self._unwatched(call, checks_at_once=True)
+                instead = self._recorded(traced, given, call)
+            except Redo as redo:
+                assert watcher is not None
+                watcher.undo()
+                instead = partial(self.after_stall, call, redo) if isinstance(redo, Stalled) else partial(self.after_fault, call)
+            self.has_compiled_python |= traced.has_compiled_python
+            if instead is None:
+                try:
+                    result = traced.run()
+                except (IndexError, ValueError):
+                    if watcher is None or not watcher.undo() or not traced.can_be_redone or trace.checks_at_once:
+                        raise
+                    instead = partial(self.after_fault, call)
+                else:
+                    if is_kept:
+                        self._remember(traced, given, call)
+                    return result
+        return instead()
+
+    def _recorded(self, traced: TracedCall, given: Call, call: Call) -> Callable[[], Any] | None:
+        """Another way to make the call, if the trace will not do."""
+        try:
+            traced.record(self.function, given.args, given.kwargs)
+        except Exception as error:
+            if instead := self.instead(traced, call, error):
+                return instead
+            if traced.has_compiled_python and traced.watcher is not None and traced.watcher.can_undo():
+                raise Faulted from None  # a fault that the plan would have met may come first
+            traced.run_as_far_as_recorded()
+            raise
+        return self.instead(traced, call, None)
 
     @contextmanager
     def rehearsed(self, trace: Trace, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[TracedCall]:

@@ -121,7 +121,7 @@ class TracedCall:
         for tensor, value in zip(self._outputs, values):
             if self.trace.owns(tensor):
                 tensor._spec, tensor._storage = value._spec, value._storage
-        if (watcher := self.watcher) is None or not self.trace.has_foreign:
+        if (watcher := self.watcher) is None or not (self.trace.has_foreign or self.trace.has_numbers):
             return self.result
 
         def real(leaf: Any) -> Any:
@@ -144,9 +144,16 @@ class TracedCall:
         return self._ending is not None and not self.trace.is_dynamic
 
     @property
+    def has_compiled_python(self) -> bool:
+        """If so, only Python can tell what a fault in the plan means. Such a plan faults before it writes."""
+        flow = self.watcher and self.watcher.flow
+        return flow is not None and (flow.has_compiled or self.trace.has_assumptions)
+
+    @property
     def can_be_redone(self) -> bool:
         """Whether a fault in the plan leaves writes to Python's state in doubt, and no tensor changed."""
-        return self.watcher is not None and bool(self.watcher.writes.log) and not self.finished.graph.writes
+        has_written = self.watcher is not None and bool(self.watcher.writes.log)
+        return self.has_compiled_python or (has_written and not self.finished.graph.writes)
 
     def entry(self) -> Entry:
         """For a call that `is_repeatable`."""

@@ -7,12 +7,15 @@ from __future__ import annotations
 
 import sys
 import weakref
+from collections.abc import Mapping
 from types import CodeType
 from typing import Any
 
 import bytecode
 from bytecode import FreeVar, Instr
 
+from ..control import sources
+from ..control.sites import FlowSite
 from .sites import NULL, UNPACKED, Site, original_code
 
 _VERSION = sys.version_info[:2]
@@ -58,14 +61,20 @@ class _UnknownInstruction(Exception):
 _copies: dict[int, CodeType | None] = {}  # by the id of the original; equal code may be from different files
 
 
-def instrumented(code: CodeType) -> CodeType | None:
+def existing_copy(code: CodeType) -> CodeType | None:
+    return _copies.get(id(code), code)
+
+
+def instrumented(code: CodeType, with_control: bool = False) -> CodeType | None:
     """The copy that reports, also from the functions that it defines. None if there can be none."""
     if id(code) not in _copies:
         if original_code(code) is not code:
             return code
         try:
             # The copy holds a twin of the original, since holding that itself would keep both for ever.
-            copy: CodeType | None = _Rewriter(code.replace()).run()
+            twin = code.replace()
+            originals = {sources.place_of(each): each for each in sources.codes_within(twin)}
+            copy: CodeType | None = _Rewriter(sources.with_sites(twin) if with_control else twin, originals, twin).run()
         except _UnknownInstruction:
             copy = None
         _copies[id(code)] = copy
@@ -74,8 +83,8 @@ def instrumented(code: CodeType) -> CodeType | None:
 
 
 class _Rewriter:
-    def __init__(self, code: CodeType) -> None:
-        self._code, self._steps = code, list[Any]()
+    def __init__(self, code: CodeType, originals: Mapping[tuple[str, int], CodeType], original: CodeType) -> None:
+        self._code, self._originals, self._original, self._steps = code, originals, original, list[Any]()
         self._location: Any = None
         self._keywords: tuple[str, ...] = ()
         # For the top of the stack, as far as it is known: the load that each value came from by arithmetic alone.
@@ -98,7 +107,7 @@ class _Rewriter:
         return steps.to_code()
 
     def _enter(self) -> bool:
-        self._check(Site("on_enter", self._code, is_checking=True), 0)
+        self._check(Site("on_enter", self._original, is_checking=True), 0)
         return True
 
     # Writing instructions
@@ -246,13 +255,18 @@ class _Rewriter:
         return name in ("PUSH_NULL", "KW_NAMES", "PRECALL") or (name.startswith("CALL") and "INTRINSIC" not in name)
 
     def _other(self, step: Instr, name: str, argument: Any) -> None:
+        if name.startswith("BINARY_") and isinstance(getattr(self._steps[-1], "arg", None), FlowSite):
+            self._keep(step)
+            return
         if name.startswith(("BINARY_", "INPLACE_")):
             self._arithmetic(
                 step, bytecode.BinaryOp(argument).name if name == "BINARY_OP" else name.removeprefix("BINARY_")
             )
             return
         if name == "LOAD_CONST" and isinstance(argument, CodeType):
-            inner: Any = _Rewriter(argument).run()
+            twin = self._originals.get(sources.place_of(argument), argument)
+            is_twin = twin.co_freevars == argument.co_freevars and twin.co_name != "<lambda>" and twin.co_name.isidentifier()
+            inner: Any = _Rewriter(argument, self._originals, twin if is_twin else argument).run()
             step = Instr(name, inner, location=self._location)
         elif name == "FORMAT_VALUE":
             self._check(Site("on_operands", is_checking=True), 1 + bool(argument & _HAS_FORMAT_SPEC))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..control.syntax import THUNK
 from .attributes import Attributes
 from .reads import item_at
 from .sites import MISSING, Site, original_code, reporting_frame
@@ -309,6 +310,8 @@ class Items(Attributes):
 
     def _returns_out_of_sight(self, frame: Any) -> bool:
         code, caller = frame.f_code, frame.f_back
+        if THUNK in code.co_varnames:
+            return False
         if code.co_name in ("<lambda>", "__array__") and caller is not self.trace.caller:
             return True
         is_ours = str(caller.f_globals.get("__name__")).startswith(

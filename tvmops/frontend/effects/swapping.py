@@ -8,7 +8,8 @@ from __future__ import annotations
 from types import CodeType, FunctionType
 
 from ..._host import ForkLock
-from .instrument import instrumented
+from .instrument import existing_copy, instrumented
+from .trust import LOOPING_MODULES, is_ours, module_of
 
 _lock = ForkLock()
 _swapped: dict[FunctionType, tuple[CodeType, int]] = {}  # the function's own code, and how many traces have it out
@@ -25,7 +26,7 @@ class Swaps:
         if function not in self.own_code:
             with _lock:
                 code, count = _swapped.get(function, (function.__code__, 0))
-                if (copy := instrumented(code)) is None:
+                if (copy := instrumented(code, _has_programs_loops(function))) is None:
                     return False
                 _swapped[function], self.own_code[function] = (code, count + 1), code
                 function.__code__ = copy
@@ -38,10 +39,15 @@ class Swaps:
                 code, count = _swapped.pop(function)
                 if count > 1:
                     _swapped[function] = code, count - 1
-                elif function.__code__ is instrumented(code):
+                elif function.__code__ is existing_copy(code):
                     function.__code__ = code
+
+
+def _has_programs_loops(function: FunctionType) -> bool:
+    """Our own layers go over Cells, and finding that out would slow each first call."""
+    return not is_ours(function) or module_of(function) in LOOPING_MODULES
 
 
 def is_copy_of(code: object, own: CodeType) -> bool:
     """Another thread may be tracing a function while this one checks its code."""
-    return code is instrumented(own)
+    return code is existing_copy(own)

@@ -59,6 +59,7 @@ def _modules(names: str, role: Role) -> dict[str, Role]:
     return dict.fromkeys(names.split(), role)
 
 
+LOOPING_MODULES = ("tvmops.frontend.transforms.loop_forms",)  # ours, whose loops are compiled as a program's are
 _MARKED: dict[types.CodeType, Role] = {}
 # The longest prefix of a module's name counts. Python code that is not listed is watched; compiled code is unknown.
 _ROLES = {
@@ -71,6 +72,7 @@ _ROLES = {
     **_modules("tvmops tvmops.deploy.model tvmops.deploy.sizes", Role.PURE),
     **_modules("tvmops.common.initializer tvmops.context tvmops.frontend.cells tvmops.nn", Role.WATCHED),
     **_modules("tvmops.frontend.tensors.filling tvmops.frontend.tracing.seeds", Role.WATCHED),
+    **dict.fromkeys(LOOPING_MODULES, Role.WATCHED),
 }
 # The exceptions within those modules, by package and name.
 _FILE_FUNCTIONS = "load save savez savez_compressed loadtxt savetxt genfromtxt fromfile fromregex memmap tofile dump"

@@ -17,6 +17,7 @@ from ..tensors import tree
 from ..tensors.arrays import is_foreign
 from ..tensors.foreign import Foreign
 from ..tensors.tensor import Tensor
+from ..tracing.numbers import Number
 from ..tracing.trace import Trace
 from .guards import Guards
 from .reads import Reads
@@ -74,12 +75,12 @@ def is_changing(container: Any, method: str) -> bool:
 
 
 def is_tensor(value: Any) -> bool:
-    return issubclass(type(value), (Tensor, Foreign))
+    return issubclass(type(value), (Tensor, Foreign, Number))
 
 
 class Uses(Observer):
     def __init__(self, trace: Trace, guards: Guards) -> None:
-        self.trace, self.writes, self.swaps = trace, Writes(), Swaps()
+        self.trace, self.writes, self.swaps = trace, Writes(self.before_write), Swaps()
         self.reads = Reads(guards, self._reached, lambda: trace.is_dynamic or self.unaccounted is not None)
         self.unaccounted: Unaccounted | None = None
         self.has_spoken = self.identity_matters = False
@@ -93,7 +94,18 @@ class Uses(Observer):
     def is_outer(self, value: Any) -> bool:
         return id(value) in self.reads.outer
 
+    def before_write(self) -> None:
+        if self.trace.flow is not None and self.trace.journals:
+            self.trace.flow.abandon("writes to an object that outlives the call")
+
+    def speak(self) -> None:
+        if self.trace.flow is not None and self.trace.journals:
+            self.trace.flow.abandon("prints or logs")
+        self.has_spoken = True
+
     def refuse(self, reason: str, cure: str, line: SourceLine | None = None) -> None:
+        if self.trace.flow is not None:
+            self.trace.flow.before_effect(reason)
         self.unaccounted = self.unaccounted or Unaccounted(line or self.line(), reason, cure)
 
     def line(self) -> SourceLine:
@@ -306,7 +318,8 @@ class Uses(Observer):
         elif role is Role.UNKNOWN:
             self.refuse(*reason_for(function))
         elif not hasattr(function, "is_op"):  # it may be a decorator's wrapper
-            self.has_spoken |= role is Role.SPEAKS
+            if role is Role.SPEAKS:
+                self.speak()
             held = map(contents_of, function.__closure__ or ())
             return [each for each in held if type(each) is types.FunctionType and not is_ours(each)]
         return ()
@@ -322,7 +335,8 @@ class Uses(Observer):
             role = Role.UNKNOWN if is_write else self.role(nature_of(type(owner)).base, value.__name__)
         if role is Role.UNKNOWN:
             self.refuse(*reason_for(value))
-        self.has_spoken |= role is Role.SPEAKS
+        elif role is Role.SPEAKS:
+            self.speak()
         return () if type(owner) is types.ModuleType else parts
 
     def standing_in(self, value: Any) -> Any:

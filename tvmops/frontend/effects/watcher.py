@@ -17,8 +17,11 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..tensors.active import recording
+from ..control import special_calls
+from ..control.flow import Flow, Pass
+from ..tensors.active import recording, this_thread
 from ..tensors.tensor import Tensor
+from ..tracing.numbers import Number, plain
 from ..tracing.trace import Recording
 from .items import Items
 from .reads import has_contents
@@ -27,6 +30,7 @@ from .trust import ATOMS, BUFFERS, QUERIES, Role, Wrapper, is_compiled, is_value
 from .uses import is_tensor
 from .writes import Store, Writes
 
+_NO_SITE = Site("")
 Args = tuple[Any, ...]
 Keywords = dict[str, Any]
 Thunk = Callable[[], Any]
@@ -66,17 +70,21 @@ def _method_of(function: Any, args: Args) -> tuple[Any, Any, Args] | None:
 
 
 class Watcher(Items):
+    flow: Flow | None = None
+
     def run(self, function: Any, args: Args, kwargs: Keywords) -> Any:
         """Make the traced call. Its arguments that are not pinned have been given to `reads`."""
         root = getattr(function, "__func__", function)
         self.packages.add(module_of(root).partition(".")[0] if type(root) is types.FunctionType else "")
         self.trace.caller, self.trace.on_callback = sys._getframe(), self.use
+        outer_flow = self.trace.flow
+        self.flow = self.trace.flow = Flow(self.trace, self) if self.trace.compiles_control else None
         try:
             with observed_by(self):
                 self.reads.pin(function, self.trace.name)
                 return self.bound(function, args, kwargs)()
         finally:
-            self.trace.caller = self.trace.on_callback = None
+            self.trace.caller, self.trace.on_callback, self.trace.flow = None, None, outer_flow
             self.swaps.restore()
             for key, old in self.reads.contents.items():
                 if not has_contents(array := self.reads.outer[key].value, old):
@@ -84,15 +92,43 @@ class Watcher(Items):
 
     def tensor_of(self, leaf: Any) -> Tensor | None:
         """For a traced value that the call has left behind, what the plan has to compute."""
+        if type(leaf) is Number:
+            return self.trace.tensor_for(leaf.node)
         return leaf if type(leaf) is Tensor and self.trace.owns(leaf) else None
 
     def real_value(self, leaf: Any, computed: Tensor | None) -> Any:
         """What takes the place of a traced value. A Tensor is given its value where it is."""
-        return leaf
+        return computed.item() if type(leaf) is Number and computed is not None else leaf
 
     def real_expression(self, leaf: Any, computed: str | None) -> str | None:
         """The same for generated code."""
-        return computed
+        return f"{computed}.item()" if type(leaf) is Number else computed
+
+    # For compiled loops and branches
+
+    def can_undo(self) -> bool:
+        return self.unaccounted is None
+
+    def tested(self, value: Any) -> Any:
+        return self.on_truth(_NO_SITE, value)[0]
+
+    def iterated(self, value: Any) -> Any:
+        return self.on_iterated(_NO_SITE, value)[0]
+
+    def left_in_outer_objects(self) -> list[Any]:
+        return [write.operands for write in self.writes.log]
+
+    def on_item(self, site: Site, holder: Any, key: Any) -> Any:
+        if type(key) is Number and type(holder) in (list, tuple) and (flow := self.trace.flow) is not None:
+            if (item := special_calls.looked_up(flow, holder, key)) is not special_calls.DECLINED:
+                return item
+        return super().on_item(site, holder, key if is_tensor(holder) or issubclass(type(holder), BUFFERS) else plain(key))
+
+    def _on_traced_numbers(self, flow: Flow, function: Any, args: Args) -> Any:
+        if special := special_calls.SPECIAL.get(id(function)):
+            return special(flow, *args)
+        is_item = type(function) is types.MethodType and function.__name__ == "item" and is_tensor(function.__self__)
+        return special_calls.item_of(flow, function.__self__) if is_item and not args else special_calls.DECLINED
 
     def undo(self) -> bool:
         """Take back what the call has done to Python's state, if all of that is known. Says whether it was."""
@@ -117,10 +153,15 @@ class Watcher(Items):
         self.reads.specs(self.trace)
 
     def on_call(self, site: Site, *operands: Any) -> Thunk:
+        if type(operands[0]) is types.MethodType and type(operands[0].__self__) is Pass:
+            return functools.partial(*operands)
         if site.name is UNPACKED:
             for operand in operands[1:]:
                 self.glance(None if callable(operand) else operand)
         function, args, kwargs = call_parts(site, operands)
+        if (flow := self.trace.flow) is not None and not kwargs and this_thread.trace is self.trace:
+            if (result := self._on_traced_numbers(flow, function, args)) is not special_calls.DECLINED:
+                return lambda: result
         if id(function) in _ON_NUMBERS and not kwargs and ATOMS.issuperset(map(type, args)):
             return functools.partial(function, *args)
         return self.bound(function, args, kwargs, site.is_counting)
@@ -189,7 +230,7 @@ class Watcher(Items):
         return functools.partial(function, *args, **kwargs)
 
     def _spoken(self, function: Any, args: Args, kwargs: Keywords) -> tuple[Args, Keywords]:
-        self.has_spoken = True
+        self.speak()
         if function is print and kwargs.get("file") not in (None, sys.stdout, sys.stderr):
             self.refuse(*reason_for(builtins.open))
         return tuple(x if self.role(type(x)) is Role.SPEAKS else self.handed_over(x, False) for x in args), kwargs

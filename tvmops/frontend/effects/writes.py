@@ -103,7 +103,8 @@ class Store(NamedTuple):
 
 
 class Writes:
-    def __init__(self) -> None:
+    def __init__(self, before_each: Callable[[], None] = lambda: None) -> None:
+        self._before_each = before_each
         self.log: list[Write] = []
         self.stored: dict[Place, Any] = {}  # the latest value in each place that was assigned to
         self.reshaped: dict[int, Any] = {}  # the containers that a method has changed
@@ -136,6 +137,7 @@ class Writes:
 
         `within` is what keeps the value: for an attribute, often a dict.
         """
+        self._before_each()
         if issubclass(type(within), dict | list | collections.deque):
             self._remember(within)
         store(holder, key, plain(value))
@@ -154,6 +156,7 @@ class Writes:
 
     def before_method(self, container: Any) -> None:
         """Call it before a method changes a container."""
+        self._before_each()
         self._remember(container)
         if id(container) not in self.reshaped:
             self.reshaped[id(container)], items = container, items_of(container)

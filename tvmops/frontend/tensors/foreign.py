@@ -24,6 +24,13 @@ class Foreign:
     def tensor(self) -> Tensor:
         raise NotImplementedError
 
+    def storage(self) -> tuple[Tensor | None, bool]:
+        """The tensor that a write to it would change, if it can be written, and whether it is only a view of that."""
+        raise NotImplementedError
+
+    def is_void(self) -> bool:
+        raise NotImplementedError
+
 
 def unwrapped(value: Any) -> Any:
     return tree.mapped(lambda leaf: leaf.tensor if isinstance(leaf, Foreign) else leaf, value)

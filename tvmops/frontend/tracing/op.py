@@ -17,7 +17,9 @@ from ..tensors.tensor import Tensor
 from .coercion import coerced
 from .precision import in_precision
 from .te_body import open_body
-from .trace import Trace, Variable
+from .trace import Trace
+from .variables import Variable
+from .weak_operands import with_numbers_as_tensors
 
 OPS: dict[str, tuple[str, Callable[..., Any]]] = {}  # every op's name and library function, by its key
 
@@ -29,6 +31,8 @@ def key_for(function: Callable[..., Any], name: str) -> str:
 
 def apply(trace: Trace, function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
     """Record one op."""
+    if trace.has_numbers:
+        args, kwargs = with_numbers_as_tensors(trace, function, args, kwargs)
     result = trace.record(functools.partial(_applied, trace, function, name), function, name, args, kwargs)
     if (body := open_body.get()) is not None:
         body.check(trace, name, (args, kwargs), result)
@@ -64,11 +68,14 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
         dtype = trace.precision
         result = function(*args, **kwargs) if dtype is None else in_precision(dtype, function, args, kwargs)
         origin.note_shapes(variables, result if isinstance(result, tuple | list) else (result,))
+        if trace.flow is not None and origin is not trace.last_origin:
+            trace.last_origin = origin
+            trace.flow.on_op(max([node.size for node in variables], default=0))
         for target, value in origin.writes:
             if target in parameters and trace.open_transforms > trace.open_maps:
                 # A Parameter's gradient counts every read of it, and does not reach what was assigned to it.
                 value = prims.custom_gradient(value, [target], lambda cotangent, _: [cotangent])
-            variables[target].node = value
+            variables[target].write(value)
         origin.writes.clear()
         return tree.mapped(lambda leaf: trace.tensor_for(leaf) if isinstance(leaf, Node) else leaf, result)
     except (TypeError, ValueError, IndexError, OverflowError, MemoryError, ZeroDivisionError) as error:

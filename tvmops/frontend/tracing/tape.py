@@ -14,7 +14,7 @@ from ..tensors import tree
 from ..tensors.active import this_thread
 from ..tensors.parameter import Parameter
 from ..tensors.tensor import Tensor
-from .trace import Variable
+from .variables import Variable
 
 
 class Tape:

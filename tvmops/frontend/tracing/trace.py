@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -22,37 +23,11 @@ from ..tensors.sharing import strided_input
 from ..tensors.spec import Spec, spec_of
 from ..tensors.tensor import Tensor, tensor_on, valueless
 from . import handlers
+from .variables import Journal, Variable
 
 observers: list[Callable[[Trace, Graph, Plan], None]] = []  # told of each plan of a named trace, before it runs
 MAX_OPS = 500_000
 _MAX_OPS_FOLDED = 20_000
-
-
-class Variable:
-    """A tensor within a trace. An assignment gives it another node."""
-
-    __slots__ = ("trace", "_node", "line", "__weakref__")
-
-    def __init__(self, trace: Trace, node: Node) -> None:
-        self.trace: Trace | None = trace
-        self.node, self.line = node, node.origin.line
-
-    @property
-    def node(self) -> Node:
-        return self._node
-
-    @node.setter
-    def node(self, node: Node) -> None:
-        self._node = node
-        if self.trace is not None:
-            self.trace.unsettled.add(self)
-
-    def absence(self) -> str:
-        """Why a tensor with this storage has no value outside its trace."""
-        return (
-            f"this tensor was made while a call was traced, at {self.line}, and has no value outside that call. "
-            "Return it from the call, or assign it to a Parameter."
-        )
 
 
 class OuterTensor:
@@ -83,6 +58,8 @@ def move_to(tensor: Tensor, memory: Memory) -> None:
 
 class Trace:
     reads_through_views = True
+    compiles_control = True
+    may_stall = False  # whether the call can be left to NumPy
     keeps_nodes = True  # if not, it is the ops that count, and rewriting their nodes is in vain
 
     def __init__(self, fuse: bool | None = None, name: str = "") -> None:
@@ -109,7 +86,12 @@ class Trace:
         self.checks_at_once = False  # whether an op that may raise as it runs has to run where it stands
         self.new_parameters: dict[int, Tensor] = {}  # those that the function made, by id
         self.unsettled: weakref.WeakSet[Variable] = weakref.WeakSet()  # made or assigned since the last value read
-        self._ops = 0
+        self.op_count = 0
+        self.flow: Any = None  # a `control.flow.Flow`, while loops and branches are being compiled
+        self.journals: list[Journal] = []
+        self.traps: Variable | None = None  # a result that nobody gets, and that is computed for its assumptions
+        self.has_assumptions = self.has_numbers = False
+        self.last_origin: Origin | None = None
         self.outer_frames = len(handlers.stack())  # how many are not the traced function's
         self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
         self._constants: weakref.WeakKeyDictionary[Node, Callable[[], Tensor | None]] = weakref.WeakKeyDictionary()
@@ -128,16 +110,16 @@ class Trace:
         return Origin(op, self._calling_line if line == self._calling_line else line, self.layer)
 
     def count_op(self) -> None:
-        self._ops += 1
-        if self._ops > MAX_OPS:
+        self.op_count += 1
+        if self.op_count > MAX_OPS:
             raise ValueError(
-                f"one graph may have {MAX_OPS:,} ops, and this call has more. Python loops are unrolled: "
-                "move the long loop out of `construct`, and call the Cell once for each step."
+                f"one graph may have {MAX_OPS:,} ops, and this call has more. "
+                "Write what repeats as a `for` loop over a range, or call the Cell once for each step."
             )
 
     def tensor_for(self, node: Node) -> Tensor:
         """A new traced tensor."""
-        return self.note(tensor_on(spec_of(node.shape, node.dtype, None), self._variable(node)))
+        return self.note(tensor_on(spec_of(node.shape, node.dtype, None), self.new_variable(node)))
 
     def note(self, tensor: Tensor) -> Tensor:
         """Told of each tensor that the function makes."""
@@ -157,10 +139,21 @@ class Trace:
         nodes = ancestors([self.node_of(tensor)], self.storages) if self.has_mapped else ()
         return all(node.prim.kind is not Kind.INPUT or node in self.storages for node in nodes)
 
-    def _variable(self, node: Node) -> Variable:
+    def new_variable(self, node: Node, is_outer: bool = False) -> Variable:
         variable = Variable(self, node)
         self._variables.add(variable)
+        if self.journals and not is_outer:
+            self.journals[-1].made.add(variable)
         return variable
+
+    @contextmanager
+    def journal(self) -> Iterator[Journal]:
+        """All that is done to tensors within is taken back."""
+        self.journals.append(journal := Journal())
+        try:
+            yield journal
+        finally:
+            self.journals.pop().take_back()
 
     def variable_of(self, tensor: Tensor) -> Variable:
         """A tensor from outside becomes an input of the graph."""
@@ -198,7 +191,7 @@ class Trace:
                 self.storages[node.inputs[0]] = storage.span
             else:
                 node = self._input(tensor, storage)
-            self.outer_tensors[id(tensor)] = outer = OuterTensor(tensor, spec, self._variable(node))
+            self.outer_tensors[id(tensor)] = outer = OuterTensor(tensor, spec, self.new_variable(node, is_outer=True))
             self.unsettled.discard(outer.variable)
         return self.outer_tensors[id(tensor)]
 
@@ -229,16 +222,19 @@ class Trace:
         move_to(tensor, self.memory)
         node = self._input(tensor, tensor._storage)
         self._constants[node] = weakref.ref(tensor)
-        tensor._spec, tensor._storage = spec_of(node.shape, node.dtype, None), self._variable(node)
+        tensor._spec, tensor._storage = spec_of(node.shape, node.dtype, None), self.new_variable(node)
         self.note(tensor)
 
     def is_constant(self, node: Node) -> bool:
         """Whether a value is the same on every call. Past some size, a graph is better run than grown."""
-        if node in self._constants or self._ops > _MAX_OPS_FOLDED:
+        if node in self._constants or self.op_count > _MAX_OPS_FOLDED:
             return node in self._constants
         seen, pending = {node}, [node]
         while pending:
             each = pending.pop()
+            if each.prim.kind is Kind.CONTROL:  # some of its results may need nothing else
+                sources = (x for x in self._needed(node) if x.prim.kind is Kind.INPUT or x in self.storages)
+                return all(source in self._constants for source in sources)
             if each not in self._constants:
                 if each.prim.kind is Kind.INPUT or each in self.storages:
                     return False
@@ -246,12 +242,17 @@ class Trace:
                 seen.update(each.inputs)
         return True
 
+    def _needed(self, node: Node) -> list[Node]:
+        return sorted(prims.Liveness([node], self.storages).nodes, key=lambda each: each.serial)
+
     def read(self, tensor: Tensor) -> arrays.Array:
         return self.evaluate(self.node_of(tensor))
 
     def may_raise(self, node: Node) -> None:
         """A plan runs after the function has returned, too late for its `except`. There, the value is computed now."""
         frames = list(filter(is_users, handlers.stack()[: -self.outer_frames]))
+        if self.journals:  # after a fault, the call is made again in Python
+            return
         if not frames:
             node.origin.line = CallingLine(*node.origin.line)
         elif not self.open_maps and (self.checks_at_once or any(map(handlers.may_catch, frames))):
@@ -264,28 +265,35 @@ class Trace:
             if node not in self.storages:
                 # What the program still holds on the way is kept too, or a loop would redo all its earlier steps.
                 kept = {variable.node for variable in self.unsettled}
-                wanted = [
-                    x for x in ancestors([node], self.storages) if (x is node or x in kept) and x not in self.storages
-                ]
+                wanted = [x for x in self._needed(node) if (x is node or x in kept) and x not in self.storages]
                 self._compute(wanted)
                 self._constants.update(dict.fromkeys(wanted, lambda: None))
             return arrays.viewed(spec, self.storages[node]).copy()
+        if self.flow is not None:
+            self.flow.on_read()
         self.is_dynamic = True
-        node = self._unmarked(node)
-        if node not in self.storages:
-            held = [] if self.open_maps else [(each, self._unmarked(each.node)) for each in self.unsettled]
-            live = [(variable, value) for variable, value in held if value not in self.storages]
-            wanted = sorted({node, *(value for _, value in live)}, key=lambda node: node.serial)
+        if (node := self._unmarked(node)) not in self.storages:
+            self.run_pending(node)
+        return arrays.viewed(spec, self.storages[node])
+
+    def run_pending(self, *nodes: Node) -> None:
+        """Compute `nodes` and all that the program holds."""
+        self.is_dynamic = True
+        held = [] if self.open_maps else [(each, self._unmarked(each.node)) for each in self.unsettled]
+        live = [(variable, value) for variable, value in held if value not in self.storages]
+        self.computed_now([*nodes, *(value for _, value in live)])
+        self.op_count = 0
+        if not self.open_transforms:  # dropping the history keeps a long loop's memory flat
+            for variable, value in live:
+                variable.node = self._input(value, self.storages[value])
+        if not self.open_maps:
+            self.unsettled.clear()
+
+    def computed_now(self, nodes: Iterable[Node]) -> None:
+        if wanted := sorted({node for node in nodes if node not in self.storages}, key=lambda node: node.serial):
             graph = self._compute(wanted)
             if self.segments is not None:
                 self.segments.append(graph)
-            self._ops = 0
-            if not self.open_transforms:  # dropping the history keeps a long loop's memory flat
-                for variable, value in live:
-                    variable.node = self._input(value, self.storages[value])
-            if not self.open_maps:
-                self.unsettled.clear()
-        return arrays.viewed(spec, self.storages[node])
 
     def _plan(self, graph: Graph) -> Plan:
         plan = plan_for(graph, self.backend, self.fuse)
@@ -300,7 +308,12 @@ class Trace:
             plan = plan_for(graph, self.backend, self.fuse)
         finally:
             building.may_raise = outer
-        outputs = plan.run([self.storages[each] for each in graph.inputs])
+        try:
+            outputs = plan.run([self.storages[each] for each in graph.inputs])
+        except (IndexError, ValueError):
+            if self.flow is not None:
+                self.flow.on_fault()
+            raise
         self.storages.update(zip(nodes, outputs))
         return graph
 
@@ -319,7 +332,7 @@ class Trace:
 
     def finish(self, result: Any) -> Recording:
         result = tree.mapped(lambda leaf: self.node_of(leaf) if isinstance(leaf, Tensor) else leaf, result)
-        outputs = tuple(tree.leaves(result, Node))
+        outputs = (*tree.leaves(result, Node), *([self.traps.node] if self.traps else []))
         changed = [outer for outer in self.outer_tensors.values() if outer.variable.node is not outer.placeholder]
         # A later call would start from what this one assigned, where the function would make the Parameter anew.
         self.is_dynamic |= any(id(outer.tensor) in self.new_parameters for outer in changed)
@@ -353,6 +366,7 @@ class Trace:
         for variable in self._variables:
             variable.trace = None
         # Variables point back here; without this, the arguments would live until the next garbage collection.
+        self.flow = self.traps = None
         self.outer_tensors.clear()
         self.new_parameters.clear()
         self.storages.clear()

@@ -12,8 +12,8 @@ from ... import prims
 from ..._errors import explained
 from ...autodiff.batching import Batching
 from ...autodiff.reverse import cotangents, tangents
-from ...ir.walk import closed_over
 from ...ir.graph import Graph, Node
+from ...ir.walk import closed_over
 from ..calls.one_graph import OneGraph
 from ..tensors import tree
 from ..tensors.tensor import Tensor

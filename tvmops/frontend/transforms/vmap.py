@@ -22,7 +22,8 @@ from ..tensors import tree
 from ..tensors.active import this_thread
 from ..tensors.tensor import Tensor
 from ..tracing import seeds
-from ..tracing.trace import Trace, Variable
+from ..tracing.trace import Trace
+from ..tracing.variables import Variable
 from .gradient import checking
 from .transformed import Transformed
 

@@ -21,11 +21,14 @@ from ...frontend.tensors.placement import Placement, indexed, placement_of
 from ...frontend.tensors.spec import Spec
 from ...frontend.tensors.tensor import Tensor, tensor_on
 from ...frontend.tensors.views import viewer_for
+from ...frontend.tracing import positions
 from ...frontend.tracing.coercion import coerced
-from ...frontend.tracing.op import OPS, key_for
+from ...frontend.tracing.op import OPS, apply, key_for
+from ...frontend.tracing.weak_operands import with_positions
 from ...ir import dtypes
 from ...ir.graph import Node
 from ...library import indexing as library
+from ...library import state
 from ...library.selection import unravelled
 from .._bind import methods
 
@@ -113,6 +116,8 @@ def _is_basic(item: Any) -> bool:
 def _getitem(self: Tensor, key: Any) -> Any:
     """The elements that NumPy would pick, as a new tensor."""
     items = key if isinstance(key, tuple) else (key,)
+    if this_thread.trace is not None and (window := _moving_window(self, items)):
+        return apply(this_thread.trace, window.read, "Tensor.__getitem__", (self,), {})
     if this_thread.trace is not None or (result := _view(self, items)) is None:
         is_basic, items = all(map(_is_basic, items)), _key(self, key)
         result = _read(self, items)
@@ -125,7 +130,22 @@ def _getitem(self: Tensor, key: Any) -> Any:
 
 def _setitem(self: Tensor, key: Any, value: Any) -> None:
     """Assigns to the elements that NumPy would pick."""
-    _write(self, _key(self, key), _as_array(value))
+    if this_thread.trace is not None and (window := _moving_window(self, key)):
+
+        def write(x: Node, value: Any) -> None:
+            state.write(x, window.written(x, library.fitted(library.stacked(value, x.dtype), window.shape)))
+
+        return apply(this_thread.trace, write, "Tensor.__setitem__", (self, _as_array(value)), {})
+    return _write(self, _key(self, key), _as_array(value))
+
+
+def _moving_window(x: Tensor, key: Any) -> positions.Window | None:
+    """For a slice that follows a loop's counter, and keeps its length."""
+    if not (this_thread.trace.has_numbers or this_thread.trace.journals) or not x.size:
+        return None
+    items = with_positions(key)
+    runs = positions.runs_of(items, x.shape, may_vary=False) if positions.has_moving_slice(items) else None
+    return None if runs is None else positions.Window(runs, tuple(x.shape))
 
 
 def _followed(x: Node, steps: Sequence[Step]) -> Node:
@@ -144,8 +164,8 @@ def setitem_of_view(x: Node, steps: Any, key: Any, value: Any) -> None:
     if not x.ndim:
         library.setitem(x, ..., prims.reshape(value, ()) if value.size else x)
         return
-    positions = library.getitem(_followed(prims.reshape(prims.iota((x.size,), 0), x.shape), steps), key)
-    library.setitem(x, tuple(unravelled(positions, x.shape)), value)
+    places = library.getitem(_followed(prims.reshape(prims.iota((x.size,), 0), x.shape), steps), key)
+    library.setitem(x, tuple(unravelled(places, x.shape)), value)
 
 
 _write_through = op(setitem_of_view, "Tensor.__setitem__")

@@ -31,7 +31,9 @@ class Batching:
     def _for_all(self, node: Node) -> Node:
         if not self.size:
             return _for_no_examples(node)
-        return batched_control(node, self, Batching) if node.prim.kind is Kind.CONTROL else node.prim.batched(node, self)
+        return (
+            batched_control(node, self, Batching) if node.prim.kind is Kind.CONTROL else node.prim.batched(node, self)
+        )
 
     def stacked(self, node: Node) -> Node:
         batched = self._batched[node] if self.varies(node) else None

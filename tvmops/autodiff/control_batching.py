@@ -37,7 +37,9 @@ class _Rule:
     def _stacked(self, value: Node, varies: bool) -> Node:
         return value if varies else prims.broadcast(value, (self._size, *value.shape))
 
-    def _applied(self, body: Graph, operands: Sequence[Node], varies: Sequence[bool], stacks: Sequence[bool]) -> list[Node]:
+    def _applied(
+        self, body: Graph, operands: Sequence[Node], varies: Sequence[bool], stacks: Sequence[bool]
+    ) -> list[Node]:
         """The outputs, of which those that it `stacks` are for all examples."""
         given = [prims.placeholder(*each.type) if does else x for each, x, does in zip(body.inputs, operands, varies)]
         batch = self._new_batch(self._size, {each: x for each, x, does in zip(given, operands, varies) if does})
@@ -67,7 +69,9 @@ class _Rule:
             varies = [does or at in new for at, does in enumerate(varies)]
         if self._varies[0] or body.outputs[0] in reached:
             return self._in_step(body) if self._is_harmless else self._in_turn()
-        initial = [self._stacked(x, was) if does else x for x, was, does in zip(operands, self._varies[1:], varies[1:ends])]
+        initial = [
+            self._stacked(x, was) if does else x for x, was, does in zip(operands, self._varies[1:], varies[1:ends])
+        ]
         sources = [prims.placeholder((), dtypes.int64), *(prims.placeholder(*each.type) for each in initial)]
         outputs = self._applied(body, [*sources, *operands[ends - 1 :]], varies, varies)
         return [*map(self._stacked, prims.loop.around(count, initial, sources, outputs), varies)]

@@ -117,7 +117,9 @@ def _worth_taping(results: Sequence[Node], counter: Node, carried: Sequence[Node
     forward = dependents(carried, made) - dependents(seeds, made)
 
     def is_taped(node: Node) -> bool:
-        is_pick = node.prim in (prims.gather, prims.shifted, prims.strided_slice) and node.inputs[0].size > 8 * node.size
+        is_pick = (
+            node.prim in (prims.gather, prims.shifted, prims.strided_slice) and node.inputs[0].size > 8 * node.size
+        )
         return node.prim.kind is Kind.INPUT or node.prim is prims.contract or is_pick
 
     cut = {node for node in forward if is_taped(node)}

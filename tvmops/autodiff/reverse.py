@@ -69,7 +69,9 @@ class _Sweep:
         found: Sequence[Node | None]
         try:
             if node.prim.kind is Kind.CONTROL:
-                found = (loop_gradients if node.prim is prims.loop else branch_gradients)(node, given, wanted, cotangents)
+                found = (loop_gradients if node.prim is prims.loop else branch_gradients)(
+                    node, given, wanted, cotangents
+                )
             elif isinstance(node, TupleNode):
                 found = node.prim.gradients_of_several(node, given, wanted)
             else:

@@ -54,7 +54,9 @@ class _Linker:
 
     def run(self) -> None:
         units, builders = self._program.units, builders_of(self._program, self._nests)
-        self._functions = cache.current().kernels(list(builders), lambda key: builders[key](), self._backend.device.load)
+        self._functions = cache.current().kernels(
+            list(builders), lambda key: builders[key](), self._backend.device.load
+        )
         nests, done, skipped = {nest.interludes.start: nest for nest in self._nests}, 0, range(0)
         for number, interlude in enumerate(self._program.interludes):
             if number in skipped:
@@ -93,7 +95,9 @@ class _Linker:
 
     def _add_nest(self, nest: Nest) -> None:
         pointers, sizes = [self.places[node] for node in nest.passed], [node.nbytes for node in nest.passed]
-        self.steps.append(Step(self._functions[nest.key], 1, 1, pointers, sizes, nest.words, nest.checks, nest.units[0]))
+        self.steps.append(
+            Step(self._functions[nest.key], 1, 1, pointers, sizes, nest.words, nest.checks, nest.units[0])
+        )
         self.summaries[nest.units[0]] = nest_summary(nest.region.stage, [*map(self._summary, nest.units)])
 
     def _add_jump(self, border: Border) -> None:

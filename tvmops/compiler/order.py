@@ -32,7 +32,9 @@ def run_order(graph: Graph, fused: Partition, is_body: bool = False) -> tuple[li
         while state in pieces:
             state = pieces[state]
             readers[end] |= readers[state]
-    writers = {value: fused.group_of[value] for _, value in graph.writes if value.size and value.prim.kind is not Kind.RESULT}
+    writers = {
+        value: fused.group_of[value] for _, value in graph.writes if value.size and value.prim.kind is not Kind.RESULT
+    }
     # A kernel reports a bad index only after it has stored its results, and those must not reach the user's tensor.
     safe = {group for group in set(writers.values()) if is_body or not may_fault(group)}
     candidates = {

@@ -63,10 +63,6 @@ class Program(NamedTuple):
     def host_calls(self) -> list[HostCall]:
         return [each for each in self.interludes if isinstance(each, HostCall)]
 
-    @property
-    def regions(self) -> list[Region]:
-        return [each.region for each in self.interludes if isinstance(each, Border) and each.opens]
-
 
 def scheduled_program(graph: Graph, backend: Backend, fuse: bool) -> Program:
     lines = _Lines(backend, fuse)
@@ -164,3 +160,10 @@ def chains_of(program: Program, may_reschedule: bool = False) -> list[Chain]:
     members = [(unit.scheduled, unit.lowered.buffers) for unit in program.units]
     borders = 0, *(each.before for each in program.interludes), len(members)
     return [chain for ends in itertools.pairwise(borders) for chain in chains_in(members, range(*ends), may_reschedule)]
+
+
+def spans_of(program: Program) -> list[tuple[Region, range]]:
+    """Each region with the numbers of its kernels, outer ones first."""
+    borders = [each for each in program.interludes if isinstance(each, Border)]
+    ends = {id(border.region): border.before for border in borders if not border.opens}
+    return [(x.region, range(x.before, ends[id(x.region)])) for x in borders if x.opens]

@@ -27,6 +27,7 @@ from .values import Reference, encoded
 class Recorder(Trace):
     """`weights` are the tensors that the model captured or made, in the order of their references."""
 
+    has_values = False
     reads_through_views = False  # a stored model does not depend on how its examples lay in memory
 
     def __init__(self) -> None:
@@ -56,6 +57,7 @@ class Recorder(Trace):
         """Complete the steps, and say how to make the result from their values."""
         args = ["tuple", *(list(self._stored(node)) for node in recording.graph.inputs)]
         self.steps.append(graph_step(simplified(recording.graph, Options(fuse=True), CLEANING), args))
+        self.steps[-1].update({"traps": True} if self.traps else {})  # the last output is only for its assumptions
         numbers = iter(range(len(recording.graph.outputs)))
         return encoded(
             recording.result, lambda leaf: Reference("value", next(numbers)) if isinstance(leaf, Node) else None

@@ -19,12 +19,14 @@ from typing import Any
 
 from .. import prims
 from .._old_names import PRIMITIVES
+from ..compiler.passes import CLEANING, simplified
+from ..compiler.passes.rewriting import Options
 from ..frontend.tensors import tree
 from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.op import OPS, apply
 from ..frontend.tracing.trace import Trace
 from ..ir import dtypes
-from ..ir.graph import PRIMS, Graph, Node, TensorType, TupleNode
+from ..ir.graph import PRIMS, Graph, Kind, Node, TensorType, TupleNode
 from .values import decoded, encoded
 
 Instruction = dict[str, Any]
@@ -43,20 +45,29 @@ class FixedSize(ValueError):
 
 def graph_step(graph: Graph, args: Any) -> Instruction:
     """`graph` has no markers, and `args` refers to the tensors for its inputs."""
+    return {"kind": "graph", "args": args, **_stored_graph(graph)}
+
+
+def _stored_graph(graph: Graph) -> Instruction:
     number = {node: position for position, node in enumerate((*graph.inputs, *graph.nodes))}.__getitem__
     origins = {origin: position for position, origin in enumerate(dict.fromkeys(node.origin for node in graph.nodes))}
     nodes = [
-        [node.prim.name, [*map(number, node.inputs)], encoded(node.attrs), *_stored_type(node), origins[node.origin]]
+        [node.prim.name, [*map(number, node.inputs)], _stored_attrs(node), *_stored_type(node), origins[node.origin]]
         for node in graph.nodes
     ]
     return {
-        "kind": "graph",
-        "args": args,
         "ops": [origin.op for origin in origins],
         "nodes": nodes,
         "outputs": [*map(number, graph.outputs)],
         "writes": [[*map(number, write)] for write in graph.writes],
     }
+
+
+def _stored_attrs(node: Node) -> Any:
+    """A loop's and a branch's are subgraphs, which are stored as a step's graph is."""
+    if node.prim.kind is not Kind.CONTROL:
+        return encoded(node.attrs)
+    return [_stored_graph(simplified(body, Options(fuse=True), CLEANING)) for body in node.attrs]
 
 
 def _stored_type(node: Node) -> tuple[Any, Any]:
@@ -66,20 +77,36 @@ def _stored_type(node: Node) -> tuple[Any, Any]:
     return node.shape, node.dtype.name
 
 
-def _graph(trace: Trace, step: Instruction, *tensors: Tensor) -> list[Any]:
-    nodes = [trace.node_of(tensor) for tensor in tensors]
-    origins = list(map(trace.new_origin, step["ops"]))
-    for prim, inputs, attrs, shape, dtype, origin in step["nodes"]:
-        head = PRIMS[PRIMITIVES.get(prim, prim)], tuple(nodes[at] for at in inputs), decoded(attrs)
+def _nodes(trace: Trace, stored: Instruction, given: Sequence[Node]) -> list[Node]:
+    nodes, origins = list(given), list(map(trace.new_origin, stored["ops"]))
+    for name, inputs, attrs, shape, dtype, origin in stored["nodes"]:
+        prim, operands = PRIMS[PRIMITIVES.get(name, name)], tuple(nodes[at] for at in inputs)
+        if prim.kind is Kind.CONTROL:
+            head = prim, operands, tuple(_subgraph(trace, body, operands[prim is prims.branch :]) for body in attrs)
+        else:
+            head = prim, operands, decoded(attrs)
         if isinstance(dtype, list):
             nodes.append(TupleNode(*head, map(TensorType, map(tuple, shape), map(dtypes.named, dtype))))
         else:
             nodes.append(Node(*head, tuple(shape), dtypes.named(dtype)))
         nodes[-1].origin = origins[origin]
-        if isinstance(host := nodes[-1].prim, prims.HostPrim) and host.cure:
-            trace.may_raise(prims.result(nodes[-1], 0))
+    return nodes
+
+
+def _subgraph(trace: Trace, stored: Instruction, like: Sequence[Node]) -> Graph:
+    nodes = _nodes(trace, stored, [prims.placeholder(*each.type) for each in like])
+    return Graph(tuple(nodes[: len(like)]), tuple(nodes[at] for at in stored["outputs"]))
+
+
+def _graph(trace: Trace, step: Instruction, *tensors: Tensor) -> list[Any]:
+    nodes = _nodes(trace, step, [trace.node_of(tensor) for tensor in tensors])
+    for node in nodes[len(tensors) :]:
+        if isinstance(node.prim, prims.HostPrim) and node.prim.cure:
+            trace.may_raise(prims.result(node, 0))
     for target, value in step["writes"]:
         trace.variable_of(tensors[target]).node = nodes[value]
+    if step.get("traps"):
+        trace.require(prims.equal(nodes[step["outputs"][-1]], 0))
     return [trace.tensor_for(nodes[at]) for at in step["outputs"]]
 
 

@@ -17,7 +17,7 @@ from ..compiler.naming import nodes_of
 from ..compiler.passes import after_each_pass
 from ..compiler.passes.rewriting import Options
 from ..compiler.pipeline import door_observers, program_of
-from ..compiler.program import Program
+from ..compiler.program import HostCall, Program, spans_of
 from ..compiler.summary import type_of
 from ..frontend.tracing.trace import Trace, observers
 from ..ir import dtypes
@@ -88,7 +88,7 @@ def _new_folder(root: Path, name: str) -> Path:
 
 def _phases(segment: Segment, traced: Graph, fuse: bool) -> Iterator[tuple[str, str]]:
     program, names, *_ = segment
-    report, listing = Report([segment]), _Listing(program.graph, names)
+    report, listing = Report([segment]), _Listing(program.graph, names, [x.body for x, _ in spans_of(program)])
     yield "0_traced.ir", _Listing(traced, dict(zip(traced.inputs, names.values()))).whole()
     for number, (name, graph) in enumerate(after_each_pass(traced, Options(fuse, nests=segment.backend.nests)), 1):
         yield f"pass_{number:02}_{name}.ir", _Listing(graph, dict(zip(graph.inputs, names.values()))).whole()
@@ -105,12 +105,22 @@ def _phases(segment: Segment, traced: Graph, fuse: bool) -> Iterator[tuple[str, 
             yield f"kernel_{kernel.number}.cu", kernel.source
 
 
+class _Names(dict[Node, str]):
+    def __missing__(self, node: Node) -> str:
+        """A loop has memory for a result that nothing reads, too."""
+        return self.setdefault(node, f"%{len(self)}")
+
+
 class _Listing:
     """A graph as text, a node to a line."""
 
-    def __init__(self, graph: Graph, input_names: Mapping[Node, str]) -> None:
+    def __init__(self, graph: Graph, input_names: Mapping[Node, str], bodies: Sequence[Graph] = ()) -> None:
         self._graph, self._input_names = graph, input_names
-        self.names = {node: f"%{number}" for number, node in enumerate((*graph.inputs, *graph.nodes))}
+        self.names = _Names()
+        for each in (graph, *bodies):
+            self.names.update(
+                {x: f"%{number}" for number, x in enumerate((*each.inputs, *each.nodes), len(self.names))}
+            )
 
     def _line(self, node: Node) -> str:
         start = f"{self.names[node]}: {type_of(node)} ="
@@ -124,20 +134,32 @@ class _Listing:
         return [*writes, f"return {', '.join(self.names[node] for node in self._graph.outputs)}"]
 
     def whole(self) -> str:
-        return "\n".join([*map(self._line, self.names), *self._ending()])
+        return "\n".join([*map(self._line, (*self._graph.inputs, *self._graph.nodes)), *self._ending()])
 
     def grouped(self, program: Program) -> str:
         lines = [self._line(node) for node in self._graph.inputs]
-        host_steps: defaultdict[int, list[str]] = defaultdict(list)  # by the number of kernels before them
-        for stage, before in program.host_calls:
-            host_steps[before] += "host step:", *(f"  {self._line(node)}" for node in (stage.node, *stage.made))
-        lines += host_steps[0]
+        between: defaultdict[int, list[str]] = defaultdict(list)  # by the number of kernels before them
+        for each in program.interludes:
+            if isinstance(each, HostCall):
+                nodes = each.stage.node, *each.stage.made
+                between[each.before] += "host step:", *(f"  {self._line(node)}" for node in nodes)
+            elif each.opens:
+                stage, body, flag, is_loop, _ = each.region
+                inputs = ", ".join(map(self.names.__getitem__, body.inputs))
+                between[each.before] += (
+                    f"{'while' if is_loop else 'if'} {self.names[flag]}:",
+                    f"  {self._line(stage.node)}",
+                    f"  with {inputs}",
+                )
+            else:
+                between[each.before].append("end")
+        lines += between[0]
         for number, (group, lowered, _) in enumerate(program.units, 1):
             lines.append(f"kernel {number}:")
             lines += [f"  {self._line(node)}" for node in nodes_of(group)]
             if group is None:
                 lines.append("  copy {} to {}".format(*map(self.names.__getitem__, lowered.buffers)))
-            lines += host_steps[number]
+            lines += between[number]
         return "\n".join([*lines, *self._ending()])
 
 

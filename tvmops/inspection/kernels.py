@@ -13,7 +13,8 @@ from .._text import counted, in_bytes, listed, printable
 from ..compiler import records
 from ..compiler.backend import Scheduled
 from ..compiler.naming import nodes_within
-from ..compiler.program import HostCall, Unit, chains_of
+from ..compiler.nests import nests_of
+from ..compiler.program import HostCall, Unit, chains_of, spans_of
 from ..compiler.summary import Summaries, host_summary
 from ..ir.graph import Kind, Node
 from ..runtime.device import HOST
@@ -56,6 +57,8 @@ class KernelReport:
         self.flops: int = summary.flops
         self.neighbours: list[Neighbour] = []
         self.chain: list[int] = []
+        self.within: list[str] = []
+        self.nest: list[int] = []
 
     def _written(self, write: Callable[[Scheduled], str]) -> str:
         with toolchain_lock:
@@ -102,6 +105,9 @@ class KernelReport:
         if record := scheduled.record:
             yield f"{record.default_seconds * 1e6:,.1f} us became {record.tuned_seconds * 1e6:,.1f} us in {self.record}"
         yield f"reads {in_bytes(self.bytes_read)}, writes {in_bytes(self.bytes_written)}"
+        yield from (f"within the {region}" for region in self.within)
+        if self.nest:
+            yield f"kernels {self.nest[0]} to {self.nest[-1]} run as one function, with plain loops"
         if self.chain:
             yield f"kernels {self.chain[0]} to {self.chain[-1]} run as one launch, a slice at a time"
         earlier = [neighbour for neighbour in self.neighbours if neighbour.number < self.number]
@@ -164,6 +170,14 @@ def reports_of(segment: Segment, first_number: int) -> list[KernelReport]:
     for chain in chains_of(program):
         for member in chain.members:
             reports[member].chain = [first_number + each for each in chain.members]
+    for region, members in spans_of(program):
+        for member in members:
+            reports[member].within.append(
+                f"{'loop' if region.is_loop else 'branch'} at {_shown(region.stage.node.origin.line)}"
+            )
+    for nest in nests_of(program, segment.backend):
+        for member in nest.units:
+            reports[member].nest = [first_number + each for each in nest.units]
     stages = {
         stage.node: (stage, report) for report in reports if report._unit.group for stage in report._unit.group.stages
     }

@@ -41,7 +41,9 @@ class TracedArray(Operators, Methods):
         return dispatch.MOVING["view"](self, key) if dispatch.trace().has_numbers or dispatch.trace().journals else None
 
     def _wrote_moving(self, key: Any, value: Any) -> bool:
-        return bool(dispatch.trace().has_numbers or dispatch.trace().journals) and dispatch.MOVING["write"](self, key, value)
+        return bool(dispatch.trace().has_numbers or dispatch.trace().journals) and dispatch.MOVING["write"](
+            self, key, value
+        )
 
     def _left_undecided(self, function: Any, args: Any) -> Any:
         if self.undecided is None or function not in self.undecided.indifferent:

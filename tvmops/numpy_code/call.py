@@ -19,6 +19,7 @@ from ..frontend.tensors import tree
 from ..frontend.tensors.active import recording
 from ..frontend.tensors.foreign import Foreign, unwrapped
 from ..frontend.tensors.tensor import Tensor
+from ..frontend.tracing.numbers import Number
 from ..frontend.tracing.trace import Trace
 from .array import TracedArray
 from .boundary import Boundary
@@ -42,8 +43,6 @@ class ArrayCall(Compiled):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         call = self.call_for(args, kwargs)
-        if self._stalled and call.key in self._stalled:
-            return self.function(*args, **kwargs)
         try:
             return self.dispatch(call)
         finally:
@@ -63,6 +62,12 @@ class ArrayCall(Compiled):
         watcher.reads.argument(boundary, guards.parameters[-1], "the arguments")
         return introduced(call._replace(found=arguments), watcher)._replace(found=call.found), watcher
 
+    def dispatch(self, call: Call) -> Any:
+        return self._in_numpy(call) if self._stalled and call.key in self._stalled else super().dispatch(call)
+
+    def again(self, call: Call) -> Any:
+        return self(*call.args, **call.kwargs)
+
     def new_trace(self) -> Trace:
         made = super().new_trace()
         made.may_stall = True
@@ -78,7 +83,10 @@ class ArrayCall(Compiled):
 
     def after_stall(self, call: Call, stall: Stalled) -> Any:
         if not self._stalled:
-            warn(f"{self.name} runs in NumPy: it would take too long to trace, since this loop {stall.reason}.\n  at {stall.line}", line=stall.line)
+            warn(
+                f"{self.name} runs in NumPy: it would take too long to trace, since this loop {stall.reason}.\n  at {stall.line}",
+                line=stall.line,
+            )
         self._stalled.add(call.key)
         return self._in_numpy(call)
 
@@ -132,6 +140,8 @@ def on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
 def _as_stored(leaf: Any) -> Any:
     if type(leaf) is TracedArray and leaf.undecided:
         return leaf.base_tensor
+    if type(leaf) is Number:
+        return trace().tensor_for(leaf.node)
     return Tensor(leaf) if type(leaf) is np.ndarray else leaf
 
 

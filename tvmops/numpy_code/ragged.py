@@ -28,7 +28,9 @@ from .array import TracedArray, asarray, compute
 from .dispatch import as_op
 from .operators import Operators
 
-FUNCTIONS: dict[Any, Callable[..., Any]] = {}  # NumPy's, and under "ufunc" the call of one. Each may give NotImplemented
+FUNCTIONS: dict[
+    Any, Callable[..., Any]
+] = {}  # NumPy's, and under "ufunc" the call of one. Each may give NotImplemented
 _METHODS = frozenset({"sum", "prod", "max", "min", "mean", "var", "std", "any", "all", "argmax", "argmin", "dot"})
 
 
@@ -84,7 +86,9 @@ class Ragged(Operators, Foreign):
         return self.fixed().__array__(dtype, copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        return _call(FUNCTIONS["ufunc"] if method == "__call__" else None, getattr(ufunc, method), inputs, kwargs, ufunc)
+        return _call(
+            FUNCTIONS["ufunc"] if method == "__call__" else None, getattr(ufunc, method), inputs, kwargs, ufunc
+        )
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         return _call(FUNCTIONS.get(function), function, args, kwargs)
@@ -133,7 +137,9 @@ class Ragged(Operators, Foreign):
                 continue
             while (run := next(remaining)) is None:
                 runs.append(None)
-            runs.append((run if run.step else run._replace(start=positions.checked(run.start, outer.length))).within(outer))
+            runs.append(
+                (run if run.step else run._replace(start=positions.checked(run.start, outer.length))).within(outer)
+            )
         return window_of(self._parent, [*runs, *remaining])
 
     def __getitem__(self, key: Any) -> Any:
@@ -171,7 +177,11 @@ class Ragged(Operators, Foreign):
 
 def _call(ours: Any, theirs: Any, args: Any, kwargs: Any, *first: Any) -> Any:
     with as_op(f"np.{(first[0] if first else theirs).__name__}"):
-        result = NotImplemented if ours is None or not _accepts(ours, *first, *args, **kwargs) else ours(*first, *args, **kwargs)
+        result = (
+            NotImplemented
+            if ours is None or not _accepts(ours, *first, *args, **kwargs)
+            else ours(*first, *args, **kwargs)
+        )
     if result is NotImplemented:
         args, kwargs = tree.mapped(lambda leaf: leaf.fixed() if type(leaf) is Ragged else leaf, (args, kwargs))
         return theirs(*args, **kwargs)
@@ -191,16 +201,26 @@ def _resized(padded: TracedArray, shape: Sequence[int]) -> TracedArray:
     wanted = [size if own != 1 else 1 for own, size in zip(padded.shape, shape[len(shape) - padded.ndim :])]
     if any(own > size for own, size in zip(padded.shape, wanted)):
         padded = padded[tuple(map(slice, wanted))]
-    return padded if list(padded.shape) == wanted else np.pad(padded, [(0, x - own) for own, x in zip(padded.shape, wanted)])
+    return (
+        padded
+        if list(padded.shape) == wanted
+        else np.pad(padded, [(0, x - own) for own, x in zip(padded.shape, wanted)])
+    )
 
 
 def aligned(operands: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     """The operands padded alike, and the lengths that they broadcast to. Numbers stay as they are."""
-    shaped = {at: x if type(x) is Ragged else asarray(x) for at, x in enumerate(operands) if type(x) not in (bool, int, float, complex, Number)}
+    shaped = {
+        at: x if type(x) is Ragged else asarray(x)
+        for at, x in enumerate(operands)
+        if type(x) not in (bool, int, float, complex, Number)
+    }
     padded = {at: each.padded() if type(each) is Ragged else each for at, each in shaped.items()}
     rank, lengths, sizes = max(each.ndim for each in shaped.values()), list[Any](), list[int]()
     for axis in range(-rank, 0):
-        long = [at for at, x in shaped.items() if -axis <= x.ndim and (type(x.shape[axis]) is Number or x.shape[axis] != 1)]
+        long = [
+            at for at, x in shaped.items() if -axis <= x.ndim and (type(x.shape[axis]) is Number or x.shape[axis] != 1)
+        ]
         lengths.append(functools.reduce(positions.agreed, [shaped[at].shape[axis] for at in long] or [1]))
         sizes.append(min((padded[at].shape[axis] for at in long), default=1))
     return [_resized(padded[at], sizes) if at in padded else each for at, each in enumerate(operands)], lengths

@@ -44,7 +44,9 @@ def _ufunc(ufunc: np.ufunc, *inputs: Any, out: Any = None, dtype: Any = None) ->
 
 
 _implements(np.where)(lambda condition, x, y: _pointwise(np.where, condition, x, y))
-_implements(np.clip)(lambda a, low, high: NotImplemented if low is None or high is None else _pointwise(np.clip, a, low, high))
+_implements(np.clip)(
+    lambda a, low, high: NotImplemented if low is None or high is None else _pointwise(np.clip, a, low, high)
+)
 _implements(np.zeros_like, np.empty_like)(lambda a, dtype=None: cut(np.zeros_like(a.padded(), dtype), a.shape))
 _implements(np.ones_like)(lambda a, dtype=None: cut(np.ones_like(a.padded(), dtype), a.shape))
 _implements(np.copy)(lambda a: a.copy())

@@ -38,7 +38,9 @@ _METHODS_TAKING_TRACED = ("clip", "dot", "searchsorted", "take")
 def _holds_traced(value: Any) -> bool:
     if type(value) is slice:
         return _holds_traced((value.start, value.stop))
-    return any(map(_holds_traced, value)) if type(value) in (list, tuple) else type(value) in (TracedArray, Ragged, Number)
+    return (
+        any(map(_holds_traced, value)) if type(value) in (list, tuple) else type(value) in (TracedArray, Ragged, Number)
+    )
 
 
 def _is_numbers(value: Any) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from abc import ABC, abstractmethod
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ class Translation(ABC):
         self._literals: dict[int, Node] = {}
         self._defined: Operation | None = None  # the op whose definition is being walked
         self._entropy: Node | None = None
-        self._count = self.output_count = 0
+        self._count = self.output_count = self._attempts = 0
 
     @abstractmethod
     def _input_for(self, value: Array | LargeWeight) -> Node:
@@ -75,8 +75,19 @@ class Translation(ABC):
         if not node.size:
             return np.empty(node.shape, dtypes.to_numpy(node.dtype))
         if (value := self.known(node)) is None:
+            if self._attempts:
+                raise ValueError("a loop or a branch needs a value that only a run can give")
             self._known.learn(node, value := self._computed(node))
         return value
+
+    def attempt(self, build: Callable[[], Any]) -> Any:
+        self._attempts += 1
+        try:
+            return build()
+        except _REFUSALS:
+            return None
+        finally:
+            self._attempts -= 1
 
     @contextlib.contextmanager
     def holding(self, values: list[Any]) -> Iterator[None]:
@@ -92,6 +103,8 @@ class Translation(ABC):
 
     def random_state(self, seed: float | None) -> Node:
         assert self._entropy is not None
+        if self._attempts:
+            raise ValueError("each step of a loop needs a stream of its own")
         call, salt = (prims.reshape(prims.slice_axis(self._entropy, 0, range(at, at + 1)), ()) for at in range(2))
         stream = (call * _MAX_OPERATIONS + self._count) * _STREAM_GAP
         return stream + (salt if seed is None else int(np.float64(seed).view(np.uint64)))

@@ -51,13 +51,13 @@ def _flag(condition: Node) -> Node:
 class _Loop(Prim):
     """Its operands are the count, the carried values and what the body captures. It stands for:
 
-        trips = 0
-        while trips < count:
-            go, *carried = body(trips, *carried, *captured)
-            trips += 1
-            if not go:
-                break
-        return trips, *carried
+    trips = 0
+    while trips < count:
+        go, *carried = body(trips, *carried, *captured)
+        trips += 1
+        if not go:
+            break
+    return trips, *carried
     """
 
     kind = Kind.CONTROL

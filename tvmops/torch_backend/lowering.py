@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -16,7 +17,19 @@ from ..library.arithmetic import cast
 from ..library.indexing import fitted
 from .aten import Call, rule_for
 from .layouts import Layout
-from .nodes import ASSIGN, DTYPES, base_of, expected, is_view, line_of, obstacle_in, origin_of
+from .nodes import (
+    ASSIGN,
+    CONTROL_FLOW,
+    DTYPES,
+    base_of,
+    bodies_of,
+    expected,
+    is_view,
+    line_of,
+    name_of,
+    obstacle_in,
+    origin_of,
+)
 from .partition import calls_in, is_arithmetic
 
 _REFUSALS = (NotImplementedError, TypeError, ValueError, IndexError)  # if the arguments are bad, torch will say so
@@ -40,7 +53,7 @@ class Lowering:
             elif not obstacle_in(argument):
                 self.values[node] = self._input(node, argument)
         for node in calls_in(graph):
-            if all(operand in self.values for operand in node.all_input_nodes):
+            if all(operand in self.values or operand in self._bodies(node) for operand in node.all_input_nodes):
                 try:
                     with as_origin(origin := origin_of(node)):
                         value = self.values[node] = self._value(node)
@@ -66,7 +79,46 @@ class Lowering:
             return Layout.of(self.arguments[node])
         return Layout.of(expected(node)).for_result(self.values[node].shape)
 
+    def _bodies(self, node: fx.Node) -> dict[fx.Node, Callable[..., Any]]:
+        bodies = bodies_of(node) if name_of(node) in CONTROL_FLOW else {}
+        return {operand: functools.partial(self._results_of, body.graph) for operand, body in bodies.items()}
+
+    def _results_of(self, graph: fx.Graph, *operands: Any) -> Any:
+        self.values.update(zip(graph.find_nodes(op="placeholder"), operands, strict=True))
+        for node in calls_in(graph):
+            with as_origin(origin_of(node)):
+                self.values[node] = self._value(node)
+        results = fx.node.map_arg(graph.find_nodes(op="output")[0].args[0], self.values.__getitem__)
+        results = results if isinstance(results, tuple | list) else [results]
+        if not all(isinstance(each, Node) for each in results):
+            raise NotImplementedError("it carries a Python number")
+        return results
+
+    def _control(self, name: str, first: Any, second: Any, third: Any, operands: Sequence[Any]) -> Sequence[Node]:
+        if name == "cond":
+            if not isinstance(first, Node):
+                return (second if first else third)(*operands)
+            return prims.branch(first, functools.partial(second, *operands), functools.partial(third, *operands))
+
+        def step(_: Node, *carried: Node) -> Sequence[Node]:
+            following = second(*carried, *operands)
+            return *first(*following, *operands), *following
+
+        draws, (goes,) = self._draws, first(*third, *operands)
+        count = prims.select(
+            prims.reshape(cast(goes, dtypes.bool_), ()), prims.constant(prims.ENDLESS, dtypes.int64), 0
+        )
+        if not all(isinstance(each, Node) for each in third):
+            raise NotImplementedError("it carries a Python number")
+        results = prims.loop(count, third, step, tests=True)
+        if self._draws != draws:
+            raise NotImplementedError("its steps draw random numbers")
+        return results
+
     def _value(self, node: fx.Node) -> Any:
+        if bodies := self._bodies(node):
+            operands = fx.node.map_arg(node.args, lambda each: bodies.get(each) or self.values[each])
+            return _as_expected(self._control(name_of(node), *operands), expected(node))
         args, kwargs = fx.node.map_arg((node.args, node.kwargs), self.values.__getitem__)
         if node.target is operator.getitem or is_arithmetic(node):
             return node.target(*args, **kwargs)

@@ -69,6 +69,12 @@ def name_of(node: fx.Node) -> str:
     return str(op.overloadpacket) if isinstance(op, torch._ops.OpOverload) else getattr(op, "__name__", str(op))
 
 
+def bodies_of(node: fx.Node) -> dict[fx.Node, fx.GraphModule]:
+    """The subgraphs of one of `CONTROL_FLOW`, by the operands that name them."""
+    named = (operand for operand in node.all_input_nodes if operand.op == "get_attr")
+    return {operand: operator.attrgetter(operand.target)(node.graph.owning_module) for operand in named}
+
+
 def origin_of(node: fx.Node) -> Origin:
     return Origin(name_of(node), line_of(node), _layer_of(node))
 

@@ -12,7 +12,7 @@ from torch.fx.passes.split_module import split_module
 
 from .aten import rule_for
 from .layouts import Layout
-from .nodes import ASSIGN, CONTROL_FLOW, base_of, expected, is_view, name_of, obstacle_in, tensors_of
+from .nodes import ASSIGN, CONTROL_FLOW, base_of, bodies_of, expected, is_view, name_of, obstacle_in, tensors_of
 
 _SEE_MEMORY = (torch.ops.aten.as_strided.default, torch.ops.aten.as_strided_scatter.default)
 _TORCH = "torch"
@@ -54,7 +54,10 @@ def _has_gaps(node: fx.Node) -> bool:
 
 
 def _obstacle(node: fx.Node) -> str | None:
-    if node.target is not ASSIGN and rule_for(node.target) is None:
+    if name_of(node) in CONTROL_FLOW:
+        if any(lacking_in(body.graph) for body in bodies_of(node).values()):
+            return ""
+    elif node.target is not ASSIGN and rule_for(node.target) is None:
         return ""
     device = device_of(node)
     for tensor in (tensor for each in (node, *node.all_input_nodes) for tensor in tensors_of(each)):

@@ -11,12 +11,13 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from .. import _settings
+from .. import _settings, prims
 from .._errors import explained
 from .._text import printable, shortened
 from ..compiler import records
-from ..compiler.naming import Naming
-from ..compiler.program import Unit
+from ..compiler.naming import Naming, nodes_of
+from ..compiler.nests import nests_of
+from ..compiler.program import Program, Unit
 from ..compiler.targets import current_backend
 from ..inspection.programs import Net, programs_of
 from ..ir.graph import TensorType
@@ -99,10 +100,21 @@ class _Job:
         return TunedKernel(*known, record.default_seconds, record.tuned_seconds, record.changes, *counts)
 
 
+def _tunable(program: Program) -> list[Unit]:
+    """A nest has no schedules, and a slice that follows a counter would be timed, and written, at made-up places."""
+    nested = {x for unit in program.units[:1] for nest in nests_of(program, unit.scheduled.backend) for x in nest.units}
+    return [
+        unit
+        for number, unit in enumerate(program.units)
+        if number not in nested
+        and not any(node.prim in (prims.prefix, prims.overwritten) for node in nodes_of(unit.group))
+    ]
+
+
 def _jobs_for(net: Net, inputs: Sequence[Any], kwargs: dict[str, Any], worker: Worker) -> list[_Job]:
     jobs: dict[str, _Job] = {}
     for program in programs_of(net, inputs, kwargs):
-        for unit in program.units:
+        for unit in _tunable(program):
             key = unit.scheduled.record_key
             if key not in jobs:
                 jobs[key] = _Job(unit, worker)

@@ -136,7 +136,9 @@ def falling_rain(temperature, vapour):
     flux = np.zeros(temperature.shape[1])
     for k in reversed(range(len(temperature))):
         saturated = 3.8e-3 * np.exp(17.27 * (temperature[k] - 273.15) / (temperature[k] - 35.85))
-        change = np.where(vapour[k] > saturated, vapour[k] - saturated, -np.minimum(flux, 0.1 * (saturated - vapour[k])))
+        change = np.where(
+            vapour[k] > saturated, vapour[k] - saturated, -np.minimum(flux, 0.1 * (saturated - vapour[k]))
+        )
         vapour[k] -= change
         temperature[k] += 2488.0 * change
         flux = flux + change

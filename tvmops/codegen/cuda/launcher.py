@@ -65,7 +65,9 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
         return args.load(program.load(place) * 2 + 1) + program.load(place + 1)
 
     def jump(step: Val) -> None:
-        is_taken = (driver.read(pointer(step + Jump.ARGUMENT), 1) > 0).to("int64").equals(program.load(step + Jump.WHEN))
+        is_taken = (
+            (driver.read(pointer(step + Jump.ARGUMENT), 1) > 0).to("int64").equals(program.load(step + Jump.WHEN))
+        )
         ahead = b.select(is_taken, program.load(step + Jump.STEPS_AHEAD), 1)
         with b.when(ahead <= 0), b.when((error := signals.raised()) > 0):
             fault.set(error + abi.EXCEPTION)
@@ -90,7 +92,9 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
         number.set(number.get() + 1)
 
     def goes_on() -> Val:
-        return (position.get() < program.load(GpuProgram.LENGTH)) & driver.status.get().equals(0) & fault.get().equals(0)
+        return (
+            (position.get() < program.load(GpuProgram.LENGTH)) & driver.status.get().equals(0) & fault.get().equals(0)
+        )
 
     driver.call(GpuState.PUSH_CONTEXT, driver.state.load(GpuState.CONTEXT))
     with b.when(driver.status.get().equals(0)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,18 +16,20 @@ from ..._errors import SourceLine, warn
 from ..._host import collection_spaced
 from ...compiler.targets import current_backend
 from ...runtime import cache
-from ..control.flow import Faulted, Redo, Stalled
+from ..control.flow import Faulted, Fixed, Redo, Stalled
 from ..effects.guards import STALE, Guards
 from ..effects.reads import is_pinned
 from ..effects.trust import Wrapper, is_value
 from ..effects.watcher import Watcher
 from ..tensors import tree
+from ..tensors.active import recording
 from ..tensors.spec import Spec
 from ..tensors.tensor import Tensor
 from ..tracing.trace import Trace, move_to
 from .entry import FAULTED, Entry, returning
 from .signature import AsArgument, Unkeyed, argument_key, call_argument, parts_of
 from .traced_call import TracedCall
+from .varying_numbers import Place, VaryingNumbers, with_values
 
 Key = tuple[Hashable, ...]
 _SIGNATURES_KEPT = 256
@@ -51,6 +53,7 @@ class Call(NamedTuple):
     kwargs: dict[str, Any]
     key: Key
     found: list[Any]  # what an entry gets
+    numbers: Mapping[Place, Tensor] = {}  # for the arguments that vary; `found` starts with these
 
 
 class _Variant(NamedTuple):
@@ -66,6 +69,7 @@ class Compiled(Wrapper):
         self.unkeyed = Unkeyed() if unkeyed is None else unkeyed
         self._variants: dict[Key, tuple[_Variant, ...]] = {}
         self._traces = Counter[Key]()
+        self._numbers = VaryingNumbers(function)
         self._retraces = 0
         self._last_key: Key = ()
         self.has_compiled_python = False  # whether some trace had a loop or a branch, which only a watcher finds
@@ -97,7 +101,7 @@ class Compiled(Wrapper):
                 return result
         if moved_to_device([each for each in found if type(each) is Tensor]):
             return self.call(args, kwargs)
-        return self._watched(Call(args, kwargs, key, found))
+        return self._missed(Call(args, kwargs, key, found))
 
     def _keyword_keys(self, kwargs: dict[str, Any], found: list[Any], as_argument: AsArgument) -> list[Hashable]:
         return [_KEYWORDS, *kwargs, *[argument_key(x, found, as_argument, self.unkeyed) for x in kwargs.values()]]
@@ -116,7 +120,25 @@ class Compiled(Wrapper):
         for variant in self._variants.get(call.key, ()):
             if (result := variant.entry(*call.found)) is not STALE:
                 return self._instead_of_plan(call, result) if result is _RUN_PYTHON or result is FAULTED else result
-        return self._watched(call)
+        return self._missed(call)
+
+    def _missed(self, call: Call) -> Any:
+        if call.numbers or not (numbers := self._numbers.among(call.args, call.kwargs)):
+            return self._watched(call)
+        args, kwargs, tensors = self._numbers.generalised(call.args, call.kwargs, numbers)
+        key = self.rekeyed(call, args, kwargs)
+        return self.dispatch(Call(call.args, call.kwargs, key, [*tensors.values(), *call.found], tensors))
+
+    def rekeyed(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Key:
+        """The key for `call` with other numbers among its arguments."""
+        parts, first_keyword = list(call.key), 2 + len(args) + len(kwargs)
+        places = [
+            *enumerate(zip(args, call.args), 1),
+            *enumerate(zip(kwargs.values(), call.kwargs.values()), first_keyword),
+        ]
+        for at, (new, old) in places:
+            parts[at] = parts[at] if new is old else new
+        return tuple(parts)
 
     # Running the function's Python
 
@@ -131,7 +153,8 @@ class Compiled(Wrapper):
             tensor = call_argument(leaf)
             return None if tensor is None else borrowed.setdefault(id(leaf), tensor)
 
-        call = self.signature(call.args, call.kwargs, as_argument)
+        found = self.signature(call.args, call.kwargs, as_argument).found
+        call = call._replace(found=[*call.numbers.values(), *found])
         if not (must_watch or borrowed):
             return call, None
         watcher = Watcher(trace, Guards(len(call.found)))
@@ -165,13 +188,16 @@ class Compiled(Wrapper):
     def _run_python(self, call: Call, trace: Trace, is_kept: bool) -> Any:
         given, watcher = self.prepared(trace, call, is_kept or (self.has_compiled_python and trace.compiles_control))
         trace.take_arguments([each for each in given.found if type(each) is Tensor])
+        trace.can_be_redone = True
+        if is_kept and call.numbers:
+            given = self._with_traced_numbers(trace, given)
         with TracedCall(trace, watcher) as traced:
             try:
                 instead = self._recorded(traced, given, call)
             except Redo as redo:
                 assert watcher is not None
                 watcher.undo()
-                instead = partial(self.after_stall, call, redo) if isinstance(redo, Stalled) else partial(self.after_fault, call)
+                instead = self._after(redo, call)
             self.has_compiled_python |= traced.has_compiled_python
             if instead is None:
                 try:
@@ -185,6 +211,21 @@ class Compiled(Wrapper):
                         self._remember(traced, given, call)
                     return result
         return instead()
+
+    def _with_traced_numbers(self, trace: Trace, call: Call) -> Call:
+        values = dict(enumerate(call.args)) | call.kwargs
+        with recording(trace):
+            numbers = {at: self._numbers.traced(trace, at, values[at], tensor) for at, tensor in call.numbers.items()}
+        args, kwargs = with_values(call.args, call.kwargs, numbers)
+        return call._replace(args=args, kwargs=kwargs)
+
+    def _after(self, redo: Redo, call: Call) -> Callable[[], Any]:
+        if isinstance(redo, Fixed):
+            return partial(self.again, call)
+        return partial(self.after_stall, call, redo) if isinstance(redo, Stalled) else partial(self.after_fault, call)
+
+    def again(self, call: Call) -> Any:
+        return self.call(call.args, call.kwargs)
 
     def _recorded(self, traced: TracedCall, given: Call, call: Call) -> Callable[[], Any] | None:
         """Another way to make the call, if the trace will not do."""

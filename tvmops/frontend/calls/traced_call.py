@@ -17,6 +17,7 @@ from ..tensors import tree
 from ..tensors.active import recording, this_thread
 from ..tensors.tensor import Tensor
 from ..tracing import handlers
+from ..tracing.numbers import Number
 from ..tracing.trace import Recording, Trace
 from .entry import Entry, entry_for, output_names, pin_hidden_tensors
 
@@ -168,11 +169,18 @@ def without_lasting_writes(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any) -> Any:
         watcher = Watcher(this_thread.trace, Guards(0))
         try:
-            return watcher.run(function, args, {})
+            result = watcher.run(function, args, {})
+            return tree.mapped(lambda leaf: leaf if type(leaf) is not Number else _settled(leaf), result)
         finally:
             watcher.undo()
 
     return call
+
+
+def _settled(number: Number) -> Any:
+    """A file holds no Python, so a number that follows from the data is returned as a tensor."""
+    trace = this_thread.trace
+    return number.value() if trace.is_constant(number.node) else trace.tensor_for(number.node)
 
 
 def _first_line(function: Any) -> SourceLine:

@@ -38,7 +38,7 @@ def statement(flow: Flow, site: Any, frame: FrameType, test: Any) -> Iterator[Pa
                 return
             if not flow.trace.open_maps and (flow.open_sites or flow.account.can_undo()):
                 with numbers.arithmetic():
-                    flow.require(~flag.node if site.raises else flag.node)
+                    flow.trace.require(~flag.node if site.raises else flag.node)
                 test = not site.raises
         except Abandoned as failure:
             _pass_on(flow, failure, flag)
@@ -88,7 +88,11 @@ class _Branch:
                 changes = self._state.changes() | ({_VALUE: self.results[side]} if self.results else {})
                 slots = {slot: None if is_void(x) else Layout.of(flow, x) for slot, x in changes.items()}
                 found = (leaf.variable for each in slots.values() if each for leaf in each.leaves() if leaf.variable)
-                made = {x: {(side, id(x)): True, **dict.fromkeys(dict(x.living_aliases()))} for x in found if x in journal.made}
+                made = {
+                    x: {(side, id(x)): True, **dict.fromkeys(dict(x.living_aliases()))}
+                    for x in found
+                    if x in journal.made
+                }
                 self._arms.append(_Arm(slots, journal.changes(), made))  # type: ignore[arg-type]
         finally:
             self._state.restore()
@@ -139,11 +143,17 @@ class _Branch:
 
     def _joined(self, pairs: Sequence[tuple[Leaf, Leaf]]) -> list[Any]:
         flow, (first, second) = self._flow, self._arms
+        is_in_loop = flow.open_loops > 0 or flow.unrolled > 1
         differing = [pair for pair in pairs if not self._is_kept(*pair)]
-        forms = [one.form.joined(other.form, flow.open_loops > 0 and one.form.shape == other.form.shape) for one, other in differing]
+        forms = [
+            one.form.joined(other.form, is_in_loop and one.form.shape == other.form.shape) for one, other in differing
+        ]
         variables = [*{**first.tensors, **second.tensors}]
         outputs = [
-            [*(pair[side].node_as(form) for pair, form in zip(differing, forms)), *(arm.tensors.get(x, x.node) for x in variables)]
+            [
+                *(pair[side].node_as(form) for pair, form in zip(differing, forms)),
+                *(arm.tensors.get(x, x.node) for x in variables),
+            ]
             for side, arm in enumerate(self._arms)
         ]
         results = prims.branch.around(self._flag.node, self._start, *outputs) if outputs[0] else []

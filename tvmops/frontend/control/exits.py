@@ -42,12 +42,21 @@ def _leaves(block: Sequence[ast.stmt]) -> bool:
     """Whether it may exit the loop or the function around it."""
     nodes = list(own_nodes(block))
     inner = {id(x) for loop in nodes if isinstance(loop, Loop) for x in own_nodes(loop.body)}
-    return any(isinstance(x, ast.Return) or (isinstance(x, ast.Break | ast.Continue) and id(x) not in inner) for x in nodes)
+    return any(
+        isinstance(x, ast.Return) or (isinstance(x, ast.Break | ast.Continue) and id(x) not in inner) for x in nodes
+    )
+
+
+def _ends_only_by_return(loop: ast.While) -> bool:
+    is_endless = isinstance(loop.test, ast.Constant) and bool(loop.test.value)
+    kinds = set(map(type, own_nodes(loop.body)))
+    return is_endless and ast.Return in kinds and ast.Break not in kinds
 
 
 def _always_leaves(block: Sequence[ast.stmt]) -> bool:
     return any(
         isinstance(each, ast.Return | ast.Break | ast.Continue)
+        or (isinstance(each, ast.While) and _ends_only_by_return(each))
         or (isinstance(each, ast.If) and _always_leaves(each.body) and _always_leaves(each.orelse))
         for each in block
     )

@@ -6,11 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, Protocol
 
-from ... import prims
 from ..._errors import SourceLine
-from ...ir import dtypes
 from ...ir.graph import Node
-from ..tracing import numbers
 from ..tracing.trace import MAX_OPS, Trace
 from ..tracing.variables import Journal, Variable
 
@@ -33,6 +30,10 @@ class Redo(BaseException):
 
 class Faulted(Redo):
     """Compiled Python has met an error, which only Python can raise at the right place."""
+
+
+class Fixed(Redo):
+    """The program needs the values of arguments that were taken to vary."""
 
 
 class Stalled(Redo):
@@ -81,17 +82,22 @@ class Flow:
         self._abandoned: Abandoned | None = None
         self._python_loops: list[tuple[SourceLine, str]] = []
         self._spent = self._numpy_spent = 0.0
-        self.trap = trace.new_variable(prims.constant(0, dtypes.int64))  # it passes every assumption of no value's
 
     def abandon(self, reason: str, may_settle: bool = False) -> NoReturn:
         self._abandoned = self._abandoned or Abandoned(reason, may_settle)
         raise self._abandoned
 
-    def before_effect(self, what: str) -> None:
-        """Told of what cannot be taken back. Earlier faults have to show while the call can still be made again."""
+    def before_speech(self, what: str = "prints or logs") -> None:
+        """Told of what must not happen twice."""
         if self.open_sites:
             self.abandon(what)
-        if self.has_compiled and self.account.can_undo():
+        for fix in self.trace.varying_arguments:
+            fix()
+
+    def before_effect(self, what: str) -> None:
+        """Told of what cannot be taken back. Earlier faults have to show while the call can still be made again."""
+        self.before_speech(what)
+        if (self.has_compiled or self.trace.has_assumptions) and self.account.can_undo() and self.trace.can_be_redone:
             self.trace.run_pending()
 
     def on_read(self) -> None:
@@ -100,14 +106,8 @@ class Flow:
         self._spend(_READ_COST)
 
     def on_fault(self) -> None:
-        if (self.has_compiled or self.trace.has_assumptions) and self.account.can_undo():
+        if (self.has_compiled or self.trace.has_assumptions) and self.account.can_undo() and self.trace.can_be_redone:
             raise Faulted
-
-    def require(self, holds: Node) -> None:
-        if self.trace.open_maps:
-            self.abandon("may raise under vmap")
-        self.trap.node = numbers.assumed(self.trap.node, holds)
-        self.trace.traps = self.trap
 
     @contextmanager
     def speculation(self, site: object, is_loop: bool) -> Iterator[Journal]:
@@ -137,7 +137,7 @@ class Flow:
 
     def holds(self, results: Iterable[Node]) -> bool:
         """Once the call cannot be made again, a loop or a branch has to prove itself where it stands."""
-        if self.open_sites or self.account.can_undo() or self.trace.open_maps:
+        if self.open_sites or self.account.can_undo() or self.trace.open_maps or not self.trace.has_values:
             return True
         try:
             self.trace.computed_now(results)

@@ -46,11 +46,22 @@ class Identities:
         self._comes_from = [None if each.last.is_view else heads.get(each.last.variable) for each in carried]  # type: ignore[arg-type]
         self._is_older = [each.last.variable is not None and each.last.variable not in journal.made for each in carried]
         # Those that an inner loop or branch, or a view, may have made of anything.
-        self._is_vague = [x.last.variable is not None and (x.last.is_view and x.last.variable in heads or any(other in heads or other not in journal.made for other, _ in x.last.variable.living_aliases())) for x in carried]
+        self._is_vague = [
+            x.last.variable is not None
+            and (
+                x.last.is_view
+                and x.last.variable in heads
+                or any(other in heads or other not in journal.made for other, _ in x.last.variable.living_aliases())
+            )
+            for x in carried
+        ]
         self._moved = {at for variable, at in heads.items() if variable.node is not carried[at].head.node}
         self._moved = {member for at in self._moved for member in self._cycle(at) or [at]}
         for at, each in enumerate(carried):
-            older = [each.initial.variable if each.initial else None, each.last.variable if self._is_older[at] else None]
+            older = [
+                each.initial.variable if each.initial else None,
+                each.last.variable if self._is_older[at] else None,
+            ]
             if any(variable in written for variable in older):
                 raise Abandoned(_SHARED, may_settle=True)
         if self._moved:
@@ -76,14 +87,18 @@ class Identities:
             own, original, is_cyclic = self.carried[at], self._original(at), bool(self._cycle(at))
             others = [(place, each) for place, each in enumerate(self.carried) if place != at]
             is_handed_on = any(x.last.variable is own.last.variable for _, x in others)
-            is_handed_on |= not is_cyclic and (self._comes_from[at] is not None or self._is_older[at] or self._is_vague[at])
+            is_handed_on |= not is_cyclic and (
+                self._comes_from[at] is not None or self._is_older[at] or self._is_vague[at]
+            )
             if is_handed_on or (is_cyclic and any(self._is_vague)):
                 raise Abandoned(_SHARED)
             if own.initial and own.initial.form.maker == "array" and original is None:
                 raise Abandoned("writes to an array that is not traced")
             if own.initial and original is not None:
                 is_shared = own.initial.is_view or any(self._original(place) is original for place, _ in others)
-                is_shared |= marks[original] in read or any(x in marks or x.node in read for x, _ in original.living_aliases())
+                is_shared |= marks[original] in read or any(
+                    x in marks or x.node in read for x, _ in original.living_aliases()
+                )
                 if is_shared:
                     raise Abandoned(_SHARED, may_settle=True)
 
@@ -115,7 +130,9 @@ class Identities:
         aliases.link(linked)
         return values
 
-    def _final(self, original: Variable, cycle: Sequence[int], sources: Sequence[aliases.Sources], results: Sequence[Node]) -> Node:
+    def _final(
+        self, original: Variable, cycle: Sequence[int], sources: Sequence[aliases.Sources], results: Sequence[Node]
+    ) -> Node:
         holders = [(sources[at][original], results[at]) for at in cycle if original in sources[at]]
         node = holders[0][1]
         for condition, result in holders[1:]:

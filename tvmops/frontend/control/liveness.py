@@ -31,7 +31,9 @@ def read_in(*roots: ast.AST) -> Names:
 def assigned_in(*roots: ast.AST) -> Names:
     nodes = list(own_nodes(roots))
     private = {id(x) for node in nodes if isinstance(node, ast.comprehension) for x in ast.walk(node.target)}
-    found = {x.id for x in nodes if isinstance(x, ast.Name) and not isinstance(x.ctx, ast.Load) and id(x) not in private}
+    found = {
+        x.id for x in nodes if isinstance(x, ast.Name) and not isinstance(x.ctx, ast.Load) and id(x) not in private
+    }
     found.update((x.asname or x.name).partition(".")[0] for x in nodes if isinstance(x, ast.alias))
     named = (getattr(x, field, None) for x in nodes if not isinstance(x, ast.alias) for field in ("name", "rest"))
     return frozenset(found).union(name for name in named if isinstance(name, str))

@@ -82,6 +82,8 @@ class _Driver:
                     return
                 reason = ""
             except Abandoned as failure:
+                if failure.may_settle and type(self._count) is Number and self._count.hint:
+                    self._count = self._count.value()
                 if failure.may_settle and attempt < _SETTLING_STEPS and goes is True and type(self._count) is int:
                     yield self._step()
                     continue
@@ -98,7 +100,9 @@ class _Driver:
         try:
             while self._goes_on() is True:
                 has_ops = flow.trace.op_count != ops or flow.open_loops
-                if self._items is None and self._done >= (_SHORT // outer * (not flow.open_loops) if has_ops else _SHORT_WITHOUT_OPS):
+                if self._items is None and self._done >= (
+                    _SHORT // outer * (not flow.open_loops) if has_ops else _SHORT_WITHOUT_OPS
+                ):
                     return
                 yield self._step()
         finally:

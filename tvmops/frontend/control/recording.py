@@ -121,7 +121,9 @@ class LoopRecording:
         carried = [
             Carried(initial, head, last, str(slot).startswith("."))
             for slot, kept in self._slots.items()
-            for initial, head, last in zip(kept.initial or [None] * len(kept.forms), self._heads[slot], self._left[slot].leaves())
+            for initial, head, last in zip(
+                kept.initial or [None] * len(kept.forms), self._heads[slot], self._left[slot].leaves()
+            )
         ]
         initial = [_blank(x.head.form) if x.initial is None else x.initial.node_as(x.head.form) for x in carried]
         sources = [*(each.head.node for each in carried), *self._sources.values()]
@@ -141,6 +143,8 @@ class LoopRecording:
                 before = self._state.initial(slot)
                 layout = left if is_void(before) else Layout.of(self._flow, before)
                 leaves = list(layout.leaves())
+                for leaf in leaves:  # the write may have been through this variable
+                    self._tensors.pop(leaf.variable, None)  # type: ignore[arg-type]
                 self._slots[slot] = _Kept(layout, None if layout is left else leaves, [x.form for x in leaves])
             self._slots[slot] = self._slots[slot]._replace(forms=self._joined(self._slots[slot], left))
 

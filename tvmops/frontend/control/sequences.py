@@ -79,7 +79,9 @@ def _of_range(values: Any) -> Items:
             node = number.node if type(step) is int and step == 1 else number.node * numbers.node_of(step, int)
             node = node if type(start) is int and not start else node + numbers.node_of(start, int)
         is_plain = type(values) is range and len(values)
-        return Number(node, (min(values[0], values[-1]), max(values[0], values[-1])) if is_plain else (low, max(low, high)))
+        return Number(
+            node, (min(values[0], values[-1]), max(values[0], values[-1])) if is_plain else (low, max(low, high))
+        )
 
     return Items(count, at, functools.partial(iter, values))
 

@@ -13,6 +13,7 @@ import numpy as np
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Node
+from ..tensors.active import this_thread
 from ..tensors.foreign import Foreign
 from ..tensors.tensor import Tensor
 from ..tracing import numbers, positions
@@ -67,7 +68,11 @@ def _partial(prim: Callable[..., Node]) -> Callable[..., Number]:
 
 def _extreme(beats: Callable[[Any, Any], Any], of_ints: Callable[[Any, Any], Any]) -> Special:
     def special(flow: Flow, *args: Any) -> Any:
-        values = args[0] if len(args) == 1 and type(args[0]) in (tuple, list) and not flow.account.is_outer(args[0]) else args
+        values = (
+            args[0]
+            if len(args) == 1 and type(args[0]) in (tuple, list) and not flow.account.is_outer(args[0])
+            else args
+        )
         is_wanted = any(map(is_traced, values)) if flow.open_sites else Number in map(type, values)
         if len(values) < 2 or not is_wanted:
             return DECLINED
@@ -130,11 +135,16 @@ def _len(flow: Flow, *args: Any) -> Any:
     return args[0].shape[0] if is_moving else DECLINED
 
 
+def as_tensor(value: Any, dtype: Any = None) -> Tensor:
+    """`Tensor(value, dtype)`."""
+    if type(value) is not Number:
+        return Tensor(value, dtype)
+    wanted = dtypes.of_scalar(value.kind()) if dtype is None else dtypes.as_dtype(dtype)
+    return this_thread.trace.tensor_for(converted(value, wanted))
+
+
 def _tensor(flow: Flow, *args: Any) -> Any:
-    if not 0 < len(args) < 3 or type(args[0]) is not Number:
-        return DECLINED
-    dtype = dtypes.as_dtype(args[1]) if len(args) > 1 else dtypes.of_scalar(args[0].kind())
-    return flow.trace.tensor_for(converted(args[0], dtype))
+    return as_tensor(*args) if 0 < len(args) < 3 and type(args[0]) is Number else DECLINED
 
 
 def item_of(flow: Flow, value: Any) -> Any:
@@ -157,7 +167,10 @@ def looked_up(flow: Flow, table: Any, position: Number) -> Any:
 _PARTIAL = "sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos"
 _ON_NUMBERS: dict[Any, Special] = {
     **{getattr(math, x): _on_numbers(getattr(math, x), _partial(getattr(prims, x))) for x in _PARTIAL.split()},
-    **{getattr(math, x): _on_numbers(getattr(math, x), _total(getattr(prims, x))) for x in ("atan", "tanh", "erf", "erfc")},
+    **{
+        getattr(math, x): _on_numbers(getattr(math, x), _total(getattr(prims, x)))
+        for x in ("atan", "tanh", "erf", "erfc")
+    },
     **{getattr(math, x): _on_numbers(getattr(math, x), _total(getattr(prims, x)), 2) for x in ("atan2", "copysign")},
     **{each: _on_numbers(each, _whole(getattr(prims, each.__name__))) for each in (math.floor, math.ceil, math.trunc)},
     math.pow: _on_numbers(math.pow, _partial(prims.power), 2),

@@ -55,7 +55,9 @@ def _only_raises(arm: Sequence[ast.stmt]) -> bool:
 
 class _Assertions(ast.NodeTransformer):
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
-        failure = ast.copy_location(ast.Raise(ast.Call(name("AssertionError"), [node.msg] if node.msg else [], [])), node)
+        failure = ast.copy_location(
+            ast.Raise(ast.Call(name("AssertionError"), [node.msg] if node.msg else [], [])), node
+        )
         return ast.copy_location(ast.If(node.test, [ast.Pass()], [failure]) if __debug__ else ast.Pass(), node)
 
 
@@ -95,7 +97,9 @@ class Rewriter(ast.NodeTransformer):
 
     def _asked(self, site: sites.FlowSite, place: ast.AST, *operands: ast.expr) -> ast.expr:
         self.sites[token := f"\0site {len(self.sites)}"] = site
-        return ast.copy_location(ast.BinOp(ast.Tuple([*operands], ast.Load()), ast.MatMult(), ast.Constant(token)), place)
+        return ast.copy_location(
+            ast.BinOp(ast.Tuple([*operands], ast.Load()), ast.MatMult(), ast.Constant(token)), place
+        )
 
     def _driven(self, passes: ast.expr, target: ast.expr | None, body: list[ast.stmt]) -> ast.stmt:
         block = ast.With([ast.withitem(name(".pass"), target)], body)
@@ -105,7 +109,9 @@ class Rewriter(ast.NodeTransformer):
 
     def _variables(self, node: ast.stmt, *parts: ast.AST) -> sites.Variables:
         assigned = assigned_in(*parts)
-        return sites.Variables(*(tuple(sorted(x)) for x in (assigned & self._liveness.after[node], assigned, read_in(*parts))))
+        return sites.Variables(
+            *(tuple(sorted(x)) for x in (assigned & self._liveness.after[node], assigned, read_in(*parts)))
+        )
 
     # Statements
 

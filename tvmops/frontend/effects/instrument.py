@@ -265,7 +265,9 @@ class _Rewriter:
             return
         if name == "LOAD_CONST" and isinstance(argument, CodeType):
             twin = self._originals.get(sources.place_of(argument), argument)
-            is_twin = twin.co_freevars == argument.co_freevars and twin.co_name != "<lambda>" and twin.co_name.isidentifier()
+            is_twin = (
+                twin.co_freevars == argument.co_freevars and twin.co_name != "<lambda>" and twin.co_name.isidentifier()
+            )
             inner: Any = _Rewriter(argument, self._originals, twin if is_twin else argument).run()
             step = Instr(name, inner, location=self._location)
         elif name == "FORMAT_VALUE":

@@ -99,8 +99,8 @@ class Uses(Observer):
             self.trace.flow.abandon("writes to an object that outlives the call")
 
     def speak(self) -> None:
-        if self.trace.flow is not None and self.trace.journals:
-            self.trace.flow.abandon("prints or logs")
+        if self.trace.flow is not None:
+            self.trace.flow.before_speech()
         self.has_spoken = True
 
     def refuse(self, reason: str, cure: str, line: SourceLine | None = None) -> None:

@@ -122,7 +122,9 @@ class Watcher(Items):
         if type(key) is Number and type(holder) in (list, tuple) and (flow := self.trace.flow) is not None:
             if (item := special_calls.looked_up(flow, holder, key)) is not special_calls.DECLINED:
                 return item
-        return super().on_item(site, holder, key if is_tensor(holder) or issubclass(type(holder), BUFFERS) else plain(key))
+        return super().on_item(
+            site, holder, key if is_tensor(holder) or issubclass(type(holder), BUFFERS) else plain(key)
+        )
 
     def _on_traced_numbers(self, flow: Flow, function: Any, args: Args) -> Any:
         if special := special_calls.SPECIAL.get(id(function)):

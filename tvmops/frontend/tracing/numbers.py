@@ -174,7 +174,9 @@ def _sum(left: Any, right: Any, sign: int) -> Any:
     if not any(weights.values()):
         return offset + sign * other_offset
     (low, high), (least, most) = bounds_of(left), sorted(sign * each for each in bounds_of(right))
-    result = integer((prims.add if sign > 0 else prims.sub)(_widened(left), _widened(right)), (low + least, high + most))
+    result = integer(
+        (prims.add if sign > 0 else prims.sub)(_widened(left), _widened(right)), (low + least, high + most)
+    )
     result.terms, result.offset = {node: x for node, x in weights.items() if x}, offset + sign * other_offset
     return result
 
@@ -309,5 +311,19 @@ for _name in _ON_INTS:
     setattr(Number, f"__{_name}__", _operator(_name, is_reflected=False))
     if _name not in _COMPARING:
         setattr(Number, f"__r{_name}__", _operator(_name, is_reflected=True))
-for _function in (bool, int, float, complex, operator.index, hash, repr, str, format, round, math.floor, math.ceil, math.trunc):
+for _function in (
+    bool,
+    int,
+    float,
+    complex,
+    operator.index,
+    hash,
+    repr,
+    str,
+    format,
+    round,
+    math.floor,
+    math.ceil,
+    math.trunc,
+):
     setattr(Number, f"__{_function.__name__}__", _by_value(_function))

@@ -12,7 +12,7 @@ from . import numbers
 from .numbers import Number, bounds_of
 from .weak_operands import as_number
 
-_KNOWN = 1 << 40  # a bound beyond this is only the limit of ints
+_KNOWN = 1 << 30  # a bound beyond this is only that of a type
 
 
 def least(first: Any, second: Any) -> Any:
@@ -137,7 +137,10 @@ class Window:
             if not run.step and (not size or (type(run.start) is int and not -size <= run.start < size)):
                 raise IndexError(f"an index is out of range for an axis of size {size}. Keep it below that.")
         # The check of an index into one element would be simplified away.
-        self._runs = [x._replace(start=checked(x.start, 1)) if not x.step and size == 1 else x for x, size in zip(self._runs, shape)]
+        self._runs = [
+            x._replace(start=checked(x.start, 1)) if not x.step and size == 1 else x
+            for x, size in zip(self._runs, shape)
+        ]
         self._padded = tuple(_most(run, size) for run, size in zip(self._runs, shape))
         most = iter(self._padded)
         sizes = [(1, 1, True) if run is None else (run.length, next(most), run.step) for run in runs]

@@ -12,6 +12,7 @@ from ... import _settings, prims
 from ..._errors import CallingLine, explained, is_users, user_line
 from ...compiler.pipeline import plan_for
 from ...compiler.targets import current_backend
+from ...ir import dtypes
 from ...ir.dtypes import DType
 from ...ir.graph import Graph, Kind, Node, Origin, ancestors, building
 from ...runtime.device import HOST, Memory
@@ -59,6 +60,8 @@ def move_to(tensor: Tensor, memory: Memory) -> None:
 class Trace:
     reads_through_views = True
     compiles_control = True
+    can_be_redone = False  # whether its caller makes the call again after a `Redo`
+    has_values = True  # if not, its inputs only stand for tensors
     may_stall = False  # whether the call can be left to NumPy
     keeps_nodes = True  # if not, it is the ops that count, and rewriting their nodes is in vain
 
@@ -91,6 +94,7 @@ class Trace:
         self.journals: list[Journal] = []
         self.traps: Variable | None = None  # a result that nobody gets, and that is computed for its assumptions
         self.has_assumptions = self.has_numbers = False
+        self.varying_arguments: list[Callable[[], None]] = []  # calling one fixes that argument's value
         self.last_origin: Origin | None = None
         self.outer_frames = len(handlers.stack())  # how many are not the traced function's
         self.storages: weakref.WeakKeyDictionary[Node, Storage] = weakref.WeakKeyDictionary()
@@ -145,6 +149,11 @@ class Trace:
         if self.journals and not is_outer:
             self.journals[-1].made.add(variable)
         return variable
+
+    def require(self, holds: Node) -> None:
+        """The plan fails unless `holds`, whatever it computes."""
+        self.traps = self.traps or self.new_variable(prims.constant(0, dtypes.int64), is_outer=True)
+        self.traps.node, self.has_assumptions = prims.assumed(self.traps.node, holds), True
 
     @contextmanager
     def journal(self) -> Iterator[Journal]:

@@ -9,6 +9,7 @@ from typing import Any
 from ..calls.jit import Jitted
 from ..calls.one_graph import OneGraph
 from ..cells.cell import Cell
+from ..control.sources import has_loops
 from ..tensors import foreign, tree
 from ..tensors.active import this_thread
 from ..tensors.foreign import Foreign, bridged
@@ -21,6 +22,7 @@ class Transformed(OneGraph):
     def __init__(self, transform: Callable[..., Any], fn: Callable[..., Any], name: str) -> None:
         super().__init__(functools.partial(transform, fn), name)
         self._transform, self._fn = transform, fn
+        self._is_new = not has_loops(fn)  # only a call that is watched compiles them
         self._on_arrays: Jitted | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:

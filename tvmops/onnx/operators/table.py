@@ -33,6 +33,9 @@ class Context(Protocol):
     def run(self, graph: Subgraph, arguments: Sequence[Value]) -> list[Value]:
         """The outputs of a branch or a loop's body."""
 
+    def attempt(self, build: Callable[[], Any]) -> Any:
+        """`build()`, or None if that fails, or needs a value that only a run can give."""
+
     def holding(self, values: list[Any]) -> AbstractContextManager[None]:
         """Within the block, the nodes in `values` count as still needed."""
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...frontend.tracing.coercion import checked_argument
 from ...ir.graph import Node
 from ...library import joining as library
 from ...library.checks import Ints, require_at_least
 from ...library.joining import Pieces, axis_to_cut, concat, first_of, require_alike
+from ...library.shape import movedim
 
 
 def parallel_concat(values: Sequence[Node]) -> Node:
@@ -38,6 +40,13 @@ def split(
         raise TypeError(f"got sizes {sizes} and `output_num` {output_num}. Pass one of the two.")
     require_at_least("split_size_or_sections", sizes, 1 if isinstance(sizes, int) else 0)
     return library.split(tensor, sizes, axis)
+
+
+def stack(tensors: Sequence[Node] | Node, axis: int = 0) -> Node:
+    """Joins tensors of one shape along a new axis. One tensor stands for its rows, as `Scan` returns them."""
+    if isinstance(tensors, Node) and tensors.ndim:
+        return movedim(tensors, 0, axis)
+    return library.stack(checked_argument(library.stack, "tensors", tensors), axis)
 
 
 def unstack(input_x: Node, axis: int = 0, num: int | None = None) -> Pieces:

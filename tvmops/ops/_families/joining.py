@@ -6,12 +6,12 @@ from .._bind import function, methods, primitive
 
 Concat = primitive("Concat", library.concat, axis=0)
 ParallelConcat = primitive("ParallelConcat", adapters.parallel_concat)
-Stack = Pack = primitive("Stack", library.stack, axis=0)
+Stack = Pack = primitive("Stack", adapters.stack, axis=0)
 Split = primitive("Split", adapters.split_evenly, axis=0, output_num=1)
 Unstack = Unpack = primitive("Unstack", adapters.unstack, axis=0, num=None)
 
 concat = cat = function(library.concat)
-stack = function(library.stack)
+stack = function(adapters.stack)
 vstack = row_stack = function(library.vstack)
 hstack = function(library.hstack)
 dstack = function(library.dstack)

@@ -176,7 +176,14 @@ class _Queue:
                     "Run this call with enable_graph_kernel=False."
                 )
             is_checked = bool(step.checks) and step is last_launches[step.kernel]
-            header = step.function.address, step.tasks, step.threads, is_checked, len(step.pointers), 1 + len(step.words)
+            header = (
+                step.function.address,
+                step.tasks,
+                step.threads,
+                is_checked,
+                len(step.pointers),
+                1 + len(step.words),
+            )
             words = faults_address, *step.words, *step.sizes, 8 * (1 + len(step.checks)) * bool(faults_address)
             return [*header, *(word for pointer in step.pointers for word in pointer), *words]
 

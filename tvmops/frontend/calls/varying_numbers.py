@@ -1,0 +1,85 @@
+"""An int or a float among the arguments that changes from call to call becomes an input of the plan."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...compiler.targets import current_backend
+from ..control.flow import Fixed
+from ..control.sources import counts_among_parameters
+from ..tensors import arrays
+from ..tensors.active import this_thread
+from ..tensors.tensor import Tensor, tensor_on
+from ..tracing.numbers import DTYPES, Hint, Number
+from ..tracing.trace import Trace, move_to
+
+Place = int | str  # an argument's position or keyword
+_LARGEST = 1 << 31
+_SHORT_COUNT = 8
+
+
+def _numbers_among(args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[tuple[Place, Any]]:
+    for place, value in (*enumerate(args), *kwargs.items()):
+        if type(value) is float or (type(value) is int and abs(value) < _LARGEST):
+            yield place, value
+
+
+def _as_tensor(value: Any) -> Tensor:
+    tensor = tensor_on(*arrays.copied_in(np.array(value), DTYPES[type(value)]))
+    move_to(tensor, current_backend().device.memory)
+    return tensor
+
+
+class VaryingNumbers:
+    """One function's. A loop's count varies from the first call on, and any other number once it has changed."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._first: dict[Place, Any] = {}
+        self._varying: set[Place] = set()
+        self._fixed: set[Place] = set()  # those whose value the function has needed
+
+    @functools.cached_property
+    def _counts(self) -> set[Place]:
+        return counts_among_parameters(self._function)
+
+    def among(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[Place, Any]:
+        found = {}
+        for place, value in _numbers_among(args, kwargs):
+            if place not in self._fixed and place not in self._varying:
+                is_count = type(value) is int and value > _SHORT_COUNT and place in self._counts
+                if is_count or self._first.setdefault(place, value) != value:
+                    self._varying.add(place)
+            if place in self._varying:
+                found[place] = value
+        return found
+
+    @staticmethod
+    def generalised(args: Sequence[Any], kwargs: Mapping[str, Any], numbers: Mapping[Place, Any]) -> tuple[Any, ...]:
+        """The arguments with a key in the place of each of `numbers`, and a tensor for each."""
+        keys = {
+            place: f"\0{type(value).__name__} {type(value) is int and value < 0}" for place, value in numbers.items()
+        }
+        return *with_values(args, kwargs, keys), {place: _as_tensor(value) for place, value in numbers.items()}
+
+    def traced(self, trace: Trace, place: Place, value: Any, tensor: Tensor) -> Number:
+        def fix() -> None:
+            if this_thread.trace is trace or trace.flow is not None:
+                self._varying.discard(place)
+                self._fixed.add(place)
+                raise Fixed
+
+        trace.varying_arguments.append(fix)
+        return Number(
+            trace.node_of(tensor), (0, _LARGEST) if value >= 0 else (-_LARGEST, -1), Hint(value, frozenset([fix]))
+        )
+
+
+def with_values(args: Sequence[Any], kwargs: Mapping[str, Any], values: Mapping[Place, Any]) -> tuple[Any, Any]:
+    return tuple([values.get(at, x) for at, x in enumerate(args)]), {
+        name: values.get(name, x) for name, x in kwargs.items()
+    }

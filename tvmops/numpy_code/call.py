@@ -50,7 +50,7 @@ class ArrayCall(Compiled):
 
     def call_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
         boundary = Boundary()
-        _, _, key, found = self.signature(args, kwargs, boundary.tensor_for)
+        _, _, key, found, _ = self.signature(args, kwargs, boundary.tensor_for)
         return Call(args, kwargs, (*key, *[passed.form for passed in boundary.passed.values()]), [*found, boundary])
 
     def prepared(self, trace: Trace, call: Call, must_watch: bool) -> tuple[Call, ArrayWatcher]:

@@ -166,7 +166,7 @@ class Refining(nn.Cell):
     def construct(self, x, steps):
         for _ in range(steps):
             x = ops.tanh(self.layer(x))
-            if x.sum() > 0:
+            if x[0, 0] * x[1, 1] != 0:
                 self.calls += 1
         return x
 

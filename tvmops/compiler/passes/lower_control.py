@@ -8,6 +8,7 @@ Unused results go, what every step would compute alike moves out, and views move
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from ... import prims
@@ -72,9 +73,8 @@ def _branch(node: Node, wanted: Sequence[int], options: Options) -> Sequence[Nod
     if all(map(prims.is_harmless, work)) and sum(each.size for each in work) <= _SMALL_ARM:
         return [prims.select(condition, *pair) for pair in zip(*(arm.applied(operands) for arm in arms))]
     homes: list[int | None] = []  # for each result, the operand whose memory it takes over
-    for outputs in zip(*(arm.outputs for arm in arms)):
-        starts = (arm.inputs.index(x) for arm, x in zip(arms, map(_overwrites, outputs)) if x in arm.inputs)
-        homes.append(next((at for at in starts if at not in homes), None))
+    for starts in zip(*map(_overwritten, arms)):
+        homes.append(next((at for at in starts if at is not None and at not in homes), None))
     values = [_unset(output) if at is None else operands[at] for at, output in zip(homes, arms[0].outputs)]
     for flag, arm in zip((condition, ~condition), arms):
         values = _arm(flag, arm, operands, homes, values)
@@ -94,17 +94,19 @@ def _arm(
     return [new.get(source, value) for source, value in zip(sources, values)]
 
 
-def _overwrites(node: Node) -> Node:
-    """The tensor that `node` comes from by updates that can be made in place."""
-    while node.prim.kind is Kind.SCATTER:
-        node = node.inputs[0]
-    if node.prim is not prims.result or (control := node.inputs[0]).prim.kind is not Kind.CONTROL:
-        return node
-    (number,) = node.attrs
-    if control.prim is prims.loop:
-        return _overwrites(control.inputs[number]) if number else node
-    starts = ((arm, _overwrites(arm.outputs[number])) for arm in control.attrs)
-    return next((_overwrites(control.inputs[arm.inputs.index(x) + 1]) for arm, x in starts if x in arm.inputs), node)
+def _overwritten(body: Graph) -> list[int | None]:
+    """For each output, the position of the input that it comes from by updates that can be made in place."""
+    homes: dict[Node, int | None] = {node: at for at, node in enumerate(body.inputs)}
+    within = functools.cache(_overwritten)
+    for node in body.nodes:
+        if node.prim.kind in (Kind.SCATTER, Kind.MARKER):
+            homes[node] = homes.get(node.inputs[0])
+        elif node.prim is prims.result and (control := node.inputs[0]).prim is prims.loop:
+            homes[node] = homes.get(control.inputs[node.attrs[0]]) if node.attrs[0] else None
+        elif node.prim is prims.result and control.prim is prims.branch:
+            starts = (at for arm in control.attrs if (at := within(arm)[node.attrs[0]]) is not None)
+            homes[node] = next((homes.get(control.inputs[at + 1]) for at in starts), None)
+    return [*map(homes.get, body.outputs)]
 
 
 def _repeat(

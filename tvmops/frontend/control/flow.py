@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, Protocol
@@ -13,6 +14,8 @@ from ..tracing.variables import Journal, Variable
 
 # Rough costs, in microseconds: of tracing and compiling, and of NumPy.
 _OP_COST, _READ_COST, _STEP_COST, _NUMPY_OP_COST, _ELEMENTS_PER_MICROSECOND = 300, 2000, 10, 1, 1000
+_MOST_SECONDS = 8
+_NODE_COST = 20_000  # a loop's or a branch's
 _PATIENCE, _WORTH_WAITING = 1_500_000, 10
 
 
@@ -82,6 +85,7 @@ class Flow:
         self._abandoned: Abandoned | None = None
         self._python_loops: list[tuple[SourceLine, str]] = []
         self._spent = self._numpy_spent = 0.0
+        self._deadline = time.monotonic() + _MOST_SECONDS
 
     def abandon(self, reason: str, may_settle: bool = False) -> NoReturn:
         self._abandoned = self._abandoned or Abandoned(reason, may_settle)
@@ -132,6 +136,7 @@ class Flow:
     def accept(self, changes: Iterable[tuple[Variable, Node]]) -> None:
         """Gives tensors the values that a loop or a branch leaves them with."""
         self.has_compiled = True
+        self._spent += 0 if self.open_sites else _NODE_COST
         for variable, node in changes:
             variable.node = node
 
@@ -161,6 +166,8 @@ class Flow:
 
     def on_step(self) -> None:
         self._spend(_STEP_COST)
+        if self.trace.is_dynamic and time.monotonic() > self._deadline and self._numpy_spent < _PATIENCE:
+            self.stall()  # each read has called for other kernels
         if self.trace.op_count > MAX_OPS // 2 and not (self.open_sites or self.trace.open_transforms):
             self.trace.run_pending()
 

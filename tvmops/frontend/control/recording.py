@@ -153,8 +153,11 @@ class LoopRecording:
         count = numbers.node_of(self._steps, int)
         count = count if self._goes is True else prims.select(self._goes.node, count, 0)
         extra = identities.extra
-        inputs = [*initial, *(each[0] for each in extra)], [self._counter, *sources, *(each[1] for each in extra)]
-        trips, *results = prims.loop.around(count, *inputs, [*outputs, *(each[2] for each in extra)])
+        inputs = (
+            [*initial, *(each.initial for each in extra)],
+            [self._counter, *sources, *(each.source for each in extra)],
+        )
+        trips, *results = prims.loop.around(count, *inputs, [*outputs, *(each.output for each in extra)])
         if not flow.holds([trips, *results]):
             raise Abandoned("fails")
         known = prims.loop.known_trips(trips.inputs[0])
@@ -165,7 +168,7 @@ class LoopRecording:
             if is_made_within and not runs and not each.is_hidden:
                 results[at] = numbers.assumed(results[at], trips > 0)
         flow.accept(zip(self._sources, results[ends:]))
-        values = iter(identities.afterwards(results, len(initial), trips if known is None else known, runs))
+        values = iter(identities.afterwards(results, results[len(initial) :], trips if known is None else known, runs))
         self._state.assign({slot: kept.layout.filled(values.__next__) for slot, kept in self._slots.items()})
 
 

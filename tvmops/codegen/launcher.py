@@ -11,7 +11,7 @@ import signal
 
 from ..ir import abi
 from ..ir.abi import CpuStep, Jump, Link, Pool, Program
-from .llvm import LlvmBuilder
+from .llvm import LlvmBuilder, llvm_type
 from .memory import Array
 from .signals import Signals, nanoseconds
 from .values import Int, Val
@@ -175,6 +175,21 @@ def _call_kernel(b: LlvmBuilder, *operands: Int) -> None:
     b.inline("call_kernel", text, [b.spread(operand, 1, "int64") for operand in operands], "int32", effect=True)
 
 
+def _volatile(b: LlvmBuilder, address: Val, dtype: str) -> Val:
+    text = f"%at = inttoptr i64 %0 to ptr\n%out = load volatile {llvm_type(dtype)}, ptr %at"
+    return b.inline("volatile", text, [address], dtype, effect=True)
+
+
+def _move(b: LlvmBuilder, pointers: Array, words: Array, *_: Val) -> None:
+    cell, other = (b.array(pointers.load(at), "int64") for at in range(2))
+    old, is_swap = cell.load(0), words.load(0) > 0
+    with b.when(is_swap):
+        cell.store(0, other.load(0))
+        other.store(0, old)
+    with b.when(~is_swap):
+        cell.store(0, pointers.load(1))
+
+
 def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
     address = args.load(1)
     program = b.array(address, "int64", "program")
@@ -185,11 +200,14 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
     number, position = b.variable(b.const(0, "int64")), b.variable(b.const(Program.FIRST_STEP, "int64"))
 
     def pointer(place: Val) -> Val:
-        return args.load(program.load(place) * 2 + 1) + program.load(place + 1)
+        argument, offset = program.load(place), program.load(place + 1)
+        address = b.variable(args.load(b.maximum(argument, 1) * 2 + 1) + offset)
+        with b.when(argument.equals(abi.THROUGH_CELL)):
+            address.set(_volatile(b, address.get(), "int64"))
+        return address.get()
 
     def jump(step: Val) -> None:
-        text = "%at = inttoptr i64 %0 to ptr\n%out = load volatile i8, ptr %at"
-        flag = b.inline("flag", text, [pointer(step + Jump.ARGUMENT)], "uint8", effect=True)
+        flag = _volatile(b, pointer(step + Jump.ARGUMENT), "uint8")
         is_taken = (flag > 0).to("int64").equals(program.load(step + Jump.WHEN))
         ahead = b.select(is_taken, program.load(step + Jump.STEPS_AHEAD), 1)
         with b.when(ahead <= 0), b.when((error := signals.raised()) > 0):
@@ -262,7 +280,10 @@ def write_launcher(b: LlvmBuilder) -> None:
         _PoolCode(b, address).assist()
     with b.function("chain", pointers="int64*", words="int64", begin="int64", end="int64", worker="int64") as given:
         _run_chain(b, *given)
-    with b.exported("chain_address") as (_, result):
-        result.store(1, b.address_of("chain"))
+    with b.function("move", pointers="int64*", words="int64*", begin="int64", end="int64", worker="int64") as given:
+        _move(b, *given)
+    for name in ("chain", "move"):
+        with b.exported(f"{name}_address") as (_, result):
+            result.store(1, b.address_of(name))
     with b.exported("launch") as (args, result):
         _launch(b, args, result)

@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import prims
 from .._host import toolchain_lock
+from ..ir import abi
 from ..ir.graph import Node
 from ..runtime import cache
 from ..runtime.device import Jump, Step
@@ -20,7 +21,9 @@ from .nests import Nest, builders_of, nests_of
 from .program import Border, HostCall, Program, chains_of
 from .stages import holder_of, unreshaped
 from .summary import Summaries, host_summary, joined, nest_summary
+from .swaps import swaps_of
 
+_CELLS = "cells"
 Pointer = tuple[int, int]  # an argument of the launch, and a byte offset
 
 
@@ -43,9 +46,16 @@ class _Linker:
         self._nests = nests_of(program, backend)
         nested = {number for nest in self._nests for number in nest.units}
         self._chains = {chain.members[-1]: chain for chain in chains_of(program) if chain.members[0] not in nested}
+        chained = {number for chain in self._chains.values() for number in chain.members}
+        self._swaps = swaps_of(program, places, nested | chained) if backend.device.swaps_buffers else {}
         temporaries, self._slice_bytes = _temporaries(program, list(self._chains.values()), self._nests, places)
-        self._offsets, self.workspace_bytes = pack(temporaries)
+        swapped = list(dict.fromkeys(node for pair in self._swaps.values() for node in pair))
+        self._offsets, self.workspace_bytes = pack(_with_swapped(temporaries, swapped))
         places.update((key, (WORKSPACE, offset)) for key, offset in self._offsets.items() if isinstance(key, Node))
+        # Each of those is found through a cell, which starts with its own place.
+        self._cells = {node: (WORKSPACE, self._offsets[_CELLS] + 8 * at) for at, node in enumerate(swapped)}
+        self._first_places = {node: places[node] for node in swapped}
+        places.update((node, (abi.THROUGH_CELL, offset)) for node, (_, offset) in self._cells.items())
         self._summarise = Summaries(unit.group for unit in program.units).of
         self.summaries: dict[int, KernelSummary] = {}
         self.steps: list[AnyStep] = []
@@ -57,6 +67,8 @@ class _Linker:
         self._functions = cache.current().kernels(
             list(builders), lambda key: builders[key](), self._backend.device.load
         )
+        for node, place in self._first_places.items():
+            self._add_move(self._cells[node], place, is_swap=False)
         nests, done, skipped = {nest.interludes.start: nest for nest in self._nests}, 0, range(0)
         for number, interlude in enumerate(self._program.interludes):
             if number in skipped:
@@ -78,6 +90,9 @@ class _Linker:
 
     def _add_kernels(self, numbers: range) -> None:
         for number in numbers:
+            if pair := self._swaps.get(number):
+                self._add_move(*map(self._cells.__getitem__, pair), is_swap=True)
+                continue
             _, lowered, each = self._program.units[number]
             self.summaries[number] = self._summary(number)
             pointers = [*(self.places[node] for node in lowered.buffers), (WORKSPACE, self._offsets.get(number, 0))]
@@ -85,6 +100,10 @@ class _Linker:
             self.steps += each.steps(self._functions[each.key], pointers, sizes, lowered.checks, number)
             if chain := self._chains.get(number):
                 self._join(chain)
+
+    def _add_move(self, cell: Pointer, other: Pointer, *, is_swap: bool) -> None:
+        self.steps.append(self._backend.device.move(cell, other, is_swap)._replace(kernel=-1))
+        self.summaries[-1] = KernelSummary(("exchange of buffers",), "", (), 0, 0)
 
     def _join(self, chain: Chain) -> None:
         linked = (self._program.units[member].lowered.buffers for member in chain.members)
@@ -109,6 +128,15 @@ class _Linker:
         opening = self._openings.pop()
         steps += [Jump(flag, True, opening + 1 - len(steps))] * border.region.is_loop
         steps[opening] = Jump(flag, False, len(steps) - opening)
+
+
+def _with_swapped(temporaries: list[Temporary], swapped: Sequence[Node]) -> list[Temporary]:
+    """Any of those may come to lie in another's place, so they all last for the whole plan."""
+    if not swapped:
+        return temporaries
+    end = max(each.last_step for each in temporaries)
+    lasting = [Temporary(node, node.nbytes, 0, end) for node in swapped]
+    return [*(x for x in temporaries if x.key not in swapped), *lasting, Temporary(_CELLS, 8 * len(swapped), 0, end)]
 
 
 def _uses(program: Program) -> Iterator[tuple[int, Node]]:

@@ -26,6 +26,7 @@ _MAX_STAGE_OPERANDS = 24
 _MAX_INDEX_DEPTH = 2
 _LONG_VIEW_CHAIN = 8
 _MAX_CHAIN_READERS = 32
+_SWAPPED_BYTES = 1 << 13
 
 
 class Stage:
@@ -158,6 +159,10 @@ def holder_of(result: Node) -> Node:
 
 def is_made_by_host(node: Node) -> bool:
     return node.prim is prims.result and node.inputs[0].prim.kind is Kind.HOST
+
+
+def is_worth_swapping(node: Node) -> bool:
+    return node.nbytes >= _SWAPPED_BYTES
 
 
 def _only_spreads(node: Node) -> bool:

@@ -9,6 +9,7 @@ CHECKS_PER_STEP = 1 << 16  # a fault's code is step * CHECKS_PER_STEP + check + 
 INTERRUPTED = CHECKS_PER_STEP - 1  # as a check's number plus one: a signal's handler has raised
 EXCEPTION = 1 << 62  # a launch then returns this plus the address of the exception
 ASSUMPTION = "an assumption"  # in the place of an op's name, for a check that is not of an index
+THROUGH_CELL = 0  # as a pointer's argument: its offset is that of a cell in the workspace, which holds the address
 LINE_WORDS = 16  # two cache lines, since processors fetch them in pairs
 
 

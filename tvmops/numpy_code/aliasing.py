@@ -35,6 +35,8 @@ class Aliasing(Foreign):
         self._picked: masks.Picked | None = None
         self.undecided: Undecided | None = None
         self._chain: tuple[View, ...] = ()
+        if (living := getattr(this_thread.trace, "living_arrays", None)) is not None:
+            living[id(self)] = self
         self.birthplace = next(reversed(getattr(this_thread.trace, "journals", ())), None)
         self.taken_by: tuple[Any, Any] | None = None  # for a view, the array and the key that gave it
         self.is_scalar = not tensor.shape if is_scalar is None else is_scalar  # NumPy would give a scalar, not an array

@@ -38,7 +38,7 @@ class ArrayCall(Compiled):
         # By subject, the captured arrays that have been seen to change, and whether the function itself writes them.
         self._varying: dict[str, bool] = {}
         self._needed_as_constants: set[str] = set()
-        self._has_overlapped = False
+        self._has_overlapped = self._traces_constants = False
         self._stalled: set[Key] = set()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -59,6 +59,9 @@ class ArrayCall(Compiled):
         boundary.passed = {key: x for key, x in boundary.passed.items() if any(x.tensor is each for each in arguments)}
         with recording(trace):
             watcher = ArrayWatcher(trace, guards := Guards(len(call.found)), boundary, self._varying)
+        watcher.traces_constants = self._traces_constants
+        if trace.may_stall:
+            watcher.on_constants_written = functools.partial(setattr, self, "_traces_constants", True)
         watcher.reads.argument(boundary, guards.parameters[-1], "the arguments")
         return introduced(call._replace(found=arguments), watcher)._replace(found=call.found), watcher
 
@@ -82,13 +85,14 @@ class ArrayCall(Compiled):
         return self._in_numpy(call) if self.has_compiled_python and is_numpy else super().after_fault(call)
 
     def after_stall(self, call: Call, stall: Stalled) -> Any:
-        if not self._stalled:
-            warn(
-                f"{self.name} runs in NumPy: it would take too long to trace, since this loop {stall.reason}.\n  at {stall.line}",
-                line=stall.line,
-            )
-        self._stalled.add(call.key)
+        self._leave_to_numpy(call, stall)
         return self._in_numpy(call)
+
+    def _leave_to_numpy(self, call: Call, stall: Stalled) -> None:
+        is_first, self._stalled = not self._stalled, {call.key, *self._stalled}
+        if is_first:
+            reason = f"it would take too long to trace, since this loop {stall.reason}"
+            warn(f"{self.name} runs in NumPy: {reason}.\n  at {stall.line}", line=stall.line)
 
     def _note_retrace(self, call: Call, failures: Sequence[str]) -> None:
         self._varying = {**dict.fromkeys(set(failures) - self._needed_as_constants, False), **self._varying}
@@ -101,6 +105,8 @@ class ArrayCall(Compiled):
     def instead(self, traced: TracedCall, call: Call, error: Exception | None) -> Callable[[], Any] | None:
         watcher = traced.watcher
         assert isinstance(watcher, ArrayWatcher)
+        if watcher.flow is not None and watcher.flow.stalled is not None:
+            self._leave_to_numpy(call, watcher.flow.stalled)
         if watcher.has_overlap():
             if not watcher.undo():
                 raise explained(ValueError(f"{self.name} {_OVERLAP}. {_OVERLAP_CURE}"), "jit")
@@ -116,6 +122,8 @@ class ArrayCall(Compiled):
     def is_worth_keeping(self, traced: TracedCall) -> bool:
         watcher = traced.watcher
         assert isinstance(watcher, ArrayWatcher)
+        if watcher.flow is not None and watcher.flow.stalled is not None:
+            return False
         new = watcher.written.keys() - self._varying.keys() - self._needed_as_constants
         self._varying.update(dict.fromkeys(new, True))
         # Python may have read one of them, as it can a constant at no cost.

@@ -40,6 +40,7 @@ class Ragged(Operators, Foreign):
     def __init__(self, parent: TracedArray, runs: Sequence[Run | None], is_view: bool = True) -> None:
         self._parent, self._runs, self.is_view = parent, runs, is_view
         self._window = Window(runs, parent.shape)
+        dispatch.trace().living_arrays[id(self)] = self
         self.birthplace = next(reversed(dispatch.trace().journals), None)
         self.taken_by: tuple[Any, Any] | None = None
 

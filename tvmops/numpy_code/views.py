@@ -33,6 +33,13 @@ def blank(sizes: tuple[int, ...], strides: tuple[int, ...] | None = None) -> np.
     return np.ndarray(sizes, np.uint8, pages, -sum(reach for reach in reaches if reach < 0), strides)
 
 
+def owner_of(layout: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """The `blank` that it is a view of."""
+    while isinstance(layout.base, np.ndarray):
+        layout = layout.base
+    return layout
+
+
 def reshaped_layout(layout: np.ndarray[Any, Any], shape: tuple[int, ...]) -> np.ndarray[Any, Any] | None:
     """None where NumPy would have to copy."""
     try:

@@ -12,9 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from ..frontend.control.flow import Retrace
 from ..frontend.effects.guards import Guards
 from ..frontend.effects.reads import elements_of, has_contents
-from ..frontend.effects.sites import Site, reporting_frame
+from ..frontend.effects.sites import Observer, Site, current, reporting_frame
+from ..frontend.effects.trust import module_of
 from ..frontend.effects.watcher import Args, Keywords, Thunk, Watcher
 from ..frontend.effects.writes import Store
 from ..frontend.tensors import tree
@@ -22,6 +24,7 @@ from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.numbers import Number
 from ..frontend.tracing.trace import Recording, Trace
 from ..ir import dtypes
+from . import handover
 from .aliasing import READ_ONLY
 from .array import TracedArray, asarray
 from .boundary import Boundary, overlap
@@ -78,7 +81,10 @@ class ArrayWatcher(Watcher):
         trace.has_foreign = True
         self._boundary, self._varying = boundary, varying
         self._given: dict[int, tuple[Any, tuple[int, ...]]] = {}  # by the stand-in's id, the array and its shape
-        self._substitutes = False
+        self._substitutes, self._may_hand_over = False, True
+        # Whether the arrays that NumPy makes from constants are traced too, and what asks for that.
+        self.traces_constants = False
+        self.on_constants_written: Callable[[], object] | None = None
         self.made_inputs: set[str] = set()  # the subjects of the captured arrays that are inputs
         self.written: dict[str, Any] = {}  # by subject, the captured arrays that NumPy itself has written to
         for passed in list(boundary.passed.values()) if boundary else ():
@@ -109,6 +115,37 @@ class ArrayWatcher(Watcher):
         self.made_inputs.add(subject)
         return self._stand_in(value)
 
+    def hand_over(self) -> None:
+        passed = self._boundary.passed.values() if self._boundary else ()
+        given = {id(each.tensor): each.array.T if each.form[1] else each.array for each in passed}
+        if self._may_hand_over and handover.hand_over(self.trace, list(self.trace.living_arrays.values()), given):
+            self.swaps.restore()
+            self.stand_ins.clear()
+            self.trace.flow, current.observer = None, Observer()
+        self._may_hand_over = False
+
+    def on_real_write(self) -> None:
+        if self.on_constants_written is not None and not self.traces_constants and self.can_undo():
+            self.on_constants_written()
+            raise Retrace
+
+    def note_array_write(self, array: Any) -> None:
+        if self.trace.journals and not self.is_outer(array):
+            self.on_real_write()
+        super().note_array_write(array)
+
+    def _with_traced_result(self, call: Thunk, operands: Any) -> Any:
+        """An array that NumPy has just made."""
+        result, given = call(), tree.leaves(operands, np.ndarray)
+
+        def traced(leaf: Any) -> Any:
+            is_new = _is_numbers(leaf) and leaf.flags.writeable and leaf.flags.c_contiguous and not self.is_outer(leaf)
+            return (
+                asarray(leaf) if is_new and not any(type(x) is np.ndarray and overlap(leaf, x) for x in given) else leaf
+            )
+
+        return tree.mapped(traced, result) if type(result) in (np.ndarray, tuple, list) else result
+
     # Calls and subscripts
 
     def on_call(self, site: Site, *operands: Any) -> Thunk:
@@ -118,7 +155,15 @@ class ArrayWatcher(Watcher):
     def bound(self, function: Any, args: Args, kwargs: Keywords, counts: bool = False) -> Thunk:
         ours = new_ndarray if function is np.ndarray else SUBSTITUTES.get(id(function))
         thunk = super().bound(ours if ours and self._substitutes else function, args, kwargs, counts)
-        return self._handed_to_trace(thunk) if type(thunk) is functools.partial and self._substitutes else thunk
+        if type(thunk) is not functools.partial or not self._substitutes:
+            return thunk
+        is_numpys = module_of(getattr(thunk.func, "__objclass__", function)).startswith("numpy")
+        handed = self._handed_to_trace(thunk)
+        return (
+            functools.partial(self._with_traced_result, handed, (thunk.args, kwargs))
+            if self.traces_constants and is_numpys
+            else handed
+        )
 
     def _handed_to_trace(self, call: functools.partial[Any]) -> Thunk:
         """As in `np.sum([a, b])`, `np.float32(x)` and `table.take(x)`."""
@@ -221,6 +266,8 @@ class ArrayWatcher(Watcher):
         return self.trace.tensor_for(self.trace.node_of(leaf.base_tensor if leaf.undecided else leaf.tensor))
 
     def real_value(self, leaf: Any, computed: Tensor | None) -> Any:
+        if type(leaf) is handover.Proxy:
+            return self._given[id(leaf)][0] if id(leaf) in self._given else leaf.real_array
         if type(leaf) not in (TracedArray, Ragged):
             return super().real_value(leaf, computed)
         return self._given[id(leaf)][0] if computed is None else _form_of(leaf)(computed.asnumpy())

@@ -18,6 +18,7 @@ from ..frontend.tensors.arrays import Array
 from ..frontend.tensors.spec import Spec, spec_of
 from ..ir import dtypes
 from ..ir.graph import Graph, Node, ancestors
+from ..runtime.eviction import evict
 from ..runtime.storage import Storage
 from .feeds import checked_output
 from .model import LargeWeight, Model
@@ -132,5 +133,4 @@ class StageBuilder(Translation):
 
     def _keep(self, stage: Stage) -> None:
         self._choices[self._key] = stage
-        for oldest in list(self._choices)[:-_ANSWERS_KEPT]:
-            self._choices.pop(oldest, None)
+        evict(self._choices, _ANSWERS_KEPT)

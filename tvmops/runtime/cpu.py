@@ -78,6 +78,7 @@ class _Launcher:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(module))
         self.binary, self.launch = binary, module["launch"]
         self.chain = _Function(module["chain_address"](), module)
+        self.move = _Function(module["move_address"](), module)
         self.pool = _new_pool()
 
     @functools.cached_property
@@ -137,6 +138,7 @@ class _Function(NamedTuple):
 
 class CpuDevice(Device):
     machine: Cpu
+    swaps_buffers = True
 
     def __init__(self, machine: Cpu, on_openmp: bool = False) -> None:
         self.machine, self._on_openmp = machine, on_openmp
@@ -157,6 +159,9 @@ class CpuDevice(Device):
         pointers = [pointer for step in steps for pointer in step.pointers]
         sizes = [size for step in steps for size in step.sizes]
         return steps[0]._replace(function=_launcher().chain, tasks=slices, pointers=pointers, sizes=sizes, words=words)
+
+    def move(self, cell: tuple[int, int], other: tuple[int, int], is_swap: bool) -> Step:
+        return Step(_launcher().move, 1, 1, [cell, other], [8, 8], [is_swap], (), 0)
 
     def prepare(self, steps: Sequence[Step | Jump]) -> Executable:
         launcher = _launcher()

@@ -99,6 +99,7 @@ class Device(ABC):
     """Something that runs kernels."""
 
     memory: Memory = HOST
+    swaps_buffers = False
     machine: Any  # what its schedules need to know
 
     @abstractmethod
@@ -111,6 +112,10 @@ class Device(ABC):
 
     def chained(self, steps: Sequence[Step], slices: int, shifts: Sequence[Sequence[int]]) -> Step:
         """One step that runs `steps` slice by slice (see `abi.Link`). Needed only if a schedule offers `slices`."""
+        raise NotImplementedError
+
+    def move(self, cell: tuple[int, int], other: tuple[int, int], is_swap: bool) -> Step:
+        """A step that exchanges two cells' addresses, or puts an address into a cell. Only if it `swaps_buffers`."""
         raise NotImplementedError
 
     def timed(self, executable: Executable, addresses: Sequence[int]) -> tuple[int, float]:

@@ -11,6 +11,7 @@ from torch import fx
 
 from .._host import collection_paused
 from ..runtime import cache
+from ..runtime.eviction import evict
 from .entry import Entry, entry_for
 from .fallbacks import Warner
 from .lowering import Lowering
@@ -56,8 +57,7 @@ class Program:
         if entry is None:
             with collection_paused():
                 entry = self._entries[signature] = self._compiled(arguments)
-            if len(self._entries) > _SIGNATURES_KEPT:
-                self._entries.pop(next(iter(self._entries)), None)
+            evict(self._entries, _SIGNATURES_KEPT)
         return entry(*arguments)
 
     def _compiled(self, arguments: Sequence[Any]) -> Entry:

@@ -16,7 +16,8 @@ from ..._errors import SourceLine, warn
 from ..._host import collection_spaced
 from ...compiler.targets import current_backend
 from ...runtime import cache
-from ..control.flow import Faulted, Fixed, Redo, Stalled
+from ...runtime.eviction import evict
+from ..control.flow import Faulted, Redo, Retrace, Stalled
 from ..effects.guards import STALE, Guards
 from ..effects.reads import is_pinned
 from ..effects.trust import Wrapper, is_value
@@ -220,7 +221,7 @@ class Compiled(Wrapper):
         return call._replace(args=args, kwargs=kwargs)
 
     def _after(self, redo: Redo, call: Call) -> Callable[[], Any]:
-        if isinstance(redo, Fixed):
+        if isinstance(redo, Retrace):
             return partial(self.again, call)
         return partial(self.after_stall, call, redo) if isinstance(redo, Stalled) else partial(self.after_fault, call)
 
@@ -286,9 +287,8 @@ class Compiled(Wrapper):
         entry = traced.entry() if self.can_skip_python(traced) else returning(guards, _RUN_PYTHON)
         self._variants[call.key] = (_Variant(entry, guards), *self._variants.get(call.key, ())[: _VARIANTS_KEPT - 1])
         self._traces[call.key] += 1
-        for oldest in list(self._variants)[:-_SIGNATURES_KEPT]:
-            self._variants.pop(oldest, None)
-            self._traces.pop(oldest, None)
+        for dropped in evict(self._variants, _SIGNATURES_KEPT):
+            self._traces.pop(dropped, None)
 
     def _unkey(self, value: Any, watcher: Watcher) -> None:
         """A container that the call appends to would make a new key each time, and a large one a slow key."""

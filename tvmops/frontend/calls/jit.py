@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from ..._errors import explained
-from ..effects.sites import current
-from ..effects.trust import Role, Wrapper, with_role
-from ..tensors import foreign
+from ..control.sources import codes_within, has_loops
+from ..effects.sites import contents_of, current, original_code
+from ..effects.trust import Role, Wrapper, module_of, with_role
+from ..tensors import foreign, tree
 from ..tensors.active import this_thread
 from ..tensors.tensor import Tensor
 from .compiled import Compiled
@@ -41,7 +42,6 @@ class Jitted(Wrapper):
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._compiled = Compiled(function, name or getattr(function, "__name__", type(function).__name__))
-        self._on_arrays: Callable[..., Any] | None = None
 
     def wrapped(self) -> Iterable[object]:
         return (self._function,)
@@ -53,10 +53,24 @@ class Jitted(Wrapper):
         compiled = self._compiled
         for value in (*args, *kwargs.values()) if kwargs else args:
             if type(value) is not Tensor and (type(value) is np.ndarray or compiled.unkeyed.holds_arrays(value)):
-                if self._on_arrays is None:
-                    self._on_arrays = foreign.numpy_door().ArrayCall(self._function, compiled.name, compiled.unkeyed)
                 return self._on_arrays(*args, **kwargs)
+        if self._loops_in_numpy and not tree.leaves((args, kwargs), Tensor):
+            return self._on_arrays(*args, **kwargs)
         return compiled.call(args, kwargs)
+
+    @functools.cached_property
+    def _on_arrays(self) -> Callable[..., Any]:
+        return foreign.numpy_door().ArrayCall(self._function, self._compiled.name, self._compiled.unkeyed)
+
+    @functools.cached_property
+    def _loops_in_numpy(self) -> bool:
+        """Such a function is NumPy code even if it gets only numbers, and makes its arrays itself."""
+        if type(function := self._function) is not types.FunctionType or not has_loops(function):
+            return False
+        names = {name for code in codes_within(original_code(function.__code__)) for name in code.co_names}
+        used = [*map(function.__globals__.get, names), *map(contents_of, function.__closure__ or ())]
+        homes = {(x.__name__ if type(x) is types.ModuleType else module_of(x)).partition(".")[0] for x in used}
+        return "numpy" in homes and "tvmops" not in homes and not any(hasattr(type(x), "construct") for x in used)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         if instance is None or hasattr(self._function, "construct"):  # a Cell is no method

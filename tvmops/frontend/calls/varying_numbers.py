@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...compiler.targets import current_backend
-from ..control.flow import Fixed
+from ..control.flow import Retrace
 from ..control.sources import counts_among_parameters
 from ..tensors import arrays
 from ..tensors.active import this_thread
@@ -71,7 +71,7 @@ class VaryingNumbers:
             if this_thread.trace is trace or trace.flow is not None:
                 self._varying.discard(place)
                 self._fixed.add(place)
-                raise Fixed
+                raise Retrace
 
         trace.varying_arguments.append(fix)
         return Number(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, Protocol
@@ -14,6 +15,7 @@ from ..tracing.variables import Journal, Variable
 
 # Rough costs, in microseconds: of tracing and compiling, and of NumPy.
 _OP_COST, _READ_COST, _STEP_COST, _NUMPY_OP_COST, _ELEMENTS_PER_MICROSECOND = 300, 2000, 10, 1, 1000
+_PATIENCE_ON_EACH_CALL = 100_000
 _MOST_SECONDS = 8
 _NODE_COST = 20_000  # a loop's or a branch's
 _PATIENCE, _WORTH_WAITING = 1_500_000, 10
@@ -35,8 +37,8 @@ class Faulted(Redo):
     """Compiled Python has met an error, which only Python can raise at the right place."""
 
 
-class Fixed(Redo):
-    """The program needs the values of arguments that were taken to vary."""
+class Retrace(Redo):
+    """The trace has shown how the next should differ, as when the program needs the value of a varying argument."""
 
 
 class Stalled(Redo):
@@ -50,6 +52,8 @@ class Account(Protocol):
 
     def is_outer(self, value: Any) -> bool: ...
     def can_undo(self) -> bool: ...
+    def hand_over(self) -> None: ...
+    def on_real_write(self) -> None: ...
     def line(self) -> SourceLine: ...
     def use(self, value: Any) -> Any: ...
     def tested(self, value: Any) -> Any: ...
@@ -82,6 +86,10 @@ class Flow:
         self.open_loops = 0  # how many of them are loops
         self.unrolled = 1  # how many times the short loops around will repeat what is traced now
         self.has_compiled = False
+        self.last_written: dict[object, list[Variable]] = {}  # by each loop, when it was last recorded
+        self.stalled: Stalled | None = None
+        self.reasons: dict[object, str] = {}
+        self.given_up = Counter[object]()  # how often each loop has been left to Python
         self._abandoned: Abandoned | None = None
         self._python_loops: list[tuple[SourceLine, str]] = []
         self._spent = self._numpy_spent = 0.0
@@ -165,15 +173,22 @@ class Flow:
         self._spend(_OP_COST)
 
     def on_step(self) -> None:
+        if self.trace.flow is not self:
+            return
         self._spend(_STEP_COST)
         if self.trace.is_dynamic and time.monotonic() > self._deadline and self._numpy_spent < _PATIENCE:
             self.stall()  # each read has called for other kernels
         if self.trace.op_count > MAX_OPS // 2 and not (self.open_sites or self.trace.open_transforms):
             self.trace.run_pending()
+        self.go_on_in_numpy()
 
     def _spend(self, microseconds: float) -> None:
         self._spent += microseconds
-        if self._spent > _PATIENCE and self._spent > _WORTH_WAITING * self._numpy_spent:
+        is_repeated = self.trace.is_dynamic and any(reason for _, reason in self._python_loops)
+        if (
+            self._spent > (_PATIENCE_ON_EACH_CALL if is_repeated else _PATIENCE)
+            and self._spent > _WORTH_WAITING * self._numpy_spent
+        ):
             self.stall()
 
     def foresee(self, steps: int, ops: int) -> None:
@@ -182,6 +197,15 @@ class Flow:
             self.stall()
 
     def stall(self) -> None:
-        if self.trace.may_stall and not self.trace.open_transforms and self.account.can_undo():
-            loops = [each for each in self._python_loops if each[1]]
-            raise Stalled(*(loops[-1] if loops else (self.account.line(), "is made of too many small steps")))
+        if not self.trace.may_stall or self.trace.open_transforms:
+            return
+        loops = [each for each in self._python_loops if each[1]]
+        stall = Stalled(*(loops[-1] if loops else (self.account.line(), "is made of too many small steps")))
+        if self.account.can_undo():
+            raise stall
+        self.stalled = stall
+
+    def go_on_in_numpy(self) -> None:
+        """For a call that has stalled, and cannot be made again. It is between two steps of a loop."""
+        if self.stalled is not None and not self.open_sites and self.trace.flow is self:
+            self.account.hand_over()

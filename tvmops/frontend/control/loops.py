@@ -76,6 +76,12 @@ class _Driver:
         for attempt in itertools.count():
             if (goes := self._goes_on()) is False:
                 return
+            if self._flow.trace.flow is not self._flow:
+                yield from self._rest_in_python("", 0)
+                return
+            if self._flow.given_up[self._site] > _SETTLING_STEPS and not self._flow.open_sites:
+                yield from self._rest_in_python(self._flow.reasons[self._site], 0)
+                return
             recording = LoopRecording(self._flow, self._site, self._frame, self._done, self._count, goes, self._item)
             try:
                 if (yield from recording.passes(self._is_worth_recording)):
@@ -87,14 +93,17 @@ class _Driver:
                 if failure.may_settle and attempt < _SETTLING_STEPS and goes is True and type(self._count) is int:
                     yield self._step()
                     continue
-                reason = failure.reason
+                reason = self._flow.reasons[self._site] = failure.reason
+                self._flow.given_up[self._site] += 1
             yield from self._rest_in_python(reason, recording.ops)
             return
 
     def _while_short(self) -> Generator[Pass]:
         flow, count = self._flow, self._count
         outer, ops = flow.unrolled, flow.trace.op_count
-        if self._items is not None and not (type(count) is int and (count < 2 or count * outer <= _SHORT)):
+        if self._items is not None and not (
+            type(count) is int and (count < 2 or (count * outer <= _SHORT and not self._site.has_loops))
+        ):
             return
         flow.unrolled *= max(min(count, _SHORT), 1)
         try:

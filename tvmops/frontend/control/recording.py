@@ -15,7 +15,7 @@ from ...ir import dtypes
 from ...ir.graph import Node, as_origin
 from ..tracing import numbers
 from ..tracing.numbers import Number
-from ..tracing.variables import Journal, Variable
+from ..tracing.variables import Journal
 from .flow import Abandoned, Flow, Pass
 from .identities import Carried, Identities
 from .state import Slot, State, locals_of
@@ -41,7 +41,9 @@ class LoopRecording:
         self._steps = count - first if first and count is not prims.ENDLESS else count
         self._goes = goes
         self._slots: dict[Slot, _Kept] = {}
-        self._tensors: dict[Variable, None] = {}
+        # Loops within each other would otherwise take twice the passes for each level.
+        self._guessed = [variable for variable in flow.last_written.get(site, ()) if variable.trace is not None]
+        self._tensors = dict.fromkeys(self._guessed)
         self.ops = 0
 
     def passes(self, is_worth_it: Callable[[int], bool]) -> Generator[Pass, None, bool]:
@@ -113,7 +115,9 @@ class LoopRecording:
         given = {**self._marks, **self._sources}
         written = {x: node for x, node in journal.changes().items() if node is not given.get(x)}
         is_new = any(x not in self._tensors for x in written) or self._left.keys() != self._slots.keys()
-        self._tensors.update(dict.fromkeys(written))
+        wrongly_guessed, self._guessed = [x for x in self._guessed if x not in written], []
+        self._tensors = {x: None for x in (*self._tensors, *written) if x not in wrongly_guessed}
+        flow.last_written[self._site], is_new = list(self._tensors), is_new or bool(wrongly_guessed)
         if is_new or any(self._joined(kept, self._left[slot]) != kept.forms for slot, kept in self._slots.items()):
             return None
         if any(self._state.holds(each) for layout in self._left.values() for each in layout.containers()):

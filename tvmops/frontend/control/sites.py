@@ -41,6 +41,7 @@ class For(FlowSite):
     variables: Variables
     flag: str | None  # the variable that says whether it goes on
     owns_iterator: bool
+    has_loops: bool  # over ranges; unrolling it would compile each of those several times
 
     def __rmatmul__(self, operands: tuple[Any]) -> Iterator[Pass]:
         return loops.for_loop(_flow(), self, sys._getframe(1), operands[0])

@@ -13,7 +13,7 @@ from types import CodeType, MethodType
 from typing import Any
 
 from .liveness import own_nodes, read_in
-from .syntax import THUNK, Rewriter
+from .syntax import THUNK, Rewriter, is_counting
 
 _JUMPS = frozenset((*dis.hasjrel, *dis.hasjabs))
 
@@ -84,7 +84,7 @@ def counts_among_parameters(function: Any) -> set[int | str]:
     heads = [
         node.test if isinstance(node, ast.While) else node.iter
         for node in (ast.walk(module) if module else ())
-        if isinstance(node, ast.While) or (isinstance(node, ast.For) and "range" in read_in(node.iter))
+        if isinstance(node, ast.While | ast.For) and is_counting(node)
     ]
     names = code.co_varnames[bound : code.co_argcount + code.co_kwonlyargcount] if code else ()
     return {place for at, name in enumerate(names) if name in read_in(*heads) for place in (at, name)}

@@ -22,7 +22,7 @@ from ..tracing.weak_operands import as_number, converted
 from . import branches, sequences
 from .flow import Flow
 from .sequences import Items, Range
-from .values import as_flag, is_traced, node_of
+from .values import Form, as_flag, is_traced, node_of
 
 DECLINED: Any = object()
 Special = Callable[..., Any]  # from the flow and a call's arguments, its result or `DECLINED`
@@ -126,6 +126,14 @@ def _bool(flow: Flow, *args: Any) -> Any:
     return DECLINED if flag is None else flag
 
 
+def _complex(flow: Flow, *args: Any) -> Any:
+    parts = _operands(flow, args) if len(args) == 2 and flow.trace.has_foreign and flow.open_sites else None
+    if parts is None:
+        return DECLINED
+    with numbers.arithmetic():
+        return Form("scalar", (), dtypes.complex128).made(prims.make_complex(*map(_float, parts)))
+
+
 def _type(flow: Flow, *args: Any) -> Any:
     return args[0].__class__ if len(args) == 1 and type(args[0]) in (Number, Range) else DECLINED
 
@@ -186,6 +194,6 @@ _ON_NUMBERS: dict[Any, Special] = {
 _OTHERS: dict[Any, Special] = {
     **{min: _extreme(operator.lt, positions.least), max: _extreme(operator.gt, positions.greatest)},
     **{range: _range, enumerate: _enumerate, zip: _zip, reversed: _reversed},
-    **{bool: _bool, type: _type, len: _len, Tensor: _tensor},
+    **{bool: _bool, complex: _complex, type: _type, len: _len, Tensor: _tensor},
 }
 SPECIAL = {id(function): special for function, special in {**_ON_NUMBERS, **_OTHERS}.items()}

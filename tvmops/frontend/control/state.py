@@ -44,7 +44,7 @@ def locals_of(frame: FrameType, names: Iterable[str]) -> dict[str, Any]:
     return found
 
 
-def _set_locals(frame: FrameType, values: Mapping[str, Any]) -> None:
+def set_locals(frame: FrameType, values: Mapping[str, Any]) -> None:
     view = frame.f_locals
     if sys.version_info >= (3, 13):  # which cannot unbind a variable, so one that was gets what no program can use
         view.update({name: value for name, value in values.items() if value is not UNBOUND or name in view})
@@ -120,6 +120,8 @@ class State:
         if kind.__module__.startswith("tvmops.") and not hasattr(kind, "construct"):
             return ()  # ops, dtypes and compiled functions, whose state no program reads
         is_python = kind.__dictoffset__ or hasattr(kind, "__slots__")
+        if kind.__module__.startswith("numpy.random"):
+            raise Abandoned("draws random numbers")
         if hasattr(kind, "__next__") or not (is_python or issubclass(kind, dict | list | set | types.CellType)):
             if kind is not collections.deque:
                 raise Abandoned(f"reaches a {kind.__name__}, whose state cannot be taken back")
@@ -140,12 +142,13 @@ class State:
                 raise Abandoned(f"adds to or takes from a {type(holder).__name__}", may_settle=isinstance(holder, dict))
             found.update(changed)  # type: ignore[arg-type]
         if any(array.tobytes() != old for array, old in self._arrays):
+            self._flow.account.on_real_write()
             raise Abandoned("writes to an array that is not traced")
         return found
 
     def assign(self, values: Mapping[Slot, Any]) -> None:
         if self._frame is not None:
-            _set_locals(self._frame, {slot: value for slot, value in values.items() if isinstance(slot, str)})
+            set_locals(self._frame, {slot: value for slot, value in values.items() if isinstance(slot, str)})
         for slot, value in values.items():
             if isinstance(slot, tuple):
                 _put(self._holders[slot[0]][0], slot[1], value)

@@ -23,7 +23,7 @@ from .exits import Exits, Truth, can_lower, name
 from .liveness import Liveness, assigned_in, own_nodes, read_in
 
 THUNK = ".thunk"  # the parameter of the lambdas that are ours
-_DEEPEST_BRANCH = 12  # blocks, of which Python allows 20
+_MOST_BLOCKS = 20  # within each other, by Python's rules; each of ours takes two
 _REFLECTIVE = frozenset({"locals", "vars", "eval", "exec", "dir"})
 _SUSPENDING = (ast.Yield, ast.YieldFrom, ast.Await)
 
@@ -51,6 +51,18 @@ def _is_plain(test: ast.expr) -> bool:
 
 def _only_raises(arm: Sequence[ast.stmt]) -> bool:
     return bool(arm) and isinstance(arm[-1], ast.Raise) and all(isinstance(x, ast.Assign | ast.Expr) for x in arm[:-1])
+
+
+def is_counting(node: ast.AST) -> bool:
+    return isinstance(node, ast.While) or (isinstance(node, ast.For) and "range" in read_in(node.iter))
+
+
+def _blocks_within(node: ast.AST) -> int:
+    """At most, with every `if` left as it is."""
+    inner = (_blocks_within(child) for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+    return max(inner, default=0) + (
+        2 if isinstance(node, ast.For | ast.While | ast.With) else 3 * hasattr(node, "handlers")
+    )
 
 
 class _Assertions(ast.NodeTransformer):
@@ -115,8 +127,16 @@ class Rewriter(ast.NodeTransformer):
 
     # Statements
 
+    def visit_With(self, node: ast.AST) -> ast.AST:
+        self._depth += 3
+        self.generic_visit(node)
+        self._depth -= 3
+        return node
+
+    visit_Try = visit_With
+
     def visit_If(self, node: ast.If) -> ast.AST:
-        if self._depth > _DEEPEST_BRANCH or _is_plain(node.test):
+        if self._depth + 2 + _blocks_within(node) > _MOST_BLOCKS or _is_plain(node.test):
             return self.generic_visit(node)
         raises = next((side for side, arm in ((True, node.body), (False, node.orelse)) if _only_raises(arm)), None)
         site = sites.If(self._variables(node, *node.body, *node.orelse), node in self._exits.guards, raises)
@@ -126,7 +146,12 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_For(self, node: ast.For) -> ast.AST:
         variables = self._variables(node, node.target, *node.body)
-        site = sites.For(variables, self._exits.flags.get(node), isinstance(node.iter, ast.Call))
+        site = sites.For(
+            variables,
+            self._exits.flags.get(node),
+            isinstance(node.iter, ast.Call),
+            any(map(is_counting, own_nodes(node.body))),
+        )
         passes = self._asked(site, node.iter, self.visit(node.iter))
         return self._driven(passes, node.target, self._block(node.body))
 

@@ -109,6 +109,12 @@ class Watcher(Items):
     def can_undo(self) -> bool:
         return self.unaccounted is None
 
+    def hand_over(self) -> None:
+        """Let the rest of the call run as if it were not compiled."""
+
+    def on_real_write(self) -> None:
+        """Told that a speculation writes to an array that is not traced."""
+
     def tested(self, value: Any) -> Any:
         return self.on_truth(_NO_SITE, value)[0]
 

@@ -1,3 +1,4 @@
+import itertools
 import sys
 
 import numpy as np
@@ -36,10 +37,10 @@ def test_graph_size(monkeypatch):
     monkeypatch.setattr(trace, "MAX_OPS", 100)
 
     def endless(x):
-        while True:
+        for _ in itertools.count():  # which Python has to run
             x = x + 1
 
-    with pytest.raises(ValueError, match=r"may have 100 ops.*move the long loop"):
+    with pytest.raises(ValueError, match=r"may have 100 ops.*as a `for` loop over a range"):
         tvmops.jit(endless)(Tensor(1.0))
 
 

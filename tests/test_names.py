@@ -42,7 +42,7 @@ def test_no_two_ops_share_the_key_under_which_they_are_stored():
         code = ops.add.__code__
         every = [each for each in gc.get_objects() if isinstance(each, types.FunctionType) and each.__code__ is code]
         keys = [(key_for(each.__wrapped__, each.__name__), each.__wrapped__) for each in every]
-        print(len(keys) >= len(OPS), [key for key, function in keys if OPS[key][1] != function])
+        print(len(keys) >= len(OPS), [key for key, function in keys if OPS.get(key, (key, function))[1] != function])
     """
     assert processes.run(program) == "True []"
 

@@ -5,13 +5,15 @@ import pytest
 from tests.op_table import ROWS
 from tests.op_table.run import check
 from tests.schedules.frozen_graphs import EVERY_FROZEN_SHAPE, every_frozen_kernel, frozen_program
-from tvmops import nn, ops
+from tvmops import nn, ops, prims
 from tvmops.compiler import targets
 from tvmops.compiler.cpu import CpuBackend
 from tvmops.compiler.pipeline import program_of
 from tvmops.frontend.calls.signature import call_argument
 from tvmops.frontend.calls.stand_ins import traced
 from tvmops.frontend.tracing.trace import Trace
+from tvmops.ir import dtypes
+from tvmops.ir.graph import Graph
 from tvmops.ir.machine import ISAS
 from tvmops.runtime import cache, cpu
 
@@ -58,6 +60,12 @@ def every_kind_of_kernel(x):
     )
 
 
+def sums_of_prefixes():
+    x, length = prims.placeholder((600, 600), dtypes.float32), prims.placeholder((), dtypes.int64)
+    terms = prims.limited(prims.prefix([length], x.shape, (1,)), x, prims.constant(0, x.dtype))
+    return Graph((x, length), (prims.reduce_sum(terms, [1]),))
+
+
 @pytest.mark.compiles
 @pytest.mark.parametrize("isa", ["neon", pytest.param("avx512", marks=pytest.mark.slow)])
 def test_every_schedule_compiles(use_isa, isa):
@@ -67,6 +75,7 @@ def test_every_schedule_compiles(use_isa, isa):
     with traced(trace, every_kind_of_kernel, [x], {}, call_argument) as (finished, _):
         units = program_of(finished.graph, trace.backend, False).units
     units += frozen_program(every_frozen_kernel, EVERY_FROZEN_SHAPE, trace.backend).units
+    units += program_of(sums_of_prefixes(), trace.backend, True).units
     kernels = {unit.scheduled.schedule: unit.scheduled for unit in units}
     assert {schedule.name for schedule in kernels} == {schedule.name for schedule in trace.backend.schedules}
     for scheduled in kernels.values():

@@ -19,9 +19,16 @@ def close(result, expected):
 
 
 def test_every_primitive_has_a_rule():
-    """But for those that only passes make, after `vmap` is done."""
+    """But for those that only passes make, after `vmap` is done, and those whose subgraphs it transforms itself."""
     without_operands = [getattr(prims, name) for name in prims.sources.__all__]
-    for prim in set(PRIMS.values()) - {*without_operands, prims.pack, prims.nested}:
+    for prim in set(PRIMS.values()) - {
+        *without_operands,
+        prims.pack,
+        prims.nested,
+        prims.repeat,
+        prims.loop,
+        prims.branch,
+    }:
         assert type(prim).batched is not Prim.batched, prim
 
 

@@ -44,12 +44,33 @@ def _pad(node, x, value):
     return result
 
 
-def _scatter(node, x, updates):
+def _scatter(node, x, updates, *indices):
     axes, combiner, window = node.attrs
+    if indices:
+        assert axes == (None, *range(x.ndim - 1)) and combiner == "update"
+        return np.where(np.indices(x.shape)[0] == indices[0], updates, x)
     assert axes == tuple(range(x.ndim)) and combiner == "update"
     result = x.copy()
     result[np.ix_(*window)] = updates
     return result
+
+
+def _loop(node, count, *operands):
+    (body,) = node.attrs
+    trips, goes, carried = np.int64(0), True, operands[: len(body.outputs) - 1]
+    while goes and trips < count:
+        goes, *carried = interpreted(body, [trips, *carried, *operands[len(carried) :]])[: len(body.outputs)]
+        trips += 1
+    return trips, *carried
+
+
+def _repeat(node, *operands):
+    (body,) = node.attrs
+    assigned, goes = node.prim.assigned(body), operands[0]
+    while goes:
+        operands = interpreted(body, operands)
+        goes = 0 in assigned and operands[0]
+    return [operands[at] for at in assigned]
 
 
 def _gather(node, x, *indices):
@@ -99,6 +120,9 @@ PRIMITIVES = {
     "reduce_max": lambda node, x: x.max(node.attrs, keepdims=True),
     "contract": lambda node, a, b: (_wide(a) * _wide(b)).sum(node.attrs, keepdims=True),
     "nested": lambda node, *operands: interpreted(node.attrs[0], operands)[0],
+    "loop": _loop,
+    "branch": lambda node, condition, *operands: interpreted(node.attrs[not condition], operands)[: len(node.types)],
+    "repeat": _repeat,
     "result": lambda node, several: several[node.attrs[0]],
 }
 

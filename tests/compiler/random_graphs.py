@@ -175,6 +175,22 @@ class Moves:
         self.writes[w] = z
         return prims.tanh(prims.real(z) + prims.imag(z))
 
+    def loop_around_a_branch(self, x):
+        """With work that each step repeats, a carried value that may go unused, and arms that are small or large."""
+        other, (rows, *rest) = self.beside(x), x.shape
+
+        def step(counter, first, second):
+            def updated():
+                row = prims.reshape(prims.reduce_max(second, [0]), rest)
+                return [prims.with_row(first, prims.minimum(counter, rows - 1), row), second]
+
+            arms = self.pick(updated, lambda: [second, first]), lambda: [prims.sin(first) * prims.cos(other), second]
+            first, second = prims.branch(prims.reduce_sum(first, range(x.ndim)) > 0, *arms)
+            return prims.reduce_max(first, range(x.ndim)) < self.pick(0.5, 100), first, prims.tanh(second + first)
+
+        first, second = prims.loop(self.pick(0, 1, 5), [x, x * other], step, tests=True)
+        return self.pick(first, second, first + second)
+
     def shared_result(self, x):
         target = self.input(x.shape)
         self.writes[target] = self.pick(x, target)

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 
@@ -15,9 +17,7 @@ def chain(x, y):
 
 
 def doubled_forty_times(y):
-    for _ in range(40):
-        y = y + y
-    return y
+    return functools.reduce(lambda y, _: y + y, range(40), y)  # a `for` would stay a loop
 
 
 # Each is (function, shapes, the schedules of its kernels).

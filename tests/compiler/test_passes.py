@@ -20,6 +20,7 @@ EXACT, CLOSE = 0, 1e-9
 CASES = [
     ("drop_markers", "marker", EXACT),
     ("merge_duplicates", "duplicate", EXACT),
+    ("lower_control", "loop_around_a_branch", EXACT),
     ("recognise_softmax", "spelled_softmax", CLOSE),
     ("recognise_norms", "spelled_norm", CLOSE),
     ("recognise_attention", "spelled_attention", CLOSE),

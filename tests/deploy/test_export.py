@@ -123,9 +123,9 @@ def test_every_op_comes_back_as_the_same_graph(row, axes):
     assert structures[0] == structures[1]
 
 
-def test_value_dependent_control_flow_is_refused_with_its_line(path):
+def test_a_branch_that_cannot_be_compiled_is_refused_with_its_line(path):
     with pytest.raises(ValueError, match=r"(?s)depends on the data.*test_export.py:\d+: .*if x.sum\(\) > 0"):
-        tvmops.export(lambda x: x if x.sum() > 0 else -x, Tensor([1.0]), file_name=path)
+        tvmops.export(lambda x: x if x.sum() > 0 else x[0], Tensor([1.0]), file_name=path)
     assert not path.exists()
 
 

@@ -126,10 +126,28 @@ def test_stored_packed_weights_keep_their_meaning():
     )
 
 
+def every_kind_of_loop(x):
+    for i in range(12):
+        x[i % 6, : i - 2] += x[0, i // 2 : i // 2 + 2].sum() / (i + 1) if x[i % 6, 0] > 0.5 else 1 / (i - 20)
+        x[5, 7] = x[4, : i % 8].sum() + 1 / (i * i - 50)
+    return x
+
+
+def test_stored_loops_keep_their_meaning():
+    stored = tvmops.load(HERE / "format2_loops.tvmops")
+    np.testing.assert_allclose(stored(X.copy()), every_kind_of_loop(X.copy()), 1e-5)
+
+
+def nodes_in(graph):
+    for node in graph.get("nodes", ()):
+        yield node
+        yield from (each for body in node[2] if isinstance(body, dict) for each in nodes_in(body))
+
+
 def test_every_primitive_is_in_some_fixture():
     manifests = (json.loads(zipfile.ZipFile(path).read("manifest.json")) for path in HERE.glob("*.tvmops"))
-    names = {node[0] for manifest in manifests for step in manifest["steps"] for node in step.get("nodes", ())}
-    never_stored = {"piecewise", "nested", "as_strided", suppression._suppress.name}
+    names = {node[0] for manifest in manifests for step in manifest["steps"] for node in nodes_in(step)}
+    never_stored = {"repeat", "piecewise", "nested", "as_strided", suppression._suppress.name}
     storable = {name for name, prim in PRIMS.items() if prim.kind not in (Kind.INPUT, Kind.MARKER, Kind.TUPLE)}
     assert storable - {PRIMITIVES.get(name, name) for name in names} == never_stored
 

@@ -89,7 +89,7 @@ def test_numpy_code():
 
 
 def test_a_read_value_cuts_the_call():
-    report = tvmops.explain(lambda x: x * 2 if x.sum() > 0 else x, X)
+    report = tvmops.explain(lambda x: x * 2 if x.sum().asnumpy() > 0 else x, X)
     assert [kernel.number for kernel in report.kernels] == [1, 2] and "reads a value 1 time" in str(report)
 
 
@@ -124,8 +124,7 @@ def test_names_stay_text():
 def test_large_and_empty_pictures(monkeypatch):
     def long(x):
         for _ in range(3):
-            for _ in range(30):
-                x = x + 1
+            x = sum([1] * 30, x)
             x = x @ x.T @ x
         return x
 

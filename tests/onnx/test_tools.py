@@ -31,9 +31,9 @@ def test_explain_shows_the_kernels_that_run():
     assert "Softmax" in explained and "Mul" not in explained
 
 
-def test_explain_follows_the_data():
+def test_explain_shows_a_loop_once():
     report = tvmops.explain(session_of(models.halving()), np.ones(4, np.float32))
-    assert sum("ReduceSum" in kernel.ops for kernel in report.kernels) == 3  # of 4, 2 and 1
+    assert sum("ReduceSum" in kernel.ops for kernel in report.kernels) == 2  # before the loop, and in it
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ TESTED_ELSEWHERE = {
     "autodiff/test_gradient.py": "ops.GradOperation ops.get_grad ops.grad ops.value_and_grad",
     "autodiff/test_jacobian.py": "ops.jacfwd ops.jacrev ops.jvp ops.vjp",
     "autodiff/test_vmap.py": "ops.vmap",
+    "frontend/control/test_tensors.py": "ForiLoop Scan WhileLoop",
     "frontend/test_tracing.py": "nn.Cell",
     "library/test_pointwise.py": "nn.get_activation nn.RReLU ops.rrelu ops.gumbel_softmax",
     "library/test_shapes.py": "Tensor.is_contiguous",

@@ -213,7 +213,6 @@ def test_new_sizes_and_numbers_rarely_compile(folder, graph_mode):
         net(Tensor(np.ones((batch, 48), np.float32)), Tensor(np.ones(48, np.float32)))
     assert tvmops.cache.stats().compiled - before <= 4
     scaled, x, before = tvmops.jit(lambda x, s: x * s), Tensor([1.0, 2.0]), tvmops.cache.stats().compiled
-    with pytest.warns(RuntimeWarning, match="argument 2 keeps changing"):
-        for number in range(100):
-            assert scaled(x, number / 4).tolist() == [number / 4, number / 2]
+    for number in range(100):
+        assert scaled(x, number / 4).tolist() == [number / 4, number / 2]
     assert tvmops.cache.stats().compiled - before <= 2

@@ -107,4 +107,22 @@ def test_the_branches_of_cond_are_compiled():
     for x, op in (torch.ones(3), "sin"), (-torch.ones(3), "cos"):
         with our_warnings() as warned, launches() as plans:
             torch.testing.assert_close(fast(x), getattr(x, op)())
-        assert plans[-1][0].ops == (f"aten.{op}",) and not warned
+        assert len(plans) == 1 and not warned
+
+
+def test_a_while_loop_around_a_cond_is_one_plan():
+    def function(x):
+        def step(count, x):
+            return count + 1, torch.cond(x[0, 0] > 4, lambda x: x / 2, lambda x: x * x.flip(0) / 200, (x,))
+
+        return torch.while_loop(lambda _, x: x.sum() > 1, step, (torch.tensor(0), x))
+
+    fast = compiled(function, fullgraph=True)
+    for x in torch.full((9, 9), 100.0), torch.zeros(9, 9):
+        with our_warnings() as warned, launches() as plans:
+            count, result = fast(x)
+        steps = 0
+        while x.sum() > 1:
+            steps, x = steps + 1, x / 2 if x[0, 0] > 4 else x * x.flip(0) / 200
+        torch.testing.assert_close((count.item(), result), (steps, x))
+        assert len(plans) == 1 and not warned

@@ -101,6 +101,7 @@ class _Lowering:
         self.values: dict[Expr | Node, int] = {}
         self.expressions = {stage: stage.expression() for stage in group.stages}
         self.stage = group.stages[0]
+        self.overwritten = {(in_place[x.node], x.at) for x in group.stages if x.node in in_place and x.kind is Kind.MAP}
         self.digits = self._loop_digits()
         self.counters = {
             digit: self.body.add("axis", dtypes.int64, attr=axis) for axis, digit in enumerate(self.digits)
@@ -210,7 +211,9 @@ class _Lowering:
             node, at = expr.attr
             if node in self.values:
                 return self.values[node]
-            return add("load", expr.dtype, (self._index(at.flat), *self._conditions(at.guards)), self._buffer(node))
+            # A guard that fails sends the load to element 0, which another thread may be storing.
+            guards = () if (node, at.flat) in self.overwritten else at.guards
+            return add("load", expr.dtype, (self._index(at.flat), *self._conditions(guards)), self._buffer(node))
         if expr.op == "position":
             return self._index(expr.attr)
         if expr.op == "inside":

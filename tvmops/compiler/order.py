@@ -80,7 +80,7 @@ def starts_of(stage: Stage) -> list[tuple[Node, Node]]:
 
 
 def _takeovers(graph: Graph, fused: Partition, is_body: bool) -> dict[Node, Node]:
-    """For each scatter or loop that may write straight into an operand once all other readers are done, that operand."""
+    """For each scatter or loop that may write straight into an operand after all other readers, that operand."""
     results, assigned = set(graph.results), {target for target, _ in graph.writes}
     return {
         made: base

@@ -32,7 +32,7 @@ class HostCall(NamedTuple):
 
 
 class Region(NamedTuple):
-    """The kernels of a `repeat`'s body. They run if the flag is true, and in a loop again for as long as it stays so."""
+    """The kernels of a `repeat`'s body. They run if the flag is true, and in a loop again while it stays so."""
 
     stage: Stage
     body: Graph

@@ -109,8 +109,8 @@ def form_stages(graph: Graph, fuse: bool, is_body: bool = False) -> list[Stage]:
         wanted, kind = demands.pop(node, {}), node.prim.kind
         if node in host_results:
             stages.append(_opaque_stage(node, host_results[node], positions))
-            reader = "a host step" if kind is Kind.HOST else "a loop or a branch"
-            in_memory.update((x, f"{reader} reads it") for x, _ in stages[-1].reads if x not in in_memory)
+            step = "a host step" if kind is Kind.HOST else "a loop or a branch"
+            in_memory.update((x, f"{step} reads it") for x, _ in stages[-1].reads if x not in in_memory)
         if not wanted and node not in in_memory:
             continue
         reason = in_memory.get(node) or _why_not_inline(node, wanted, fuse, profit)

@@ -106,7 +106,7 @@ def _graph(trace: Trace, step: Instruction, *tensors: Tensor) -> list[Any]:
     for target, value in step["writes"]:
         trace.variable_of(tensors[target]).node = nodes[value]
     if step.get("traps"):
-        trace.require(prims.equal(nodes[step["outputs"][-1]], 0))
+        trace.assume(prims.equal(nodes[step["outputs"][-1]], 0))
     return [trace.tensor_for(nodes[at]) for at in step["outputs"]]
 
 

@@ -197,7 +197,7 @@ def _accepts(function: Any, /, *args: Any, **kwargs: Any) -> bool:
     return True
 
 
-def _resized(padded: TracedArray, shape: Sequence[int]) -> TracedArray:
+def _resized(padded: Any, shape: Sequence[int]) -> Any:
     """With more or less padding. An axis of one element stays, to broadcast."""
     wanted = [size if own != 1 else 1 for own, size in zip(padded.shape, shape[len(shape) - padded.ndim :])]
     if any(own > size for own, size in zip(padded.shape, wanted)):
@@ -245,7 +245,7 @@ def window_of(parent: TracedArray, runs: Sequence[Run | None]) -> Any:
     if any(run is not None and type(run.length) is Number for run in runs):
         return Ragged(parent, runs)
     like = (run and (slice(run.length * abs(run.step)) if run.step else 0) for run in runs)
-    steps = (slice(None, None, run.step if run else 1) for run in runs if run is None or run.step)
+    steps: Any = (slice(None, None, run.step if run else 1) for run in runs if run is None or run.step)
     window = Window(runs, parent.shape)
     layout = parent.layout[(*like, ...)][(*steps, ...)]
     return parent.viewed(views.windowed(window), layout if layout.shape == window.shape else views.blank(window.shape))

@@ -93,6 +93,7 @@ def _reduction(function: Callable[..., Any], filler: Callable[[np.dtype[Any]], A
     FUNCTIONS[function] = reduce
 
 
+_function: Any
 for _function, _identity in ((np.sum, 0), (np.prod, 1), (np.any, 0), (np.all, 1), (np.count_nonzero, 0)):
     _reduction(_function, lambda _, identity=_identity: identity)  # type: ignore[misc]
 for _function in (np.max, np.amax, np.argmax):

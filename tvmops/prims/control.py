@@ -65,7 +65,7 @@ class _Loop(Prim):
     def __call__(  # type: ignore[override]
         self, count: Node | int, initial: Sequence[Node], step: Callable[..., Sequence[Node]], tests: bool = False
     ) -> Sequence[Node]:
-        """The last carried values. `step(counter, *carried)` gives the next ones, and before them `go` if it `tests`."""
+        """The last carried values. `step(counter, *carried)` gives the next ones, after `go` if it `tests`."""
         sources = [placeholder(*_COUNT), *(placeholder(*each.type) for each in initial)]
         following = step(*sources)
         outputs = following if tests else [constant(True, dtypes.bool_), *following]
@@ -128,7 +128,7 @@ class _Repeat(Prim):
 
     kind = Kind.CONTROL
 
-    def __call__(self, operands: Sequence[Node], body: Graph) -> TupleNode:  # type: ignore[override]
+    def __call__(self, operands: Sequence[Node], body: Graph) -> TupleNode:
         return TupleNode(self, tuple(operands), (body,), (operands[at].type for at in self.assigned(body)))
 
     def assigned(self, body: Graph) -> list[int]:

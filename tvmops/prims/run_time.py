@@ -41,7 +41,7 @@ class _Assumed(Prim):
 class _Prefix(Prim):
     kind = Kind.VIEW
 
-    def __call__(self, lengths: Sequence[Node], shape: Shape, axes: tuple[int, ...]) -> Node:  # type: ignore[override]
+    def __call__(self, lengths: Sequence[Node], shape: Shape, axes: tuple[int, ...]) -> Node:
         """Whether each element is among the first `lengths` along `axes`."""
         return Node(self, tuple(lengths), axes, shape, dtypes.bool_)
 
@@ -59,7 +59,7 @@ class _Prefix(Prim):
 
 
 class _Limited(Prim):
-    def __call__(self, counts: Node, x: Node, filler: Node) -> Node:  # type: ignore[override]
+    def __call__(self, counts: Node, x: Node, filler: Node) -> Node:
         """A `select` whose readers do not depend on the `filler`, so that a kernel may leave those points out."""
         return Node(self, (counts, x, filler), (), broadcast_shapes(counts.shape, x.shape), x.dtype)
 
@@ -96,7 +96,7 @@ def _spelled_out(x: Node, starts: Sequence[Node], steps: Steps, shape: Shape) ->
 class _Shifted(Prim):
     kind = Kind.VIEW
 
-    def __call__(self, x: Node, starts: Sequence[Node], steps: Steps, shape: Shape) -> Node:  # type: ignore[override]
+    def __call__(self, x: Node, starts: Sequence[Node], steps: Steps, shape: Shape) -> Node:
         """A slice from one index for each axis on, which are int64 scalars. It is zero where it reaches out of `x`."""
         return Node(self, (x, *starts), steps, shape, x.dtype)
 
@@ -122,9 +122,7 @@ class _Shifted(Prim):
 class _Overwritten(Prim):
     kind = Kind.SCATTER
 
-    def __call__(  # type: ignore[override]
-        self, x: Node, updates: Node, where: Node, starts: Sequence[Node], steps: Steps
-    ) -> Node:
+    def __call__(self, x: Node, updates: Node, where: Node, starts: Sequence[Node], steps: Steps) -> Node:
         """`x` with `updates` where `shifted` would read them. They must lie within `x` wherever `where` is true."""
         return Node(self, (x, updates, where, *starts), steps, x.shape, x.dtype)
 

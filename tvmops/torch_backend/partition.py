@@ -55,7 +55,7 @@ def _has_gaps(node: fx.Node) -> bool:
 
 def _obstacle(node: fx.Node) -> str | None:
     if name_of(node) in CONTROL_FLOW:
-        if any(lacking_in(body.graph) for body in bodies_of(node).values()):
+        if any(lacking_in(body.graph) or has_attributes(body.graph) for body in bodies_of(node).values()):
             return ""
     elif node.target is not ASSIGN and rule_for(node.target) is None:
         return ""
@@ -80,16 +80,21 @@ def split(
     whole = split_module(module, module, pieces.__getitem__, keep_original_order=False)
     for number, owner in enumerate(owners):
         if (piece := getattr(whole, name := f"submod_{number}", None)) is not None:
-            for body in _bodies_in(piece):
+            for body in _bodies_in(piece.graph) if owner == _TORCH else ():
                 _replace(piece, body, compiled(getattr(piece, body)))
             _replace(whole, name, piece.forward if owner == _TORCH else compiled(piece))
     _order_calls(whole)
     return whole
 
 
-def _bodies_in(piece: fx.GraphModule) -> set[str]:
+def has_attributes(graph: fx.Graph) -> bool:
+    """Whether it reads tensors of its module, which a split hands to its pieces as inputs."""
+    return bool({node.target for node in graph.find_nodes(op="get_attr")} - _bodies_in(graph))
+
+
+def _bodies_in(graph: fx.Graph) -> set[str]:
     """The names of the subgraphs that torch's control flow calls."""
-    flow = [node for node in calls_in(piece.graph) if name_of(node) in CONTROL_FLOW]
+    flow = [node for node in calls_in(graph) if name_of(node) in CONTROL_FLOW]
     return {operand.target for node in flow for operand in node.all_input_nodes if operand.op == "get_attr"}
 
 

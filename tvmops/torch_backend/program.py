@@ -16,7 +16,7 @@ from .entry import Entry, entry_for
 from .fallbacks import Warner
 from .lowering import Lowering
 from .nodes import expected, obstacle_in
-from .partition import addressed_inputs, calls_in, device_of, lacking_in, split
+from .partition import addressed_inputs, calls_in, device_of, has_attributes, lacking_in, split
 from .weights import Weights
 
 _SIGNATURES_KEPT = 1024
@@ -44,8 +44,7 @@ class Program:
         _programs.add(self)
         self._lacking = lacking_in(module.graph)
         self._devices = {device_of(node) for node in calls_in(module.graph)} - {None}
-        has_attributes = bool(module.graph.find_nodes(op="get_attr"))  # a split hands those to its pieces as inputs
-        self._is_whole = not self._lacking and len(self._devices) < 2 and not has_attributes
+        self._is_whole = not self._lacking and len(self._devices) < 2 and not has_attributes(module.graph)
         inputs = map(expected, module.graph.find_nodes(op="placeholder")) if self._is_whole else ()
         self._varying = [(at, describe) for at, x in enumerate(inputs) if (describe := _describer(x, is_guarded))]
         if self._is_whole:

@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 import tvmops
-from tests.frontend.control.checks import check, is_compiled_whole
+from tests.frontend.control.checks import assert_same, check, is_compiled_whole
+from tools.benchmarks.programs import load
+from tvmops.frontend.calls import compiled
 
 X = np.linspace(-1, 2, 12)
 
@@ -319,3 +321,50 @@ def test_a_file_that_has_changed_since_its_import_is_not_used(tmp_path, monkeypa
     del sys.modules["edited"]
     (tmp_path / "edited.py").write_text(source.format(2))
     assert tvmops.jit(function)(X)[0] == 9
+
+
+def test_a_call_that_cannot_be_made_again_goes_on_in_numpy():
+    def noisy(x, generator):
+        kept, inner = {"x": x}, x[1:-1]
+        x += generator.random()
+        for _ in range(2500):
+            inner *= 0.5
+            kept["x"][2] += generator.random()
+        return kept, inner.sum()
+
+    with pytest.warns(RuntimeWarning, match="runs in NumPy.*draws random numbers"):
+        jitted, ours, plain = tvmops.jit(noisy), np.random.default_rng(1), np.random.default_rng(1)
+        for _ in range(2):
+            x, y = X.copy(), X.copy()
+            assert_same((jitted(x, ours), x), (noisy(y, plain), y))
+    assert ours.random() == plain.random()
+
+
+def test_a_function_of_numbers_makes_and_writes_its_own_arrays(traces):
+    def diffused(size, steps):
+        u = np.sin(np.linspace(0, 3, size))
+        for _ in range(steps):
+            u[1:-1] += 0.1 * (u[2:] - 2 * u[1:-1] + u[:-2])
+        return u
+
+    jitted = tvmops.jit(diffused)
+    check(diffused, (20, 30), jitted=jitted)
+    traces.clear()
+    check(diffused, (20, 50_000), jitted=jitted)
+    assert not traces
+
+
+def test_large_arrays_change_places_without_a_copy():
+    function, start = load()["heat_1d"].function, np.random.default_rng(0).random(6000)
+    check(function, *[(start, steps) for steps in (9, 10, 11, 0)], jitted=(jitted := tvmops.jit(function)))
+    with tvmops.profile() as profile:
+        jitted(start, 50)
+    assert max(kernel.calls for kernel in profile.kernels if kernel.ops == ["exchange of buffers"]) >= 50
+
+
+def test_a_stream_of_one_shape_too_many_is_mostly_warm(monkeypatch, traces):
+    monkeypatch.setattr(compiled, "_SIGNATURES_KEPT", 16)
+    doubled = tvmops.jit(lambda x: x * 2)
+    for size in [*range(20, 37)] * 10:
+        doubled(np.ones(size))
+    assert len(traces) < 17 + 40

@@ -102,6 +102,6 @@ def main() -> int:
     print("\n".join(_summary(engine, rows) for engine in engines[1:]))
     firsts = [row["tvmops"]["first"] for row in rows if isinstance(row["tvmops"], dict)]
     print(
-        f"\nFirst calls, from an empty cache: {statistics.median(firsts):.2f} s at the median, {max(firsts):.2f} s at most."
+        f"\nFirst calls, from no cache: {statistics.median(firsts):.2f} s at the median, {max(firsts):.2f} s at most."
     )
     return int(len(firsts) < len(rows))

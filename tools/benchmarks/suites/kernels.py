@@ -95,7 +95,7 @@ SUITE = Suite(
         Case("MLP 512x768x3072x768", _mlp_inputs, _mlp, flops=4 * 512 * 768 * 3072),
         Case("attention 48x256x64", normal(*[(48, 256, 64)] * 3), _attention, flops=48 * 256 * 256 * (4 * 64 + 25)),
     ],
-    mean_target=2,
+    mean_target=2.5,
     tuned_allocator_target=1.25,
     seconds=0.25,
     order=0,

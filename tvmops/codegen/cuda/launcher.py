@@ -114,7 +114,7 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
 
 
 def write_launcher(b: LlvmBuilder) -> None:
-    """Define `launch(program, *addresses)`, which returns the driver's status or minus a fault's code, and `stream(state)`.
+    """Define `stream(state)`, and `launch(program, *addresses)`: the driver's status, or minus a fault's code.
 
     The latter returns the stream to queue other work on. Call it in the device's context, before and after.
     """

@@ -147,7 +147,7 @@ class TracedCall:
     @property
     def has_compiled_python(self) -> bool:
         """If so, only Python can tell what a fault in the plan means. Such a plan faults before it writes."""
-        flow = self.watcher and self.watcher.flow
+        flow = None if self.watcher is None else self.watcher.flow
         return flow is not None and (flow.has_compiled or self.trace.has_assumptions)
 
     @property

@@ -23,7 +23,7 @@ _SHORT_COUNT = 8
 
 
 def _numbers_among(args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[tuple[Place, Any]]:
-    for place, value in (*enumerate(args), *kwargs.items()):
+    for place, value in list[tuple[Place, Any]]((*enumerate(args), *kwargs.items())):
         if type(value) is float or (type(value) is int and abs(value) < _LARGEST):
             yield place, value
 

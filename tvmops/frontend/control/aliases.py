@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import weakref
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from ... import prims
 from ...ir import dtypes
@@ -33,6 +33,10 @@ def either(first: Condition, second: Condition) -> Condition:
     return second if first is False else first if second is False else prims.or_(first, second)
 
 
+def any_of(conditions: Iterable[Condition]) -> Condition:
+    return functools.reduce(either, [False, *conditions])
+
+
 def add_source(sources: dict[Hashable, Condition], key: Hashable, condition: Condition) -> None:
     if condition is not False:
         sources[key] = either(sources.get(key, False), condition)
@@ -42,7 +46,7 @@ def link(tensors: Sequence[tuple[Variable, Sources]]) -> None:
     pairs = [(new, old, x) for new, sources in tensors for old, x in sources.items() if isinstance(old, Variable)]
     for (first, sources), (second, others) in itertools.combinations(tensors, 2):
         shared = (both(condition, others[key]) for key, condition in sources.items() if key in others)
-        pairs.append((first, second, functools.reduce(either, shared, False)))
+        pairs.append((first, second, any_of(shared)))
     for first, second, condition in pairs:
         if condition is not False and second.trace is not None:
             node = prims.constant(True, dtypes.bool_) if condition is True else condition

@@ -38,7 +38,7 @@ def statement(flow: Flow, site: Any, frame: FrameType, test: Any) -> Iterator[Pa
                 return
             if not flow.trace.open_maps and (flow.open_sites or flow.account.can_undo()):
                 with numbers.arithmetic():
-                    flow.trace.require(~flag.node if site.raises else flag.node)
+                    flow.trace.assume(~flag.node if site.raises else flag.node)
                 test = not site.raises
         except Abandoned as failure:
             _pass_on(flow, failure, flag)
@@ -176,7 +176,7 @@ class _Branch:
         found: dict[Hashable, aliases.Condition] = {}
         for leaf, arm, taken in zip(pair, self._arms, (self._flag.node, ~self._flag.node)):
             if (variable := leaf.variable) is not None:
-                own = arm.sources.get(variable) or {variable: True, **dict(variable.living_aliases())}  # type: ignore[dict-item]
+                own = arm.sources.get(variable) or {variable: True, **dict(variable.living_aliases())}
                 for key, condition in own.items():
                     aliases.add_source(found, key, None if leaf.is_view else aliases.both(taken, condition))
         return found

@@ -28,6 +28,10 @@ class Truth(ast.expr):
 
     _fields = ("value",)
 
+    def __init__(self, value: ast.expr | None = None) -> None:
+        super().__init__()
+        self.value = value
+
 
 def name(text: str, context: type[ast.expr_context] = ast.Load) -> ast.Name:
     return ast.Name(text, context())
@@ -142,7 +146,7 @@ class Exits:
         before, after, node.orelse = [_assignment([level.goes], True, node)] * may_end, self._block(node.orelse), []
         if isinstance(node, ast.While):
             flag = self.flags[node] = f".test{self._count}"
-            first, again = (_assignment([flag], Truth(value=copy.deepcopy(node.test)), node.test) for _ in range(2))
+            first, again = (_assignment([flag], Truth(copy.deepcopy(node.test)), node.test) for _ in range(2))
             node.body += self._guarded(level.goes, [again], [_assignment([flag], False, node)]) if may_end else [again]
             before, node.test = [*before, first], ast.copy_location(name(flag), node.test)
         elif may_end:

@@ -6,7 +6,6 @@ and if at the end each tensor from before the loop gets the value that it has co
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -57,7 +56,7 @@ class _Origin(NamedTuple):
         if last.variable is None:
             return cls(None, False, False, False)
         others = [(x, when) for x, when in last.variable.living_aliases() if x in heads or x not in journal.made]
-        stays = functools.reduce(aliases.either, (when for x, when in others if x is own), False)
+        stays = aliases.any_of(when for x, when in others if x is own)
         if last.variable in heads:
             return cls(None if last.is_view else heads[last.variable], False, False, last.is_view)
         is_vague = stays is None or any(x is not own for x, _ in others) or (last.is_view and stays is not False)
@@ -165,7 +164,7 @@ class Identities:
         values, linked = [], []
         for each, node, own in zip(self.carried, results, sources):
             if same := [key for key, condition in own.items() if condition is True and key in known]:
-                values.append(known[same[0]])  # type: ignore[index]
+                values.append(known[same[0]])
                 continue
             values.append(each.head.form.made(node))
             if (leaf := leaf_of(this_thread.trace.flow, values[-1])) and leaf.variable is not None:

@@ -6,6 +6,7 @@ until a pass changes nothing else and gives each placeholder a value of its own 
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Generator
 from types import FrameType
 from typing import Any, NamedTuple
@@ -90,7 +91,7 @@ class LoopRecording:
         }
         self._state.assign(self._given | ({self._site.flag: True} if self._site.flag else {}))
         most = min(numbers.bounds_of(self._steps)[1], numbers.LIMIT // 2)
-        counter = Number(self._counter, (0, max(most - 1, 0)))
+        counter: Any = Number(self._counter, (0, max(most - 1, 0)))
         return self._item(counter + self._first if self._first else counter)
 
     def _head(self, form: Form) -> Leaf:
@@ -108,9 +109,9 @@ class LoopRecording:
         changes = {slot: self._state.initial(slot) for slot in self._slots} | self._state.changes()
         if name is not None and go is True and self._goes is True:
             changes.pop(name, None)
-        if gone := [slot for slot, value in changes.items() if is_void(value)]:
-            if any(not is_void(self._state.initial(slot)) for slot in gone):
-                raise Abandoned(f"deletes {gone[0]}")
+        gone = [slot for slot, value in changes.items() if is_void(value)]
+        if any(not is_void(self._state.initial(slot)) for slot in gone):
+            raise Abandoned(f"deletes {gone[0]}")
         self._left = {slot: Layout.of(flow, value) for slot, value in changes.items() if slot not in gone}
         given = {**self._marks, **self._sources}
         written = {x: node for x, node in journal.changes().items() if node is not given.get(x)}
@@ -125,8 +126,8 @@ class LoopRecording:
         carried = [
             Carried(initial, head, last, str(slot).startswith("."))
             for slot, kept in self._slots.items()
-            for initial, head, last in zip(
-                kept.initial or [None] * len(kept.forms), self._heads[slot], self._left[slot].leaves()
+            for initial, head, last in itertools.zip_longest(
+                kept.initial or (), self._heads[slot], self._left[slot].leaves()
             )
         ]
         initial = [_blank(x.head.form) if x.initial is None else x.initial.node_as(x.head.form) for x in carried]
@@ -165,6 +166,8 @@ class LoopRecording:
         if not flow.holds([trips, *results]):
             raise Abandoned("fails")
         known = prims.loop.known_trips(trips.inputs[0])
+        if known == prims.ENDLESS:  # no result of it can be read, and the call still must not return
+            flow.trace.assume(trips > 0)
         runs = self._goes is True and numbers.bounds_of(self._steps)[0] > 0
         ends = len(identities.carried)
         for at, each in enumerate(identities.carried):

@@ -19,8 +19,10 @@ from .values import UNBOUND, is_traced
 
 Slot = Hashable  # a variable's name, or the id of an object and a key in it
 _MOST_OBJECTS = 20_000
-_UNCHANGING = (bool, int, float, complex, str, bytes, type(None), type(...), range, Range, type, types.ModuleType)
-_UNCHANGING += (np.generic, np.dtype, np.ufunc, types.CodeType, type(np.sum))
+_UNCHANGING = (
+    *(bool, int, float, complex, str, bytes, type(None), type(...), range, Range, type, types.ModuleType),
+    *(np.generic, np.dtype, np.ufunc, types.CodeType, type(np.sum)),
+)
 _WRAPPERS = {
     **{slice: ("start", "stop", "step"), types.MethodType: ("__self__", "__func__")},
     **{functools.partial: ("func", "args", "keywords"), types.BuiltinMethodType: ("__self__",)},
@@ -122,9 +124,9 @@ class State:
         is_python = kind.__dictoffset__ or hasattr(kind, "__slots__")
         if kind.__module__.startswith("numpy.random"):
             raise Abandoned("draws random numbers")
-        if hasattr(kind, "__next__") or not (is_python or issubclass(kind, dict | list | set | types.CellType)):
-            if kind is not collections.deque:
-                raise Abandoned(f"reaches a {kind.__name__}, whose state cannot be taken back")
+        is_container = kind is collections.deque or issubclass(kind, dict | list | set | types.CellType)
+        if hasattr(kind, "__next__") or not (is_python or is_container):
+            raise Abandoned(f"reaches a {kind.__name__}, whose state cannot be taken back")
         self._holders[id(value)] = value, (parts := _parts(value))
         return [*parts.values(), *([object.__getattribute__(value, "__dict__")] if kind.__dictoffset__ else [])]
 
@@ -140,7 +142,7 @@ class State:
             changed = {(key, part): value for part, value in new.items() if value is not old.get(part, UNBOUND)}
             if new.keys() != old.keys() or (changed and isinstance(holder, set | collections.deque)):
                 raise Abandoned(f"adds to or takes from a {type(holder).__name__}", may_settle=isinstance(holder, dict))
-            found.update(changed)  # type: ignore[arg-type]
+            found.update(changed)
         if any(array.tobytes() != old for array, old in self._arrays):
             self._flow.account.on_real_write()
             raise Abandoned("writes to an array that is not traced")

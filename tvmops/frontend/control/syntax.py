@@ -164,7 +164,7 @@ class Rewriter(ast.NodeTransformer):
     def _test(self, node: ast.expr) -> ast.expr:
         """Only its truth matters, so its operands need not be of one type."""
         if isinstance(node, ast.BoolOp) and not _is_plain(node):
-            node.values = [ast.copy_location(Truth(value=each), each) for each in node.values]
+            node.values = [ast.copy_location(Truth(each), each) for each in node.values]
         return self.visit(node)
 
     def _thunk(self, node: ast.expr) -> ast.expr:

@@ -36,8 +36,8 @@ def node_of(value: Any) -> Node:
     return this_thread.trace.node_of(value.tensor if isinstance(value, Foreign) else value)
 
 
-def as_flag(value: Any) -> Number | None:
-    """The truth of a traced value. None if Python would not take it for one."""
+def as_flag(value: Any) -> Any:
+    """The truth of a traced value, as a Number unless its bounds decide. None if Python would not take it for one."""
     if type(value) is Number:
         return value if value.kind is bool else value != 0
     if (node := node_of(value)).size != 1:
@@ -156,12 +156,14 @@ class Layout(NamedTuple):
             are_leaves = [isinstance(each.parts, Leaf) for each in (self, other)]
             if all(are_leaves) or (not any(are_leaves) and _is_same(self.parts[0], other.parts[0])):
                 return
-        elif type(self.container) is type(other.container) and len(self.parts) == len(other.parts):
-            if type(self.container) is not dict or list(self.container) == list(other.container):
-                for first, second in zip(self.parts, other.parts):
-                    first.require_like(second)
-                return
+        elif type(self.container) is type(other.container) and self._keys() == other._keys():
+            for first, second in zip(self.parts, other.parts):
+                first.require_like(second)
+            return
         raise Abandoned(f"gives a variable both {self._described()} and {other._described()}", may_settle=True)
+
+    def _keys(self) -> list[Any]:
+        return list(self.container if type(self.container) is dict else range(len(self.parts)))
 
     def _described(self) -> str:
         if self.container is not None:

@@ -125,9 +125,9 @@ class Watcher(Items):
         return [write.operands for write in self.writes.log]
 
     def on_item(self, site: Site, holder: Any, key: Any) -> Any:
-        if type(key) is Number and type(holder) in (list, tuple) and (flow := self.trace.flow) is not None:
-            if (item := special_calls.looked_up(flow, holder, key)) is not special_calls.DECLINED:
-                return item
+        flow = self.trace.flow if type(key) is Number and type(holder) in (list, tuple) else None
+        if flow is not None and (item := special_calls.looked_up(flow, holder, key)) is not special_calls.DECLINED:
+            return item
         return super().on_item(
             site, holder, key if is_tensor(holder) or issubclass(type(holder), BUFFERS) else plain(key)
         )
@@ -162,14 +162,14 @@ class Watcher(Items):
 
     def on_call(self, site: Site, *operands: Any) -> Thunk:
         if type(operands[0]) is types.MethodType and type(operands[0].__self__) is Pass:
-            return functools.partial(*operands)
+            return functools.partial(operands[0], *operands[1:])
         if site.name is UNPACKED:
             for operand in operands[1:]:
                 self.glance(None if callable(operand) else operand)
         function, args, kwargs = call_parts(site, operands)
-        if (flow := self.trace.flow) is not None and not kwargs and this_thread.trace is self.trace:
-            if (result := self._on_traced_numbers(flow, function, args)) is not special_calls.DECLINED:
-                return lambda: result
+        flow = self.trace.flow if not kwargs and this_thread.trace is self.trace else None
+        if flow is not None and (result := self._on_traced_numbers(flow, function, args)) is not special_calls.DECLINED:
+            return lambda: result
         if id(function) in _ON_NUMBERS and not kwargs and ATOMS.issuperset(map(type, args)):
             return functools.partial(function, *args)
         return self.bound(function, args, kwargs, site.is_counting)

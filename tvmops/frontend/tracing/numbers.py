@@ -36,7 +36,7 @@ class Hint(NamedTuple):
 
 
 class Number:
-    """An int has `bounds`, and is `offset` plus a weighted sum of other nodes, which shows when two differ by a constant."""
+    """An int has `bounds`. It is `offset` plus a weighted sum of nodes, so a constant difference can be seen."""
 
     __slots__ = ("node", "kind", "bounds", "terms", "offset", "hint", "birthplace")
 
@@ -75,13 +75,13 @@ class Number:
     def __reduce__(self) -> tuple[Any, ...]:
         return self.kind, (self.value(),)
 
-    def __neg__(self) -> Any:
+    def __neg__(self: Any) -> Any:
         return self * -1
 
-    def __pos__(self) -> Any:
+    def __pos__(self: Any) -> Any:
         return self * 1
 
-    def __invert__(self) -> Any:
+    def __invert__(self: Any) -> Any:
         return ~self.value() if self.kind is float else -1 - self
 
     def __abs__(self) -> Any:
@@ -197,10 +197,8 @@ def _product(left: Any, right: Any) -> Any:
 
 def _divisor(value: Any, kind: type) -> Node:
     node = node_of(value, kind)
-    if type(value) is Number:
-        may_be_zero = value.kind is float or value.bounds[0] <= 0 <= value.bounds[1]
-    else:
-        may_be_zero = not value
+    low, high = value.bounds if type(value) is Number else (value, value)
+    may_be_zero = low <= 0 <= high or (type(value) is Number and value.kind is float)
     return assumed(node, ~prims.equal(node, 0)) if may_be_zero else node
 
 
@@ -220,7 +218,8 @@ def _power(base: Any, exponent: Any) -> Any:
         return functools.reduce(operator.mul, [base] * exponent, 1) if 0 <= exponent <= 8 else None
     if type(base) is Number or exponent.bounds[0] < 0:
         return None
-    return 1 - exponent % 2 * 2 if base == -1 else 1 << exponent if base == 2 else None
+    count: Any = exponent
+    return 1 - count % 2 * 2 if base == -1 else 1 << count if base == 2 else None
 
 
 def _places(count: Any) -> Node:

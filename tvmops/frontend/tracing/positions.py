@@ -21,7 +21,7 @@ def least(first: Any, second: Any) -> Any:
         return first if is_less else second
     if type(is_more := first >= second) is bool and is_more:
         return second
-    bounds = tuple(map(min, bounds_of(first), bounds_of(second)))
+    bounds: Any = tuple(map(min, bounds_of(first), bounds_of(second)))
     pair = first, second
     return numbers.derived(min, pair, lambda: Number(prims.minimum(*(numbers.node_of(x, int) for x in pair)), bounds))
 
@@ -31,7 +31,7 @@ def greatest(first: Any, second: Any) -> Any:
         return second if is_less else first
     if type(is_more := first >= second) is bool and is_more:
         return first
-    bounds = tuple(map(max, bounds_of(first), bounds_of(second)))
+    bounds: Any = tuple(map(max, bounds_of(first), bounds_of(second)))
     pair = first, second
     return numbers.derived(max, pair, lambda: Number(prims.maximum(*(numbers.node_of(x, int) for x in pair)), bounds))
 
@@ -43,7 +43,7 @@ def _from_the_start(index: Any, size: Any) -> Any:
 
 
 class Run(NamedTuple):
-    """The elements along one axis: `length` of them, from `start` on. An int index has no `step`, and drops the axis."""
+    """The elements along one axis: `length` of them, from `start` on. An int has no `step`, and drops the axis."""
 
     start: Any
     step: int
@@ -57,7 +57,8 @@ class Run(NamedTuple):
         step = 1 if item.step is None else int(item.step)
         if not step:
             raise ValueError("a slice's step is 0. Use a positive or a negative step.")
-        if step > 0 and type(item.start) is type(item.stop) is Number and type(span := item.stop - item.start) is int:
+        is_traced = type(item.start) is type(item.stop) is Number
+        if step > 0 and is_traced and type(span := item.stop - item.start) is int:
             sticks_out = -_KNOWN < item.start.bounds[0] < 0 or bounds_of(size)[1] < item.stop.bounds[1] < _KNOWN
             if type(size) is int and 0 < span <= size and not sticks_out:
                 return cls(_fitted(item.start, size - span), step, -(-span // step))

@@ -151,7 +151,7 @@ class Trace:
             self.journals[-1].made.add(variable)
         return variable
 
-    def require(self, holds: Node) -> None:
+    def assume(self, holds: Node) -> None:
         """The plan fails unless `holds`, whatever it computes."""
         self.traps = self.traps or self.new_variable(prims.constant(0, dtypes.int64), is_outer=True)
         self.traps.node, self.has_assumptions = prims.assumed(self.traps.node, holds), True

@@ -44,7 +44,7 @@ class Variable:
         self.node = node
         for other, condition in self.living_aliases():
             if condition is None:
-                self.trace.require(prims.constant(False, dtypes.bool_))
+                self.trace.assume(prims.constant(False, dtypes.bool_))
             else:
                 other.node = prims.select(condition, node, other.node)
 

@@ -44,7 +44,7 @@ class WhileLoop(Primitive):
     """
 
     @with_role(Role.FORWARDS)
-    def __call__(self, cond_func: Callable[[Any], Any], loop_func: Callable[[Any], Any], init_val: Any) -> Any:  # type: ignore[override]
+    def __call__(self, cond_func: Callable[[Any], Any], loop_func: Callable[[Any], Any], init_val: Any) -> Any:
         args = cond_func, loop_func, init_val
         return _run("WhileLoop", loop_forms.while_loop, *args, cond_func=cond_func, loop_func=loop_func)
 
@@ -62,7 +62,7 @@ class ForiLoop(Primitive):
     """
 
     @with_role(Role.FORWARDS)
-    def __call__(  # type: ignore[override]
+    def __call__(
         self, lower: Any, upper: Any, loop_func: Callable[[Any, Any], Any], init_val: Any, unroll: bool = True
     ) -> Any:
         for bound in (lower, upper):
@@ -86,7 +86,7 @@ class Scan(Primitive):
     """
 
     @with_role(Role.FORWARDS)
-    def __call__(  # type: ignore[override]
+    def __call__(
         self, loop_func: Callable[[Any, Any], Any], init: Any, xs: Any, length: Any = None, unroll: bool = True
     ) -> tuple[Any, Any]:
         if xs is None and (length is None or length < 0):

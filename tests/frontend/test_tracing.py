@@ -143,7 +143,7 @@ def test_cell_that_changes_itself_stays_right_and_warns_once(graph_mode):
 
         def construct(self, x):
             self.step += 1
-            return x * self.step
+            return x * ops.ones(self.step).sum()
 
     net = Stepper()
     with pytest.warns(RuntimeWarning, match="Stepper.step keeps changing") as warnings:

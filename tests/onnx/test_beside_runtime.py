@@ -113,8 +113,9 @@ LENGTHS = np.array([5, 2, 4], np.int32)
 CODES = np.random.default_rng(0).integers(0, 256, (6, 3, 8), np.uint8)
 
 
-def recurrent(gates):
-    return STEPS, normal(2, gates * 6, 4, seed=1), normal(2, gates * 6, 6, seed=2) / 2, normal(2, gates * 12), LENGTHS
+def recurrent(gates, times=1):
+    weights = normal(2, gates * 6, 4, seed=1), normal(2, gates * 6, 6, seed=2) / 2, normal(2, gates * 12)
+    return np.tile(STEPS, (times, 1, 1)), *weights, LENGTHS * times
 
 
 CASES = [
@@ -157,6 +158,8 @@ CASES = [
     (18, "Slice", IMAGE, integers(-1, 100), integers(-(2**63), 2), integers(-1, 2), integers(-3, -2)),
     (18, 'Pad<mode = "edge">', IMAGE, integers(0, 0, -2, 3, 0, 1, 2, -4)),
     (18, 'LSTM<hidden_size = 6, direction = "bidirectional", clip = 2.0, input_forget = 1>:3', *recurrent(4)),
+    (18, 'LSTM<hidden_size = 6, direction = "bidirectional">:3', *recurrent(4, times=6)),
+    (18, 'GRU<hidden_size = 6, direction = "bidirectional">:2', *recurrent(3, times=6)),
     (18, 'GRU<hidden_size = 6, direction = "bidirectional", linear_before_reset = 1>:2', *recurrent(3)),
     (18, 'RNN<hidden_size = 6, direction = "bidirectional", activations = ["Relu", "Tanh"]>:2', *recurrent(1)),
     (23, "Attention<is_causal = 1>", IMAGE, IMAGE[:, :2], IMAGE[:, 2:], normal(2, 1, 9, 9)),

@@ -57,7 +57,7 @@ def test_a_wrong_result_is_not(spoil):
 
 def test_the_report_compares_with_the_fastest_right_peer_and_lists_losses():
     text = " ".join(report.markdown(figures()).split())
-    assert "| Kernels | 2 of 2 | 2.00x | 2x | 0.50x | 1x |" in text
+    assert "| Kernels | 2 of 2 | 2.00x | 2.5x | 0.50x | 1x |" in text
     assert "| won | 100 µs | 2.00 ms | 800 µs | 8.00x | 50% |" in text
     assert "**Kernels:** lost | a (0.50x)." in text.partition("Where tvmops loses")[2].partition("###")[0]
     assert "3 elements of result 0 are wrong" in text

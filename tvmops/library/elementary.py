@@ -72,9 +72,12 @@ def hypot(input: Value, other: Value) -> Node:
 def _hypot(x: Node, y: Node) -> Node:
     size = prims.maximum(prims.absolute(x), prims.absolute(y))
     edge, step = (2.0 ** int(share * _largest_exponent(x)) for share in (0.4, 0.7))
-    scale = prims.select(size > edge, 1 / step, prims.select(size < 1 / edge, step, prims.constant(1, x.dtype)))
+    scale, unscale = (
+        prims.select(size > edge, 1 / each, prims.select(size < 1 / edge, each, prims.constant(1, x.dtype)))
+        for each in (step, 1 / step)
+    )
     u, v = x * scale, y * scale
-    result = prims.select(isinf(x) | isinf(y), math.inf, prims.sqrt(prims.fma(u, u, v * v)) / scale)
+    result = prims.select(isinf(x) | isinf(y), math.inf, prims.sqrt(prims.fma(u, u, v * v)) * unscale)
     return prims.custom_gradient(result, [x, y], lambda dz, z: [dz * (x / z), dz * (y / z)])
 
 

@@ -182,7 +182,9 @@ class Compiled(Wrapper):
         earlier = self._variants.get(call.key, ())
         if earlier and self._traces[call.key] > 2 * _VARIANTS_KEPT:
             return self._unwatched(call)
-        self._note_retrace(call, earlier[0].guards.failures(call.found) if earlier else ())
+        failures = earlier[0].guards.failures(call.found) if earlier else ()
+        self._numbers.note_changes(failures)
+        self._note_retrace(call, failures)
         with collection_spaced():
             return self._run_python(call, self.new_trace(), is_kept=True)
 
@@ -190,6 +192,8 @@ class Compiled(Wrapper):
         given, watcher = self.prepared(trace, call, is_kept or (self.has_compiled_python and trace.compiles_control))
         trace.take_arguments([each for each in given.found if type(each) is Tensor])
         trace.can_be_redone = True
+        if is_kept and watcher is not None:
+            watcher.varying = self._numbers.in_state()
         if is_kept and call.numbers:
             given = self._with_traced_numbers(trace, given)
         with TracedCall(trace, watcher) as traced:
@@ -233,6 +237,10 @@ class Compiled(Wrapper):
         try:
             traced.record(self.function, given.args, given.kwargs)
         except Exception as error:
+            if isinstance(error, TypeError) and traced.watcher is not None and traced.watcher.can_undo():
+                with recording(traced.trace):
+                    for fix in traced.trace.varying_numbers:  # Python takes only a real number from `__float__`
+                        fix()
             if instead := self.instead(traced, call, error):
                 return instead
             if traced.has_compiled_python and traced.watcher is not None and traced.watcher.can_undo():

@@ -1,9 +1,9 @@
-"""An int or a float among the arguments that changes from call to call becomes an input of the plan."""
+"""An int or a float that changes between calls, as an argument or in Python's state, becomes an input of the plan."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from ...compiler.targets import current_backend
 from ..control.flow import Retrace
 from ..control.sources import counts_among_parameters
+from ..effects.uses import Uses
+from ..effects.writes import Tally
 from ..tensors import arrays
 from ..tensors.active import this_thread
 from ..tensors.tensor import Tensor, tensor_on
@@ -41,7 +43,8 @@ class VaryingNumbers:
         self._function = function
         self._first: dict[Place, Any] = {}
         self._varying: set[Place] = set()
-        self._fixed: set[Place] = set()  # those whose value the function has needed
+        self._changed: set[str] = set()  # the subjects of guards that have failed
+        self._fixed: set[Hashable] = set()  # the places, and in a tuple the subjects, whose value has been needed
 
     @functools.cached_property
     def _counts(self) -> set[Place]:
@@ -54,7 +57,7 @@ class VaryingNumbers:
                 is_count = type(value) is int and value > _SHORT_COUNT and place in self._counts
                 if is_count or self._first.setdefault(place, value) != value:
                     self._varying.add(place)
-            if place in self._varying:
+            if place in self._varying and place not in self._fixed:
                 found[place] = value
         return found
 
@@ -66,17 +69,38 @@ class VaryingNumbers:
         }
         return *with_values(args, kwargs, keys), {place: _as_tensor(value) for place, value in numbers.items()}
 
-    def traced(self, trace: Trace, place: Place, value: Any, tensor: Tensor) -> Number:
+    def traced(self, trace: Trace, source: Hashable, value: Any, tensor: Tensor) -> Number:
         def fix() -> None:
             if this_thread.trace is trace or trace.flow is not None:
-                self._varying.discard(place)
-                self._fixed.add(place)
+                self._fixed.add(source)
                 raise Retrace
 
-        trace.varying_arguments.append(fix)
-        return Number(
-            trace.node_of(tensor), (0, _LARGEST) if value >= 0 else (-_LARGEST, -1), Hint(value, frozenset([fix]))
-        )
+        trace.varying_numbers.append(fix)
+        return Number(trace.node_of(tensor), _bounds(value), Hint(value, frozenset([fix])))
+
+    def note_changes(self, subjects: Iterable[str]) -> None:
+        self._changed.update(subjects)
+
+    def in_state(self) -> dict[str, Callable[[Uses, Tally], Any]]:
+        """For one trace's `Uses.varying`."""
+        tensors: dict[Tally, Tensor] = {}
+
+        def traced(account: Uses, tally: Tally) -> Any:
+            reads, value = account.reads, tally.value
+            if type(value) is int and abs(value) >= _LARGEST:
+                return tally.settled()
+            if tally not in tensors:
+                if type(value) is int:
+                    reads.require("{1} <= {0} <= {2}".format(tally.variable, *_bounds(value)), tally.subject)
+                tensors[tally] = _as_tensor(value)
+                reads.result(f"{reads.script.constant(_as_tensor)}({tally.variable})", tensors[tally], tally.subject)
+            return self.traced(account.trace, (tally.subject,), value, tensors[tally])
+
+        return {subject: traced for subject in tuple(self._changed) if (subject,) not in self._fixed}
+
+
+def _bounds(value: Any) -> tuple[int, int]:
+    return (0, _LARGEST) if value >= 0 else (-_LARGEST, -1)
 
 
 def with_values(args: Sequence[Any], kwargs: Mapping[str, Any], values: Mapping[Place, Any]) -> tuple[Any, Any]:

@@ -103,7 +103,7 @@ class Flow:
         """Told of what must not happen twice."""
         if self.open_sites:
             self.abandon(what)
-        for fix in self.trace.varying_arguments:
+        for fix in self.trace.varying_numbers:
             fix()
 
     def before_effect(self, what: str) -> None:

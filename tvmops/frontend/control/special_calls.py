@@ -13,6 +13,7 @@ import numpy as np
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Node
+from ...library.elementary import hypot
 from ..tensors.active import this_thread
 from ..tensors.foreign import Foreign
 from ..tensors.tensor import Tensor
@@ -182,7 +183,7 @@ _ON_NUMBERS: dict[Any, Special] = {
     **{getattr(math, x): _on_numbers(getattr(math, x), _total(getattr(prims, x)), 2) for x in ("atan2", "copysign")},
     **{each: _on_numbers(each, _whole(getattr(prims, each.__name__))) for each in (math.floor, math.ceil, math.trunc)},
     math.pow: _on_numbers(math.pow, _partial(prims.power), 2),
-    math.hypot: _on_numbers(math.hypot, _partial(lambda x, y: prims.sqrt(x * x + y * y)), 2),
+    math.hypot: _on_numbers(math.hypot, _partial(hypot), 2),
     math.fabs: _on_numbers(math.fabs, _total(prims.absolute)),
     math.isnan: _on_numbers(math.isnan, _total(lambda x: ~prims.equal(x, x))),
     math.isinf: _on_numbers(math.isinf, _total(lambda x: prims.equal(prims.absolute(x), math.inf))),

@@ -70,9 +70,24 @@ class Attributes(Uses):
         if not counts or type(value) not in (int, float) or place[0] in self.writes.reshaped:
             guard()
             return None
-        variable = self.reads.assigned(self.reads.script.fetched(fetch, self.reads.name(holder), key), subject)
-        self.reads.require(f"type({variable}) is {type(value).__name__}", subject)
-        return Tally(value, variable, self.reads, guard)
+        if (known := (id(holder), *place)) not in self.tallies:
+            variable = self.reads.assigned(self.reads.script.fetched(fetch, self.reads.name(holder), key), subject)
+            self.reads.require(f"type({variable}) is {type(value).__name__}", subject)
+            self.tallies[known] = Tally(value, variable, subject, self.reads, guard)
+        return self.tallies[known]
+
+    def takes_tally(self, site: Site) -> bool:
+        """If so, what it loads has to go through `delivered`."""
+        return site.is_counting or (bool(self.varying) and any(each.endswith(site.name) for each in self.varying))
+
+    def delivered(self, site: Site, value: Any) -> Any:
+        return self.number_of(value) if type(value) is Tally and not site.is_counting else value
+
+    def number_of(self, tally: Tally) -> Any:
+        """One that has been seen to change becomes an input of the plan, while the call can be traced again."""
+        is_traced = self.trace.flow is not None and this_thread.trace is self.trace and not self.has_spoken
+        make = self.varying.get(tally.subject) if is_traced and self.unaccounted is None else None
+        return tally.settled() if make is None else make(self, tally)
 
     def entry(self, mapping: Any, key: Any, subject: str, counts: bool = False) -> Any:
         """`loaded`, for one key of an outer mapping."""
@@ -84,14 +99,15 @@ class Attributes(Uses):
 
     def on_global(self, site: Site) -> Any:
         frame = reporting_frame()
-        place = id(frame.f_globals), site.name
-        if not (site.is_counting or place in self.writes.stored or self.reads.is_first("global", place)):
+        place, counts = (id(frame.f_globals), site.name), self.takes_tally(site)
+        if not (counts or place in self.writes.stored or self.reads.is_first("global", place)):
             return global_value(frame, site.name)
         self.reads.pin(frame.f_globals, "globals()")
         if site.name not in frame.f_globals:
             self.reads.pin(frame.f_builtins, "builtins")
             self.entry(frame.f_builtins, site.name, site.name)
-        return self.entry(frame.f_globals, site.name, site.name, site.is_counting) or global_value(frame, site.name)
+        tally = self.entry(frame.f_globals, site.name, site.name, counts)
+        return self.delivered(site, tally) if tally else global_value(frame, site.name)
 
     def on_name(self, site: Site, value: Any) -> tuple[Any]:
         """The body of a class has looked a name up."""
@@ -110,7 +126,8 @@ class Attributes(Uses):
         if not self.is_outer(cell):
             return value
         place = id(cell), "cell_contents"
-        return self.loaded(getattr, cell, "cell_contents", value, place, site.name, site.is_counting) or value
+        tally = self.loaded(getattr, cell, "cell_contents", value, place, site.name, self.takes_tally(site))
+        return self.delivered(site, tally) if tally else value
 
     def on_store_cell(self, site: Site, *value_and_cell: Any) -> None:
         *given, cell = value_and_cell
@@ -126,7 +143,8 @@ class Attributes(Uses):
 
     def on_attribute(self, site: Site, holder: Any) -> Any:
         holder = self.standing_in(holder)
-        return self.note_attribute(holder, site.name, site.is_counting) or getattr(holder, site.name)
+        tally = self.note_attribute(holder, site.name, self.takes_tally(site))
+        return self.delivered(site, tally) if tally else getattr(holder, site.name)
 
     def on_imported(self, site: Site, module: Any, value: Any) -> tuple[Any, Any]:
         self.note_attribute(module, site.name)

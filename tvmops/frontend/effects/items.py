@@ -58,7 +58,10 @@ class Items(Attributes):
     def on_item(self, site: Site, holder: Any, key: Any) -> Any:
         holder = self.standing_in(holder)
         if base := _compiled_container(holder, "__getitem__"):
-            return self.get_item(base, holder, key, site.is_counting)
+            varies = (
+                bool(self.varying) and self.is_outer(holder) and self.reads.item_subject(holder, key) in self.varying
+            )
+            return self.delivered(site, self.get_item(base, holder, key, site.is_counting or varies))
         if issubclass(type(holder), BUFFERS):
             return self.array_item(holder, self.handed_over(key, False))
         if self.is_outer(holder) and not is_tensor(holder):
@@ -234,7 +237,7 @@ class Items(Attributes):
         if type(left) is Tally:
             if type(right) in (int, float):
                 return left, right
-            left = left.settled()
+            left = self.number_of(left)
         name: str = site.name[0]
         if not name.startswith("INPLACE_"):
             return self._operand(left, right), self._operand(right, left)

@@ -7,7 +7,7 @@ import functools
 import sys
 import types
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ from .trust import (
     reason_for,
     role_of,
 )
-from .writes import Writes, items_of, settled
+from .writes import Tally, Writes, items_of, settled
 
 _PARTS: dict[type, tuple[str, ...]] = {
     types.MethodType: ("__func__", "__self__"),
@@ -85,6 +85,9 @@ class Uses(Observer):
         self.unaccounted: Unaccounted | None = None
         self.has_spoken = self.identity_matters = False
         self.stand_ins: dict[int, Any] = {}  # what ops get in the place of each array that is a run-time input
+        self.tallies: dict[Hashable, Tally] = {}
+        # By subject, what makes an input of a number that has been seen to change.
+        self.varying: Mapping[str, Callable[[Uses, Tally], Any]] = {}
         self.packages = {"tvmops"}  # they hold the model, and so are watched even if they have compiled parts
         self._classes: set[type] = set()
         self._plain_classes: set[type] = set()  # understood, and with Python's own lookup of attributes

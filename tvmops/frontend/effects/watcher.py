@@ -148,6 +148,7 @@ class Watcher(Items):
         """Its parts refer to each other, and would keep the arguments until the next garbage collection."""
         self.reads.outer.clear()
         self.stand_ins.clear()
+        self.tallies.clear()
         self.writes = Writes()
 
     def finish_guards(self, finished: Recording) -> None:

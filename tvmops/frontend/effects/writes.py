@@ -21,10 +21,10 @@ class Tally:
     loaded number guarded, by `settled`. The program never sees a Tally: `instrument` has checked where it goes.
     """
 
-    __slots__ = ("value", "variable", "_reads", "_guard")
+    __slots__ = ("value", "variable", "subject", "_reads", "_guard")
 
-    def __init__(self, value: float, variable: str, reads: Reads, guard: Callable[[], None]) -> None:
-        self.value, self.variable, self._reads, self._guard = value, variable, reads, guard
+    def __init__(self, value: float, variable: str, subject: str, reads: Reads, guard: Callable[[], None]) -> None:
+        self.value, self.variable, self.subject, self._reads, self._guard = value, variable, subject, reads, guard
 
     def settled(self) -> float:
         self._guard()
@@ -32,7 +32,7 @@ class Tally:
 
     def _after(self, value: float, symbol: str, other: float) -> Tally:
         variable = self._reads.assigned(f"{self.variable} {symbol} {self._reads.script.constant(other)}", "a counter")
-        return Tally(value, variable, self._reads, self._guard)
+        return Tally(value, variable, self.subject, self._reads, self._guard)
 
     def __add__(self, other: float) -> Tally:
         return self._after(self.value + other, "+", other)

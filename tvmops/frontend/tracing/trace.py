@@ -94,7 +94,7 @@ class Trace:
         self.journals: list[Journal] = []
         self.traps: Variable | None = None  # a result that nobody gets, and that is computed for its assumptions
         self.has_assumptions = self.has_numbers = False
-        self.varying_arguments: list[Callable[[], None]] = []  # calling one fixes that argument's value
+        self.varying_numbers: list[Callable[[], None]] = []  # calling one fixes that number
         self.living_arrays: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.last_origin: Origin | None = None
         self.outer_frames = len(handlers.stack())  # how many are not the traced function's

@@ -1,4 +1,4 @@
-"""RNN, GRU and LSTM, unrolled. The inputs' products are taken for all steps at once."""
+"""RNN, GRU and LSTM. The inputs' products are taken for all steps at once."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ... import prims
 from ...ir.graph import Node
 from ...library import activation, combining, joining, products, smooth_activations
 from ...library.checks import require_rank, require_shape
-from ...library.recurrence import Cell, State, unrolled
+from ...library.recurrence import Cell, State, along
 from ...library.shape import swapaxes
 from . import pointwise
 from .table import chosen, op
@@ -94,7 +94,7 @@ class _Layer(NamedTuple):
         for at, (is_reversed, weight, recurrent, biases, *state) in enumerate(directions):
             input_bias, recurrent_bias = joining.tensor_split(biases, 2)
             cell = cell_for(at, recurrent, recurrent_bias, functions[at * len(usual) :])
-            outputs, last = unrolled(cell, products.dense(x, weight, input_bias), state, lengths, is_reversed)
+            outputs, last = along(cell, products.dense(x, weight, input_bias), state, lengths, is_reversed)
             results.append((outputs, *last))
         outputs_by_direction, *states = zip(*results)
         y = joining.stack(outputs_by_direction, 1)

@@ -1,0 +1,128 @@
+"""A number in Python's state that changes from call to call is an input of the plan."""
+
+import math
+import types
+
+import numpy as np
+import pytest
+
+import tvmops
+from tests.frontend.control.checks import assert_same
+from tvmops import Tensor, nn, ops
+
+X = np.linspace(0.1, 1.2, 12)
+TIME = 0.0
+
+
+def in_an_attribute():
+    state = types.SimpleNamespace(position=0, cache=np.zeros((40, 12)))
+
+    def step(x):
+        state.cache[state.position] = x * state.position
+        state.position += 1
+        return state.cache[: state.position].sum(0) / state.position
+
+    return step, lambda: state.position
+
+
+def in_a_dict():
+    state = {"rate": 1.0, "calls": 3}
+
+    def step(x):
+        state["rate"] = state["rate"] * 0.9 + math.hypot(state["calls"], 1e-200) / 100
+        state["calls"] += 2
+        return x * state["rate"] if state["calls"] % 3 else x[state["calls"] % 12] - x
+
+    return step, lambda: state
+
+
+def in_a_list():
+    state = [5]
+
+    def step(x):
+        state[0] = state[0] + len(x)
+        return x + state[0], state[0]
+
+    return step, lambda: state
+
+
+def in_a_closure():
+    count = 0
+
+    def step(x):
+        nonlocal count
+        count += 1
+        for _ in range(count):
+            x = x * 0.5 + 1
+        return x
+
+    return step, lambda: count
+
+
+def in_a_global():
+    global TIME
+    TIME = 0.0
+
+    def step(x):
+        global TIME
+        TIME += 0.25
+        return np.sin(x + TIME)
+
+    return step, lambda: TIME
+
+
+def run(make, compiled, calls=30):
+    step, state = make()
+    step = compiled(step)
+    return [step(X) for _ in range(calls)], state()
+
+
+@pytest.mark.parametrize("make", [in_an_attribute, in_a_dict, in_a_list, in_a_closure, in_a_global])
+def test_it_costs_no_trace(make, traces):
+    assert_same(run(make, tvmops.jit), run(make, lambda step: step))
+    assert len(traces) <= 4
+
+
+def test_a_cell_counts_its_position(graph_mode, traces):
+    class Decoder(nn.Cell):
+        def __init__(self):
+            super().__init__()
+            self.position, self.cache = 0, tvmops.Parameter(ops.zeros((20, 3)))
+
+        def construct(self, x):
+            self.cache[self.position] = x
+            self.position += 1
+            return self.cache.sum(0) / self.position
+
+    net, rows = Decoder(), np.random.default_rng(0).random((20, 3), np.float32)
+    for count, row in enumerate(rows, 1):
+        np.testing.assert_allclose(net(Tensor(row)).asnumpy(), rows[:count].mean(0), 1e-5)
+    assert len(traces) == 2
+    with pytest.raises(IndexError, match="20"):
+        net(Tensor(rows[0]))
+    assert type(net.position) is int and net.position == 20
+
+
+@pytest.mark.parametrize("use", [np.ones, lambda count: len(str(count)), lambda count: [1, 2, 3, 4][:count][-1]])
+def test_it_is_a_constant_again_where_its_value_is_needed(use):
+    def make():
+        state = types.SimpleNamespace(count=8)
+
+        def step(x):
+            state.count += 1
+            return x * np.sum(use(state.count))
+
+        return step, lambda: state.count
+
+    assert_same(run(make, tvmops.jit, 5), run(make, lambda step: step, 5))
+
+
+def test_it_may_change_its_sign_size_and_type():
+    state = types.SimpleNamespace()
+
+    def function(x):
+        return x * state.number, state.number // 2
+
+    jitted = tvmops.jit(function)
+    for state.number in (1, 2, -3, 2.5, 1 << 40, 7, True, 0, 4):
+        assert_same(jitted(X), function(X))

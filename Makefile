@@ -19,6 +19,7 @@ test: $(VENV)/.installed
 
 test-all: $(VENV)/.installed
 	$(BIN)/python -m pytest -q -n auto -m "" $(PYTEST_ARGS)
+	TVMOPS_CACHE_ONLY=1 $(BIN)/python -m pytest -q -n auto -m "not slow and not compiles" $(PYTEST_ARGS)
 
 fuzz: $(VENV)/.installed
 	$(BIN)/python -m pytest -q -n auto -m slow tests/fuzz tests/runtime tests/test_known_faults.py tests/test_limits.py $(PYTEST_ARGS)

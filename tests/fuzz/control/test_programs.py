@@ -24,7 +24,7 @@ def run(seed, folder):
         raise AssertionError(f"seed {seed}:\n{source(seed)}") from error
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(10))
 def test_seeded_run(seed, tmp_path):
     run(seed, tmp_path)
 

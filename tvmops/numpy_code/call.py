@@ -33,6 +33,8 @@ _OVERLAP_CURE = "Pass one array, and slice it inside."
 class ArrayCall(Compiled):
     """Its entries get the call's `Boundary` last."""
 
+    is_numpy = True
+
     def __init__(self, function: Callable[..., Any], name: str, unkeyed: Unkeyed | None = None) -> None:
         super().__init__(function, name, unkeyed)
         # By subject, the captured arrays that have been seen to change, and whether the function itself writes them.

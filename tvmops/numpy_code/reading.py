@@ -29,6 +29,8 @@ class Reading(Aliasing):
             cure = "Call `np.asarray` or `np.zeros_like` from a plain function, through the name `np` or `numpy`."
             if trace.open_transforms:
                 raise explained(TypeError(f"a traced array goes to NumPy here, out of `grad`'s sight. {cure}"), "jit")
+            if trace.flow is not None:
+                trace.flow.before_speech("needs a value in Python")  # another way to trace it may need no warning
             warn(f"jit: this line hands a traced array to NumPy, so what follows from it is not compiled. {cure}")
         return self.computed()
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tvmops
-from tests.frontend.control.checks import assert_same
+from tests.frontend.control.checks import assert_same, check
 from tvmops import Tensor, nn, ops
 
 X = np.linspace(0.1, 1.2, 12)
@@ -126,3 +126,38 @@ def test_it_may_change_its_sign_size_and_type():
     jitted = tvmops.jit(function)
     for state.number in (1, 2, -3, 2.5, 1 << 40, 7, True, 0, 4):
         assert_same(jitted(X), function(X))
+
+
+def with_a_numpy_scalar():
+    state = types.SimpleNamespace(time=np.float64(0))
+
+    def step(x):
+        state.time += 0.1 / x.max()
+        return x * np.cos(state.time)
+
+    return step, lambda: state.time
+
+
+def test_a_numpy_scalar_in_the_state_costs_no_trace(traces):
+    assert_same(run(with_a_numpy_scalar, tvmops.jit), run(with_a_numpy_scalar, lambda step: step))
+    assert len(traces) == 2
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32, np.int64])
+def test_a_numpy_scalar_argument_costs_no_trace(kind, traces):
+    def function(x, t):
+        return (x * t if t > 5 else x - t), t
+
+    check(function, *[(X.astype(np.float16), kind(t)) for t in range(12)])
+    assert len(traces) == 2
+
+
+@pytest.mark.parametrize("use", [math.sin, lambda t: np.linspace(0, t, 12), lambda t: np.ones(int(t)).sum(), np.i0])
+def test_a_numpy_scalar_whose_value_is_needed_keeps_its_plans(use, traces):
+    def function(x, t):
+        return x * use(t)
+
+    check(function, *(calls := [(X, np.float64(t)) for t in (1, 2, 3)]), jitted=(jitted := tvmops.jit(function)))
+    traces.clear()
+    check(function, *calls, jitted=jitted)
+    assert not traces

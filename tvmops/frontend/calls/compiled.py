@@ -65,12 +65,14 @@ class _Variant(NamedTuple):
 class Compiled(Wrapper):
     """The plans of one function. Threads may share it: a race at worst traces twice."""
 
+    is_numpy = False
+
     def __init__(self, function: Callable[..., Any], name: str, unkeyed: Unkeyed | None = None) -> None:
         self.function, self.name = function, name
         self.unkeyed = Unkeyed() if unkeyed is None else unkeyed
         self._variants: dict[Key, tuple[_Variant, ...]] = {}
         self._traces = Counter[Key]()
-        self._numbers = VaryingNumbers(function)
+        self._numbers = VaryingNumbers(function, self.is_numpy)
         self._retraces = 0
         self._last_key: Key = ()
         self.has_compiled_python = False  # whether some trace had a loop or a branch, which only a watcher finds
@@ -237,9 +239,9 @@ class Compiled(Wrapper):
         try:
             traced.record(self.function, given.args, given.kwargs)
         except Exception as error:
-            if isinstance(error, TypeError) and traced.watcher is not None and traced.watcher.can_undo():
-                with recording(traced.trace):
-                    for fix in traced.trace.varying_numbers:  # Python takes only a real number from `__float__`
+            if traced.watcher is not None and traced.watcher.can_undo():
+                with recording(trace := traced.trace):  # a real number may do, as the result of `__float__` for one
+                    for fix in trace.varying_numbers if isinstance(error, TypeError) else trace.varying_scalars:
                         fix()
             if instead := self.instead(traced, call, error):
                 return instead

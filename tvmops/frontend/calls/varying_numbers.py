@@ -1,37 +1,33 @@
-"""An int or a float that changes between calls, as an argument or in Python's state, becomes an input of the plan."""
+"""A number that changes between calls, as an argument or in Python's state, becomes an input of the plan."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...compiler.targets import current_backend
+from ...ir import dtypes
 from ..control.flow import Retrace
 from ..control.sources import counts_among_parameters
 from ..effects.uses import Uses
 from ..effects.writes import Tally
-from ..tensors import arrays
+from ..tensors import arrays, foreign
 from ..tensors.active import this_thread
 from ..tensors.tensor import Tensor, tensor_on
-from ..tracing.numbers import DTYPES, Hint, Number
+from ..tracing.numbers import Hint, Number
 from ..tracing.trace import Trace, move_to
 
 Place = int | str  # an argument's position or keyword
 _LARGEST = 1 << 31
 _SHORT_COUNT = 8
-
-
-def _numbers_among(args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[tuple[Place, Any]]:
-    for place, value in list[tuple[Place, Any]]((*enumerate(args), *kwargs.items())):
-        if type(value) is float or (type(value) is int and abs(value) < _LARGEST):
-            yield place, value
+_SCALARS = (np.float64, np.float32, np.int64, np.int32)  # in NumPy code these vary too
 
 
 def _as_tensor(value: Any) -> Tensor:
-    tensor = tensor_on(*arrays.copied_in(np.array(value), DTYPES[type(value)]))
+    tensor = tensor_on(*arrays.copied_in(array := np.array(value), dtypes.BY_NAME[array.dtype.name]))
     move_to(tensor, current_backend().device.memory)
     return tensor
 
@@ -39,8 +35,8 @@ def _as_tensor(value: Any) -> Tensor:
 class VaryingNumbers:
     """One function's. A loop's count varies from the first call on, and any other number once it has changed."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Any], is_numpy: bool) -> None:
+        self._function, self._kinds = function, (float, *_SCALARS * is_numpy)
         self._first: dict[Place, Any] = {}
         self._varying: set[Place] = set()
         self._changed: set[str] = set()  # the subjects of guards that have failed
@@ -50,9 +46,14 @@ class VaryingNumbers:
     def _counts(self) -> set[Place]:
         return counts_among_parameters(self._function)
 
+    def _may_vary(self, value: Any) -> bool:
+        return type(value) in self._kinds or (type(value) is int and abs(value) < _LARGEST)
+
     def among(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[Place, Any]:
         found = {}
-        for place, value in _numbers_among(args, kwargs):
+        for place, value in list[tuple[Place, Any]]((*enumerate(args), *kwargs.items())):
+            if not self._may_vary(value):
+                continue
             if place not in self._fixed and place not in self._varying:
                 is_count = type(value) is int and value > _SHORT_COUNT and place in self._counts
                 if is_count or self._first.setdefault(place, value) != value:
@@ -69,13 +70,16 @@ class VaryingNumbers:
         }
         return *with_values(args, kwargs, keys), {place: _as_tensor(value) for place, value in numbers.items()}
 
-    def traced(self, trace: Trace, source: Hashable, value: Any, tensor: Tensor) -> Number:
+    def traced(self, trace: Trace, source: Hashable, value: Any, tensor: Tensor) -> Any:
         def fix() -> None:
             if this_thread.trace is trace or trace.flow is not None:
                 self._fixed.add(source)
                 raise Retrace
 
         trace.varying_numbers.append(fix)
+        if type(value) in _SCALARS:
+            trace.varying_scalars.append(fix)
+            return foreign.numpy_door().traced(trace.tensor_for(trace.node_of(tensor)), True)
         return Number(trace.node_of(tensor), _bounds(value), Hint(value, frozenset([fix])))
 
     def note_changes(self, subjects: Iterable[str]) -> None:
@@ -87,7 +91,7 @@ class VaryingNumbers:
 
         def traced(account: Uses, tally: Tally) -> Any:
             reads, value = account.reads, tally.value
-            if type(value) is int and abs(value) >= _LARGEST:
+            if not self._may_vary(value):
                 return tally.settled()
             if tally not in tensors:
                 if type(value) is int:

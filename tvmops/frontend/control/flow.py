@@ -14,7 +14,7 @@ from ..tracing.trace import MAX_OPS, Trace
 from ..tracing.variables import Journal, Variable
 
 # Rough costs, in microseconds: of tracing and compiling, and of NumPy.
-_OP_COST, _READ_COST, _STEP_COST, _NUMPY_OP_COST, _ELEMENTS_PER_MICROSECOND = 300, 2000, 10, 1, 1000
+_OP_COST, _READ_COST, _STEP_COST, _NUMPY_OP_COST, _ELEMENTS_PER_MICROSECOND = 300, 10_000, 10, 1, 1000
 _PATIENCE_ON_EACH_CALL = 100_000
 _MOST_SECONDS = 8
 _NODE_COST = 20_000  # a loop's or a branch's
@@ -115,6 +115,8 @@ class Flow:
     def on_read(self) -> None:
         if self.open_sites:
             self.abandon("needs a value in Python")
+        for fix in self.trace.varying_scalars:
+            fix()
         self._spend(_READ_COST)
 
     def on_fault(self) -> None:

@@ -67,12 +67,13 @@ class Attributes(Uses):
             settled(stored)
             return None
         guard = functools.partial(self.reads.place, fetch, holder, key, value, subject)
-        if not counts or type(value) not in (int, float) or place[0] in self.writes.reshaped:
+        is_number = type(value) in (int, float) or (type(value) is np.float64 and subject in self.varying)
+        if not counts or not is_number or place[0] in self.writes.reshaped:
             guard()
             return None
         if (known := (id(holder), *place)) not in self.tallies:
             variable = self.reads.assigned(self.reads.script.fetched(fetch, self.reads.name(holder), key), subject)
-            self.reads.require(f"type({variable}) is {type(value).__name__}", subject)
+            self.reads.require(f"type({variable}) is {self.reads.script.constant(type(value))}", subject)
             self.tallies[known] = Tally(value, variable, subject, self.reads, guard)
         return self.tallies[known]
 

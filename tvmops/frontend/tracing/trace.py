@@ -95,6 +95,7 @@ class Trace:
         self.traps: Variable | None = None  # a result that nobody gets, and that is computed for its assumptions
         self.has_assumptions = self.has_numbers = False
         self.varying_numbers: list[Callable[[], None]] = []  # calling one fixes that number
+        self.varying_scalars: list[Callable[[], None]] = []  # NumPy's among those, whose values the trace lacks
         self.living_arrays: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.last_origin: Origin | None = None
         self.outer_frames = len(handlers.stack())  # how many are not the traced function's

@@ -71,13 +71,28 @@ def in_a_global():
     return step, lambda: TIME
 
 
+def with_a_test_before_a_write():
+    state = types.SimpleNamespace(count=0, rounds=0)
+
+    def step(x):
+        state.count += 1
+        if state.count % 4 == 0:
+            state.rounds += 1
+            return x[:3] * state.count
+        return x + state.count
+
+    return step, lambda: vars(state)
+
+
 def run(make, compiled, calls=30):
     step, state = make()
     step = compiled(step)
     return [step(X) for _ in range(calls)], state()
 
 
-@pytest.mark.parametrize("make", [in_an_attribute, in_a_dict, in_a_list, in_a_closure, in_a_global])
+@pytest.mark.parametrize(
+    "make", [in_an_attribute, in_a_dict, in_a_list, in_a_closure, in_a_global, with_a_test_before_a_write]
+)
 def test_it_costs_no_trace(make, traces):
     assert_same(run(make, tvmops.jit), run(make, lambda step: step))
     assert len(traces) <= 4
@@ -158,6 +173,27 @@ def test_a_numpy_scalar_whose_value_is_needed_keeps_its_plans(use, traces):
         return x * use(t)
 
     check(function, *(calls := [(X, np.float64(t)) for t in (1, 2, 3)]), jitted=(jitted := tvmops.jit(function)))
+    traces.clear()
+    check(function, *calls, jitted=jitted)
+    assert not traces
+
+
+def test_a_branch_that_python_takes_on_an_argument_is_guarded(traces):
+    def function(x, step, scale):
+        return x[:2] * step if step % 3 == 1 and step * scale > 2 else x + step
+
+    check(function, *[(X, step, 0.1 + step % 2) for step in range(30)])
+    assert len(traces) <= 4
+
+
+def test_a_value_that_follows_from_varying_numbers_alone_keeps_its_plans(traces):
+    def function(x, count):
+        total = 0
+        for number in range(count):
+            total += number % 2
+        return x[: len(str(total))]
+
+    check(function, *(calls := [(X, count) for count in (300, 10, 12)]), jitted=(jitted := tvmops.jit(function)))
     traces.clear()
     check(function, *calls, jitted=jitted)
     assert not traces

@@ -239,9 +239,9 @@ class Compiled(Wrapper):
         try:
             traced.record(self.function, given.args, given.kwargs)
         except Exception as error:
-            if traced.watcher is not None and traced.watcher.can_undo():
+            if isinstance(error, TypeError) and traced.watcher is not None and traced.watcher.can_undo():
                 with recording(trace := traced.trace):  # a real number may do, as the result of `__float__` for one
-                    for fix in trace.varying_numbers if isinstance(error, TypeError) else trace.varying_scalars:
+                    for fix in trace.varying_numbers.values():
                         fix()
             if instead := self.instead(traced, call, error):
                 return instead

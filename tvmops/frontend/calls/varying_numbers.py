@@ -17,7 +17,7 @@ from ..effects.writes import Tally
 from ..tensors import arrays, foreign
 from ..tensors.active import this_thread
 from ..tensors.tensor import Tensor, tensor_on
-from ..tracing.numbers import Hint, Number
+from ..tracing.numbers import Hint, Number, Source
 from ..tracing.trace import Trace, move_to
 
 Place = int | str  # an argument's position or keyword
@@ -76,11 +76,10 @@ class VaryingNumbers:
                 self._fixed.add(source)
                 raise Retrace
 
-        trace.varying_numbers.append(fix)
+        trace.varying_numbers[node := trace.node_of(tensor)] = fix
         if type(value) in _SCALARS:
-            trace.varying_scalars.append(fix)
-            return foreign.numpy_door().traced(trace.tensor_for(trace.node_of(tensor)), True)
-        return Number(trace.node_of(tensor), _bounds(value), Hint(value, frozenset([fix])))
+            return foreign.numpy_door().traced(trace.tensor_for(node), True)
+        return Number(node, _bounds(value), Hint(value, {id(tensor): Source(tensor, fix)}))
 
     def note_changes(self, subjects: Iterable[str]) -> None:
         self._changed.update(subjects)

@@ -59,10 +59,18 @@ def expression(flow: Flow, site: object, test: Any, arms: Sequence[Callable[[], 
                 for each in branch.arm(side):
                     with each:
                         branch.results[side] = arm()
-            return branch.finish(is_guard=False)
+            return _with_hint(branch.finish(is_guard=False), flag, branch.results)
         except Abandoned as failure:
             _pass_on(flow, failure, flag)
     return arms[not test]()
+
+
+def _with_hint(result: Any, flag: Number, arms: dict[bool, Any]) -> Any:
+    """So a test such as `a > 0 and b > 0` keeps its value in this call."""
+    operands = flag, arms[True], arms[False]
+    if type(result) is not Number or result.hint or any(numbers.kind_of(each) is not bool for each in operands):
+        return result
+    return numbers.derived(lambda test, first, second: first if test else second, operands, lambda: result)
 
 
 class _Arm(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, Protocol
 
 from ..._errors import SourceLine
 from ...ir.graph import Node
+from ..tracing.numbers import Hint
 from ..tracing.trace import MAX_OPS, Trace
 from ..tracing.variables import Journal, Variable
 
@@ -54,6 +55,7 @@ class Account(Protocol):
     def can_undo(self) -> bool: ...
     def hand_over(self) -> None: ...
     def on_real_write(self) -> None: ...
+    def require_hint(self, hint: Hint) -> None: ...
     def line(self) -> SourceLine: ...
     def use(self, value: Any) -> Any: ...
     def tested(self, value: Any) -> Any: ...
@@ -103,7 +105,7 @@ class Flow:
         """Told of what must not happen twice."""
         if self.open_sites:
             self.abandon(what)
-        for fix in self.trace.varying_numbers:
+        for fix in self.trace.varying_numbers.values():
             fix()
 
     def before_effect(self, what: str) -> None:
@@ -115,8 +117,6 @@ class Flow:
     def on_read(self) -> None:
         if self.open_sites:
             self.abandon("needs a value in Python")
-        for fix in self.trace.varying_scalars:
-            fix()
         self._spend(_READ_COST)
 
     def on_fault(self) -> None:

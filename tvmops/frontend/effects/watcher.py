@@ -21,7 +21,7 @@ from ..control import special_calls
 from ..control.flow import Flow, Pass
 from ..tensors.active import recording, this_thread
 from ..tensors.tensor import Tensor
-from ..tracing.numbers import Number, plain
+from ..tracing.numbers import Hint, Number, plain
 from ..tracing.trace import Recording
 from .items import Items
 from .reads import has_contents
@@ -114,6 +114,10 @@ class Watcher(Items):
 
     def on_real_write(self) -> None:
         """Told that a speculation writes to an array that is not traced."""
+
+    def require_hint(self, hint: Hint) -> None:
+        tensors = ", ".join(self.reads.name(source.tensor) for source in hint.sources.values())
+        self.reads.require(f"{self.reads.script.constant(hint.holds_for)}({tensors})", "a test on a number")
 
     def tested(self, value: Any) -> Any:
         return self.on_truth(_NO_SITE, value)[0]

@@ -24,15 +24,35 @@ from ..tensors.active import this_thread
 
 LIMIT = (1 << 62) - (1 << 55)  # the sum of two such ints does not wrap
 _SLACK = 1 << 10  # no loop runs long enough to pass the limit by steps of this size
+_MOST_GUARDED_STEPS = 16
 DTYPES = {bool: dtypes.bool_, int: dtypes.int64, float: dtypes.float64}
 Bounds = tuple[int, int]
 
 
+class Source(NamedTuple):
+    """A number that the call is given. `fix` traces again with that one as a constant."""
+
+    tensor: Any
+    fix: Callable[[], None]
+
+
 class Hint(NamedTuple):
-    """The value in this call, for a number that follows from the call's arguments. Calling a source fixes that one."""
+    """The value in this call, for a number that follows from its `sources`: `function` of the `operands`, if any."""
 
     value: Any
-    sources: frozenset[Callable[[], None]]
+    sources: Mapping[int, Source] = {}  # by the id of the tensor
+    function: Callable[..., Any] | None = None
+    operands: tuple[Hint, ...] = ()
+    steps: int = 0
+
+    def value_for(self, given: Mapping[int, Any]) -> Any:
+        if self.function is None:
+            return given[next(iter(self.sources))] if self.sources else self.value
+        return self.function(*(each.value_for(given) for each in self.operands))
+
+    def holds_for(self, *tensors: Any) -> bool:
+        """Whether another call has this value too, with these tensors for the sources."""
+        return bool(self.value_for({key: each.item() for key, each in zip(self.sources, tensors)}) == self.value)
 
 
 class Number:
@@ -55,8 +75,12 @@ class Number:
     def value(self) -> Any:
         if self.hint is None:
             return this_thread.trace.evaluate(self.node).item()
-        for fix in self.hint.sources:
-            fix()
+        flow = this_thread.trace and this_thread.trace.flow
+        if self.kind is bool and flow is not None and self.hint.steps <= _MOST_GUARDED_STEPS:
+            flow.account.require_hint(self.hint)  # so `step % 10 == 0` needs two plans, and not one for each step
+        else:
+            for source in self.hint.sources.values():
+                source.fix()
         return self.hint.value
 
     def __getattr__(self, name: str) -> Any:
@@ -130,12 +154,15 @@ def arithmetic() -> contextlib.AbstractContextManager[None]:
 def derived(function: Callable[..., Any], operands: Iterable[Any], make: Callable[[], Any]) -> Any:
     """`make()`, which is `function` of the operands, or None if that cannot be compiled."""
     operands, hint = list(operands), None
-    hints = [each.hint if type(each) is Number else Hint(each, frozenset()) for each in operands]
+    hints = [each.hint if type(each) is Number else Hint(each) for each in operands]
     if known := [each for each in hints if each is not None] if all(hints) else None:
         try:
-            hint = Hint(function(*(each.value for each in known)), frozenset().union(*(each.sources for each in known)))
+            value = function(*(each.value for each in known))
         except (ArithmeticError, ValueError):
             return function(*map(plain, operands))
+        sources = {key: source for each in known for key, source in each.sources.items()}
+        steps = min(1 + sum(each.steps for each in known), _MOST_GUARDED_STEPS + 1)
+        hint = Hint(value, sources, function, tuple(known) if steps <= _MOST_GUARDED_STEPS else (), steps)
     with arithmetic():
         result = make()
     if result is None:

@@ -94,8 +94,7 @@ class Trace:
         self.journals: list[Journal] = []
         self.traps: Variable | None = None  # a result that nobody gets, and that is computed for its assumptions
         self.has_assumptions = self.has_numbers = False
-        self.varying_numbers: list[Callable[[], None]] = []  # calling one fixes that number
-        self.varying_scalars: list[Callable[[], None]] = []  # NumPy's among those, whose values the trace lacks
+        self.varying_numbers: dict[Node, Callable[[], None]] = {}  # by their inputs, what fixes each
         self.living_arrays: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.last_origin: Origin | None = None
         self.outer_frames = len(handlers.stack())  # how many are not the traced function's
@@ -244,14 +243,18 @@ class Trace:
         while pending:
             each = pending.pop()
             if each.prim.kind is Kind.CONTROL:  # some of its results may need nothing else
-                sources = (x for x in self._needed(node) if x.prim.kind is Kind.INPUT or x in self.storages)
-                return all(source in self._constants for source in sources)
+                return not self._sources(node)
             if each not in self._constants:
                 if each.prim.kind is Kind.INPUT or each in self.storages:
                     return False
                 pending += (operand for operand in each.inputs if operand not in seen)
                 seen.update(each.inputs)
         return True
+
+    def _sources(self, node: Node) -> set[Node]:
+        """The values that it follows from, and that another call may not share."""
+        known = (x for x in self._needed(node) if x.prim.kind is Kind.INPUT or x in self.storages)
+        return {x for x in known if x not in self._constants}
 
     def _needed(self, node: Node) -> list[Node]:
         return sorted(prims.Liveness([node], self.storages).nodes, key=lambda each: each.serial)
@@ -282,6 +285,9 @@ class Trace:
             return arrays.viewed(spec, self.storages[node]).copy()
         if self.flow is not None:
             self.flow.on_read()
+            if self.varying_numbers and (sources := self._sources(node)) <= self.varying_numbers.keys():
+                for source in sources:  # with constants for those, the call has a plan
+                    self.varying_numbers[source]()
         self.is_dynamic = True
         if (node := self._unmarked(node)) not in self.storages:
             self.run_pending(node)

@@ -10,10 +10,11 @@ from __future__ import annotations
 import signal
 
 from ..ir import abi
-from ..ir.abi import CpuStep, Jump, Link, Pool, Program
+from ..ir.abi import CpuStep, Link, Pool, Program
 from .llvm import LlvmBuilder, llvm_type
 from .memory import Array
-from .signals import Signals, nanoseconds
+from .signals import nanoseconds
+from .steps import Cursor
 from .values import Int, Val
 
 _OPEN = 1  # the gate's lowest bit; the rest counts the workers inside
@@ -193,11 +194,11 @@ def _move(b: LlvmBuilder, pointers: Array, words: Array, *_: Val) -> None:
 def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
     address = args.load(1)
     program = b.array(address, "int64", "program")
-    pool, signals = _PoolCode(b, program.load(Program.POOL)), Signals(b)
+    pool = _PoolCode(b, program.load(Program.POOL))
     pointers, faults = b.local_array(abi.MAX_POINTERS + 1, "int64"), b.local_array(2, "int64")
     pointers_at, faults_at = b.address(pointers, 0), b.address(faults, 0)
     faults.store(0, 0)
-    number, position = b.variable(b.const(0, "int64")), b.variable(b.const(Program.FIRST_STEP, "int64"))
+    cursor = Cursor(b, program, Program.FIRST_STEP)
 
     def pointer(place: Val) -> Val:
         argument, offset = program.load(place), program.load(place + 1)
@@ -206,17 +207,11 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
             address.set(_volatile(b, address.get(), "int64"))
         return address.get()
 
-    def jump(step: Val) -> None:
-        flag = _volatile(b, pointer(step + Jump.ARGUMENT), "uint8")
-        is_taken = (flag > 0).to("int64").equals(program.load(step + Jump.WHEN))
-        ahead = b.select(is_taken, program.load(step + Jump.STEPS_AHEAD), 1)
-        with b.when(ahead <= 0), b.when((error := signals.raised()) > 0):
-            faults.store(1, error)
-            faults.store(0, abi.INTERRUPTED)
-        position.set(step + b.select(is_taken, program.load(step + Jump.WORDS_AHEAD), Jump.SIZE))
-        number.set(number.get() + ahead)
+    def interrupt(error: Val) -> None:
+        faults.store(1, error)
+        faults.store(0, abi.INTERRUPTED)
 
-    def run(step: Val) -> None:
+    def run(step: Val) -> Val:
         count = program.load(step + CpuStep.POINTER_COUNT)
         with b.loop(0, count) as i:
             pointers.store(i, pointer(step + i * 2 + CpuStep.POINTERS))
@@ -238,19 +233,13 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
         with b.when(~alone.get()):
             pool.share(job)
             pool.set(Pool.HELD, 0)
-        position.set(words + program.load(step + CpuStep.WORD_COUNT))
-        number.set(number.get() + 1)
+        return words + program.load(step + CpuStep.WORD_COUNT)
 
-    with b.while_(lambda: (number.get() < program.load(Program.STEPS)) & faults.load(0).equals(0)):
-        step = position.get()
-        is_jump = program.load(step + Jump.FUNCTION).equals(0)
-        with b.when(is_jump):
-            jump(step)
-        with b.when(~is_jump):
-            run(step)
+    with b.while_(lambda: (cursor.number.get() < program.load(Program.STEPS)) & faults.load(0).equals(0)):
+        cursor.advance(run, lambda at: _volatile(b, pointer(at), "uint8"), interrupt)
     with b.when(faults.load(0) > 0):
         program.store(Program.FAULT_VALUE, faults.load(1))
-        code = (number.get() - 1) * abi.CHECKS_PER_STEP + faults.load(0)
+        code = (cursor.number.get() - 1) * abi.CHECKS_PER_STEP + faults.load(0)
         result.store(1, b.select(faults.load(0).equals(abi.INTERRUPTED), faults.load(1) + abi.EXCEPTION, code))
 
 

@@ -19,10 +19,10 @@ from .aten import Call, rule_for
 from .layouts import Layout
 from .nodes import (
     ASSIGN,
-    CONTROL_FLOW,
     DTYPES,
     base_of,
     bodies_of,
+    body_operands,
     expected,
     is_view,
     line_of,
@@ -53,7 +53,7 @@ class Lowering:
             elif not obstacle_in(argument):
                 self.values[node] = self._input(node, argument)
         for node in calls_in(graph):
-            if all(operand in self.values or operand in self._bodies(node) for operand in node.all_input_nodes):
+            if all(operand in self.values or operand in body_operands(node) for operand in node.all_input_nodes):
                 try:
                     with as_origin(origin := origin_of(node)):
                         value = self.values[node] = self._value(node)
@@ -80,8 +80,7 @@ class Lowering:
         return Layout.of(expected(node)).for_result(self.values[node].shape)
 
     def _bodies(self, node: fx.Node) -> dict[fx.Node, Callable[..., Any]]:
-        bodies = bodies_of(node) if name_of(node) in CONTROL_FLOW else {}
-        return {operand: functools.partial(self._results_of, body.graph) for operand, body in bodies.items()}
+        return {operand: functools.partial(self._results_of, body.graph) for operand, body in bodies_of(node).items()}
 
     def _results_of(self, graph: fx.Graph, *operands: Any) -> Any:
         self.values.update(zip(graph.find_nodes(op="placeholder"), operands, strict=True))

@@ -69,10 +69,13 @@ def name_of(node: fx.Node) -> str:
     return str(op.overloadpacket) if isinstance(op, torch._ops.OpOverload) else getattr(op, "__name__", str(op))
 
 
+def body_operands(node: fx.Node) -> list[fx.Node]:
+    """Those that name subgraphs. Only `CONTROL_FLOW` has any."""
+    return [x for x in node.all_input_nodes if x.op == "get_attr"] if name_of(node) in CONTROL_FLOW else []
+
+
 def bodies_of(node: fx.Node) -> dict[fx.Node, fx.GraphModule]:
-    """The subgraphs of one of `CONTROL_FLOW`, by the operands that name them."""
-    named = (operand for operand in node.all_input_nodes if operand.op == "get_attr")
-    return {operand: operator.attrgetter(operand.target)(node.graph.owning_module) for operand in named}
+    return {x: operator.attrgetter(x.target)(node.graph.owning_module) for x in body_operands(node)}
 
 
 def origin_of(node: fx.Node) -> Origin:

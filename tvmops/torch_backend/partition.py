@@ -12,7 +12,18 @@ from torch.fx.passes.split_module import split_module
 
 from .aten import rule_for
 from .layouts import Layout
-from .nodes import ASSIGN, CONTROL_FLOW, base_of, bodies_of, expected, is_view, name_of, obstacle_in, tensors_of
+from .nodes import (
+    ASSIGN,
+    CONTROL_FLOW,
+    base_of,
+    bodies_of,
+    body_operands,
+    expected,
+    is_view,
+    name_of,
+    obstacle_in,
+    tensors_of,
+)
 
 _SEE_MEMORY = (torch.ops.aten.as_strided.default, torch.ops.aten.as_strided_scatter.default)
 _TORCH = "torch"
@@ -94,8 +105,7 @@ def has_attributes(graph: fx.Graph) -> bool:
 
 def _bodies_in(graph: fx.Graph) -> set[str]:
     """The names of the subgraphs that torch's control flow calls."""
-    flow = [node for node in calls_in(graph) if name_of(node) in CONTROL_FLOW]
-    return {operand.target for node in flow for operand in node.all_input_nodes if operand.op == "get_attr"}
+    return {operand.target for node in calls_in(graph) for operand in body_operands(node)}
 
 
 def _replace(module: fx.GraphModule, child: str, function: Callable[..., Any]) -> None:

@@ -6,10 +6,10 @@ It is compiled for the host by TVM, and reaches the driver through the addresses
 from __future__ import annotations
 
 from ...ir import abi
-from ...ir.abi import GpuProgram, GpuState, GpuStep, Jump
+from ...ir.abi import GpuProgram, GpuState, GpuStep
 from ..llvm import LlvmBuilder, llvm_type
 from ..memory import Array
-from ..signals import Signals
+from ..steps import Cursor
 from ..values import Int, Val
 
 _DLPACK_CUDA = 2
@@ -55,26 +55,16 @@ class _DriverCode:
 def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
     address = args.load(1)
     program = b.array(address, "int64", "program")
-    driver, signals = _DriverCode(b, program.load(GpuProgram.STATE)), Signals(b)
+    driver = _DriverCode(b, program.load(GpuProgram.STATE))
     pointers, parameters = b.local_array(abi.MAX_POINTERS + 1, "int64"), b.local_array(abi.MAX_GPU_WORDS + 1, "int64")
     pointers_at, parameters_at = b.address(pointers, 0), b.address(parameters, 0)
     one, zero = b.const(1, "int32"), b.const(0, "int32")
-    number, fault, position = (b.variable(b.const(first, "int64")) for first in (0, 0, GpuProgram.FIRST_STEP))
+    cursor, fault = Cursor(b, program, GpuProgram.FIRST_STEP), b.variable(b.const(0, "int64"))
 
     def pointer(place: Val) -> Val:
         return args.load(program.load(place) * 2 + 1) + program.load(place + 1)
 
-    def jump(step: Val) -> None:
-        is_taken = (
-            (driver.read(pointer(step + Jump.ARGUMENT), 1) > 0).to("int64").equals(program.load(step + Jump.WHEN))
-        )
-        ahead = b.select(is_taken, program.load(step + Jump.STEPS_AHEAD), 1)
-        with b.when(ahead <= 0), b.when((error := signals.raised()) > 0):
-            fault.set(error + abi.EXCEPTION)
-        position.set(step + b.select(is_taken, program.load(step + Jump.WORDS_AHEAD), Jump.SIZE))
-        number.set(number.get() + ahead)
-
-    def run(step: Val) -> None:
+    def run(step: Val) -> Val:
         count, word_count = program.load(step + GpuStep.POINTER_COUNT), program.load(step + GpuStep.WORD_COUNT)
         with b.loop(0, count) as i:
             pointers.store(i, pointer(step + i * 2 + GpuStep.POINTERS))
@@ -88,28 +78,21 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
         driver.call(GpuState.LAUNCH, program.load(step + GpuStep.FUNCTION), *shape, driver.stream, parameters_at, 0)
         with b.when(program.load(step + GpuStep.IS_CHECKED) > 0):  # nothing may run on after a bad index
             fault.set(driver.read(program.load(words), 8))
-        position.set(words + word_count + count + 1)
-        number.set(number.get() + 1)
+        return words + word_count + count + 1
 
     def goes_on() -> Val:
-        return (
-            (position.get() < program.load(GpuProgram.LENGTH)) & driver.status.get().equals(0) & fault.get().equals(0)
-        )
+        is_within = cursor.position.get() < program.load(GpuProgram.LENGTH)
+        return is_within & driver.status.get().equals(0) & fault.get().equals(0)
 
     driver.call(GpuState.PUSH_CONTEXT, driver.state.load(GpuState.CONTEXT))
     with b.when(driver.status.get().equals(0)):
         driver.follow_stream()
         with b.while_(goes_on):
-            step = position.get()
-            is_jump = program.load(step + Jump.FUNCTION).equals(0)
-            with b.when(is_jump):
-                jump(step)
-            with b.when(~is_jump):
-                run(step)
+            cursor.advance(run, lambda at: driver.read(pointer(at), 1), lambda error: fault.set(error + abi.EXCEPTION))
         driver.follow_stream()
         driver.call(GpuState.POP_CONTEXT, pointers_at)
     status = driver.status.get().to("int64")
-    code = b.select(fault.get() < abi.EXCEPTION, (number.get() - 1) * abi.CHECKS_PER_STEP, 0) + fault.get()
+    code = b.select(fault.get() < abi.EXCEPTION, (cursor.number.get() - 1) * abi.CHECKS_PER_STEP, 0) + fault.get()
     result.store(1, b.select(status.equals(0) & (fault.get() > 0), -code, status))
 
 

@@ -148,7 +148,7 @@ class TracedCall:
     def has_compiled_python(self) -> bool:
         """If so, only Python can tell what a fault in the plan means. Such a plan faults before it writes."""
         flow = None if self.watcher is None else self.watcher.flow
-        return flow is not None and (flow.has_compiled or self.trace.has_assumptions)
+        return flow is not None and flow.may_fault
 
     @property
     def can_be_redone(self) -> bool:

@@ -52,13 +52,13 @@ class VaryingNumbers:
     def among(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[Place, Any]:
         found = {}
         for place, value in list[tuple[Place, Any]]((*enumerate(args), *kwargs.items())):
-            if not self._may_vary(value):
+            if not self._may_vary(value) or place in self._fixed:
                 continue
-            if place not in self._fixed and place not in self._varying:
+            if place not in self._varying:
                 is_count = type(value) is int and value > _SHORT_COUNT and place in self._counts
                 if is_count or self._first.setdefault(place, value) != value:
                     self._varying.add(place)
-            if place in self._varying and place not in self._fixed:
+            if place in self._varying:
                 found[place] = value
         return found
 

@@ -97,6 +97,14 @@ class Flow:
         self._spent = self._numpy_spent = 0.0
         self._deadline = time.monotonic() + _MOST_SECONDS
 
+    @property
+    def may_fault(self) -> bool:
+        """Whether the plan has Python of the program's in it, which alone can tell what a fault means."""
+        return self.has_compiled or self.trace.has_assumptions
+
+    def _redoes_faults(self) -> bool:
+        return self.may_fault and self.account.can_undo() and self.trace.can_be_redone
+
     def abandon(self, reason: str, may_settle: bool = False) -> NoReturn:
         self._abandoned = self._abandoned or Abandoned(reason, may_settle)
         raise self._abandoned
@@ -111,7 +119,7 @@ class Flow:
     def before_effect(self, what: str) -> None:
         """Told of what cannot be taken back. Earlier faults have to show while the call can still be made again."""
         self.before_speech(what)
-        if (self.has_compiled or self.trace.has_assumptions) and self.account.can_undo() and self.trace.can_be_redone:
+        if self._redoes_faults():
             self.trace.run_pending()
 
     def on_read(self) -> None:
@@ -120,7 +128,7 @@ class Flow:
         self._spend(_READ_COST)
 
     def on_fault(self) -> None:
-        if (self.has_compiled or self.trace.has_assumptions) and self.account.can_undo() and self.trace.can_be_redone:
+        if self._redoes_faults():
             raise Faulted
 
     @contextmanager

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ... import prims
@@ -15,25 +16,18 @@ from .weak_operands import as_number
 _KNOWN = 1 << 30  # a bound beyond this is only that of a type
 
 
-def least(first: Any, second: Any) -> Any:
+def _extreme(choose: Callable[..., int], prim: prims.Elementwise, first: Any, second: Any) -> Any:
     """Of two ints, either of which may be a Number."""
+    pair, place = (first, second), int(choose is max)  # that of the result, where the pair is in order
     if type(is_less := first <= second) is bool:
-        return first if is_less else second
-    if type(is_more := first >= second) is bool and is_more:
-        return second
-    bounds: Any = tuple(map(min, bounds_of(first), bounds_of(second)))
-    pair = first, second
-    return numbers.derived(min, pair, lambda: Number(prims.minimum(*(numbers.node_of(x, int) for x in pair)), bounds))
+        return pair[place if is_less else 1 - place]
+    if (first >= second) is True:
+        return pair[1 - place]
+    bounds: Any = tuple(map(choose, bounds_of(first), bounds_of(second)))
+    return numbers.derived(choose, pair, lambda: Number(prim(*(numbers.node_of(x, int) for x in pair)), bounds))
 
 
-def greatest(first: Any, second: Any) -> Any:
-    if type(is_less := first <= second) is bool:
-        return second if is_less else first
-    if type(is_more := first >= second) is bool and is_more:
-        return first
-    bounds: Any = tuple(map(max, bounds_of(first), bounds_of(second)))
-    pair = first, second
-    return numbers.derived(max, pair, lambda: Number(prims.maximum(*(numbers.node_of(x, int) for x in pair)), bounds))
+least, greatest = functools.partial(_extreme, min, prims.minimum), functools.partial(_extreme, max, prims.maximum)
 
 
 def _from_the_start(index: Any, size: Any) -> Any:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
+from ...ir.sizes import whole
 from ..analysis import Access, accesses, bytes_moved, cost_per_point, footprint, points
 from ..base import Params, Schedule
 from .latency import meeting_points, vectors_in_flight
@@ -43,7 +44,7 @@ def is_gather(kernel: Kernel, access: Access) -> bool:
 
 
 def threads_for(work: float, cpu: Cpu) -> int:
-    return max(1, min(cpu.threads, int(work) // _WORK_PER_THREAD))
+    return cpu.threads if work >= cpu.threads * _WORK_PER_THREAD else int(max(1, whole(work) // _WORK_PER_THREAD))
 
 
 def from_memory(kernel: Kernel, cpu: Cpu) -> bool:

@@ -124,4 +124,4 @@ def _row_stride(kernel: Kernel, dataflow: Dataflow) -> int:
     roles, left = dataflow.roles, dataflow.left
     if left.along != IN_PLACE or dataflow.right.along == IN_PLACE or left.depth_merged < len(kernel.reduced):
         return 0
-    return int(kernel.stride(kernel.body[roles.left].args[0], roles.rows[-1])) if roles.rows else 0
+    return kernel.stride(kernel.body[roles.left].args[0], roles.rows[-1]) if roles.rows else 0

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
+from ...ir.sizes import hint, mapped, roughly
 from ..analysis import count
 from ..base import Params, ceil_divide, round_up
 from ..contraction import dot_of
@@ -69,7 +70,11 @@ def _task_shape(
     kernel: Kernel, estimate: Estimate, parts: int, tile: tuple[int, int], widest: int, threads: int
 ) -> tuple[int, int]:
     """The rows and columns of a task. Each task packs for itself, so sharing work evenly costs repeated packing."""
-    batch, rows, columns, depth = estimate.dataflow.roles.sizes(kernel)
+    extents = estimate.dataflow.roles.sizes(kernel)
+    (batch, rows, columns, depth), (estimate, parts, widest) = (
+        map(roughly, extents),
+        mapped(hint, (estimate, parts, widest)),
+    )
 
     def block_sizes(extent: int, largest: int, multiple: int, others: int) -> list[int]:
         """For the fewest blocks, and for as many as give each thread a few tasks."""
@@ -93,4 +98,10 @@ def _task_shape(
         for width in sorted(widths, reverse=True)
         for height in block_sizes(rows, _MAX_ROW_BLOCK, row_multiple, batch * parts * ceil_divide(columns, width))
     )
-    return min(shapes, key=cycles)
+    # Other sizes nearby get as many blocks.
+    sides = zip(min(shapes, key=cycles), (rows, columns), extents[1:3], (row_multiple, tile[1]))
+    height, width = (
+        side if type(extent) is int else round_up(ceil_divide(extent, ceil_divide(known, side)), multiple)
+        for side, known, extent, multiple in sides
+    )
+    return height, width

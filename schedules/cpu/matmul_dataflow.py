@@ -107,7 +107,7 @@ def reach(kernel: Kernel, ref: int, axes: Iterable[int]) -> int:
     """How many bytes a plain load ranges over along `axes`."""
     load = kernel.body[source_of(kernel, ref)]
     steps = (abs(kernel.stride(load.args[0], axis)) * (kernel.loops[axis].extent - 1) for axis in axes)
-    return int(sum(steps) + 1) * load.dtype.itemsize
+    return (sum(steps) + 1) * load.dtype.itemsize
 
 
 def estimates(kernel: Kernel, cpu: Cpu) -> dict[Choice, Estimate]:
@@ -220,7 +220,7 @@ class _Estimator:
 
     def _right_stride(self) -> int:
         load = self.kernel.body[source_of(self.kernel, self.roles.right)]
-        return int(self.kernel.stride(load.args[0], self.roles.columns[-1]))
+        return self.kernel.stride(load.args[0], self.roles.columns[-1])
 
     def may_leave_right(self) -> bool:
         """Whether it has whole vectors in memory, which so few rows use that packing may not pay."""

@@ -54,7 +54,7 @@ class Sort(OrderedSchedule):
 
 def _candidates(kernel: Kernel) -> int:
     wanted = kernel.body[kernel.stores[0].values[0]].attr[0]
-    return int(min(max(wanted * _CANDIDATES_PER_RESULT, _MIN_CANDIDATES), count(kernel, kernel.reduced)))
+    return min(max(wanted * _CANDIDATES_PER_RESULT, _MIN_CANDIDATES), count(kernel, kernel.reduced))
 
 
 class _Row:

@@ -110,7 +110,9 @@ def test_every_op_comes_back_as_the_same_graph(row, axes):
     net, args = as_cell(row, row.name, kwargs), with_arrays(Tensor, args)
     arguments = tree.mapped(writing._declared, args)
     try:
-        manifest, weights, _ = writing._recorded(net, arguments, axes, writing.OpRecorder if axes else writing.Recorder)
+        manifest, weights, _ = writing._recorded(
+            net, writing.Examples(arguments), writing.OpRecorder if axes else writing.Recorder
+        )
     except ValueError as error:
         assert "needs a tensor's value in Python" in str(error)
         return
@@ -133,9 +135,52 @@ def test_python_that_goes_by_a_dynamic_size(path):
     with pytest.raises(ValueError, match=r"axis 0 is declared dynamic.*test_export.py:\d+ went by a size"):
         tvmops.export(lambda x: x + Tensor(np.ones(x.shape[0], np.float32)), dynamic(None), file_name=path)
     tvmops.export(lambda x: x + x if x.shape[0] != 77 else x, dynamic(None), file_name=path)
-    assert tvmops.load(path)(np.ones(76, np.float32)).tolist() == [2] * 76
-    with pytest.raises(ValueError, match=r"test_export.py:\d+ went by a size"):
-        tvmops.load(path)(np.ones(77, np.float32))
+    assert [tvmops.load(path)(np.ones(count, np.float32)).tolist()[0] for count in (76, 77, 78)] == [2, 1, 2]
+
+
+def softmax_rows(x):
+    e = np.exp(x - x.max(1, keepdims=True))
+    e[1:] -= e[:-1] / len(x)
+    return (e / e.sum(1)[:, None] + np.arange(x.shape[0])[:, None]).T.reshape(-1)[:40], x.shape[0] * 2
+
+
+def running_total(x):
+    total = x[0] * 0
+    for row in range(x.shape[0]):
+        total = total * 0.5 + x[row]
+    return total
+
+
+@pytest.mark.parametrize(
+    ("net", "reference"),
+    [
+        (
+            tvmops.grad(lambda x: (x[1:] * x[:-1]).sum() + x.mean()),
+            lambda x: np.pad(x, [(1, 1), (0, 0)])[2:] + np.pad(x, [(1, 1), (0, 0)])[:-2] + 1 / x.size,
+        ),
+        (tvmops.vmap(lambda row: row / row.abs().max()), lambda x: x / np.abs(x).max(1, keepdims=True)),
+        (softmax_rows, softmax_rows),
+        (running_total, running_total),
+    ],
+    ids=["grad", "vmap", "numpy", "loop"],
+)
+def test_dynamic_axes_take_transforms_numpy_code_and_loops(path, net, reference):
+    tvmops.export(net, dynamic(None, 3), file_name=path)
+    model = tvmops.load(path)
+    for rows in 1, 2, 3, 13, 14, 211, 5000:
+        x = sample(rows, 3)
+        for ours, theirs in zip(*(tree.leaves(each) for each in (model(x), reference(x.astype("f8")))), strict=True):
+            np.testing.assert_allclose(ours, theirs, 1e-4, 1e-5)
+
+
+def test_sizes_that_no_stored_graph_serves(path):
+    tvmops.export(tvmops.grad(lambda x: (x.reshape(-1, 4).sum(0) ** 2).sum()), dynamic(None), file_name=path)
+    model = tvmops.load(path)
+    assert model(np.ones(20, np.float32)).tolist() == [10] * 20
+    with pytest.raises(ValueError, match=r"no graph for shapes \(21,\)"):
+        model(np.ones(21, np.float32))
+    with pytest.raises(ValueError, match=r"needs a dynamic axis's size as a plain number(.|\n)*test_export.py:\d+"):
+        tvmops.export(tvmops.grad(lambda x: sum(list(x))), dynamic(None), file_name=path)
 
 
 def test_other_arguments_and_gradients(path):

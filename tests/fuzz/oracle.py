@@ -97,9 +97,21 @@ def interpret(program, inputs, after=lambda step, given, at, tensor: tensor):
     return values
 
 
-def check_mode(program, mode, seed=None, within=contextlib.nullcontext):
-    """Only the graph runs `within()`, and not the PyNative mode that it is compared with."""
-    pinned = pinned_values(program)
+def with_other_sizes(program, sizes):
+    """Its inputs, and then copies in which each of `sizes` has grown, as far as the program takes those."""
+    yield (inputs := list(program.inputs.values()))
+    for more in (2, 1, 4, 24, 3) if sizes else ():
+        grown = {size: size + more + at for at, size in enumerate(sizes)}
+        arrays = [np.resize(each, [grown.get(size, size) for size in each.shape]) for each in inputs]
+        with contextlib.suppress(ValueError, IndexError):
+            interpret(program, map(Tensor, arrays))
+            yield arrays
+
+
+def check_mode(program, mode, seed=None, within=contextlib.nullcontext, sizes=()):
+    """Only the graph runs `within()`, and not the PyNative mode that it is compared with. The `sizes` change."""
+    reordered = [at for step in program.steps for at in step.results if step.reorders and is_float(program.made[at])]
+    pinned = reordered if sizes else pinned_values(program)
 
     def construct(*inputs):
         kept = {}
@@ -119,16 +131,19 @@ def check_mode(program, mode, seed=None, within=contextlib.nullcontext):
         assert_near(step, arrays, kept[at].asnumpy(), widened(tensor.asnumpy()), _REORDERED_ULPS)
         return kept[at].copy()
 
-    inputs = [against_a_wall(array) for array in program.inputs.values()]
-    tvmops.set_context(**MODES[mode])
-    try:
-        with fresh_plans(seed), within():
-            outputs, kept = Wrapped(construct)(*inputs)
-    finally:
-        tvmops.set_context(**MODES["pynative"])
-    expected = interpret(program, map(Tensor, program.inputs.values()), go_on_from_the_graphs)
-    for at, tensor in [*zip(program.outputs, outputs), *zip(program.inputs, inputs)]:
-        assert_same_bits(tensor.asnumpy(), expected[at].asnumpy(), f"v{at} in {mode} mode")
+    cell = Wrapped(construct)
+    for arrays in list(with_other_sizes(program, sizes)):
+        inputs = [against_a_wall(array) for array in arrays]
+        tvmops.set_context(**MODES[mode])
+        try:
+            with fresh_plans(seed), within():
+                outputs, kept = cell(*inputs)
+        finally:
+            tvmops.set_context(**MODES["pynative"])
+        expected = interpret(program, map(Tensor, arrays), go_on_from_the_graphs)
+        for at, tensor in [*zip(program.outputs, outputs), *zip(program.inputs, inputs)]:
+            shapes = [each.shape for each in arrays]
+            assert_same_bits(tensor.asnumpy(), expected[at].asnumpy(), f"v{at} in {mode} mode, for shapes {shapes}")
 
 
 def check_gradient(program, mode, seed=None, within=contextlib.nullcontext):

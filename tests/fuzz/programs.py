@@ -145,7 +145,7 @@ class Drawer:
         self.input(tuple(shape), "float64" if self.smooth else self.pick(self.dtypes))
         moves = [self.binary] * 4 + [self.unary, self.reduction, self.view] * 2 + [self.softmax, self.matmul, self.join]
         moves += [self.gather, self.scan] if self.smooth else [self.gather, self.scan, self.cast, self.select]
-        moves += [] if self.smooth else [self.assign, self.any_row, self.any_row]
+        moves += [] if self.smooth else [self.assign, self.any_row, self.any_row, self.control]
         for _ in range(self.number(2, 9)):
             self.pick(moves)(self.recent())
         last = len(self.values) - 1
@@ -221,6 +221,19 @@ class Drawer:
 
     def negated(self, at):
         return at if self.dtype(at) == "bool" else self.add(Step("neg", [at], ops.neg, np.negative))
+
+    def control(self, at):
+        """Python's own loop and branch, which a graph compiles and PyNative mode runs step by step."""
+        count = self.pick([3, 11, 40])
+
+        def run(x, y):
+            x = ops.maximum(x, y)
+            for step in range(count):
+                x = ops.minimum(-x, y) if (x > y).any() or step % 3 == 0 else ops.maximum(x * 2, y)
+            return x
+
+        if self.dtype(at) in ("float32", "float64", "int32") and self.values[at].size:
+            self.add(Step(f"{count} steps with a branch", [at, self.partner(at)], run, None))
 
     def cast(self, at):
         dtype = self.pick(DTYPES)

@@ -41,13 +41,13 @@ def as_cell(row, name, kwargs):
     return Wrapped(lambda *args: function(*args, **kwargs))
 
 
-def check(row, name, sample, dtype):
+def check(row, name, sample, dtype, cell=None):
     args, kwargs = drawn(row, sample, dtype)
     wide_args, wide_kwargs = with_arrays(widened, (args, kwargs))
     with np.errstate(all="ignore"):
         expected = row.reference(*wide_args, **wide_kwargs)
     tensors = with_arrays(Tensor, args)
-    results = as_cell(row, name, kwargs)(*tensors)
+    results = (cell or as_cell(row, name, kwargs))(*tensors)
     if not isinstance(expected, tuple | list):
         results, expected = [results], [expected]
     assert isinstance(results, tuple | list) and len(results) == len(expected)

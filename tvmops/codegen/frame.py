@@ -115,7 +115,9 @@ class Frame:
         return total
 
     def _op_digit(self, instr: Instr) -> Val:
-        unit, size = instr.attr
+        unit, size = (
+            x if type(x) is int else self.b.spread(self.number(x), 1, "int64").view("uint64") for x in instr.attr
+        )
         return (self.value(instr.args[0]).view("uint64") // unit % size).view("int64")
 
     def _op_within(self, instr: Instr) -> Val:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from ..ir.kernel import Kernel
+from ..ir.sizes import fixed
 from ..runtime import cache
 from ..runtime.device import Device, Step
 from ..schedules import te_stages
@@ -127,9 +128,10 @@ class Backend(ABC):
             schedule = next(schedule for schedule in self.schedules if schedule.accepts(kernel, machine))
         record, store = None, records.current()
         if overrides is None and store.keys:
-            key = records.key_for(kernel, schedule.name, self.machine_name)
+            key = records.key_for(kernel.with_fixed_sizes(), schedule.name, self.machine_name)
             record = store.read(key, schedule.space(kernel, machine)) if key in store.keys else None
         params = {**schedule.defaults(kernel, machine), **(record.changes if record else overrides or {})}
         generic, words = schedule.generic(kernel)
         launch = schedule.launch(kernel, machine, params)
-        return Scheduled(self, kernel, schedule, params, launch, generic, words, record)
+        launch = launch._replace(variant={name: fixed(value) for name, value in launch.variant.items()})
+        return Scheduled(self, kernel, schedule, params, launch, generic.with_fixed_sizes(), words, record)

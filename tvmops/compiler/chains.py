@@ -6,13 +6,14 @@ the usual ones. Only the order of their tasks changes, and what they share needs
 
 from __future__ import annotations
 
-import math
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..ir import abi
 from ..ir.graph import Node
 from ..ir.kernel import Kernel
+from ..ir.sizes import gcd
 from ..schedules.analysis import Access, accesses
 from .backend import Scheduled
 
@@ -63,24 +64,24 @@ def chains_in(kernels: Sequence[Member], within: range, may_reschedule: bool = F
 
 def _chain(kernels: Sequence[Member], members: range, slicing: _Slicing) -> Chain | None:
     linked = kernels[members.start : members.stop]
-    slices = math.gcd(*(slicing.of(each) for each, _ in linked))
-    if slices == 1 or any(each.kernel.find("checked") for each, _ in linked):
-        return None
     writers = {nodes[store.buffer]: each for each, nodes in linked for store in each.kernel.stores}
     shared = {node for each, nodes in linked for node in nodes if writers.get(node, each) is not each}
+    last, last_nodes = linked[-1]
+    cache_bytes = last.backend.device.machine.l2_bytes
+    if not any(node.nbytes > cache_bytes for node in shared.intersection(last_nodes)):
+        return None
+    slices = functools.reduce(gcd, (slicing.of(each) for each, _ in linked))
+    if slices == 1 or any(each.kernel.find("checked") for each, _ in linked):
+        return None
     for each, nodes in linked:
         for access in accesses(each.kernel):
             if nodes[access.buffer] in shared:
-                slices = math.gcd(slices, _slices_of(each.kernel, access, nodes[access.buffer].size))
-    last, last_nodes = linked[-1]
+                slices = gcd(slices, _slices_of(each.kernel, access, nodes[access.buffer].size))
     threads = [each.launch.phases[0].threads for each, _ in linked]
-    pays = any(node.nbytes > last.backend.device.machine.l2_bytes for node in shared.intersection(last_nodes))
     fits = sum(len(nodes) + 1 for _, nodes in linked) <= abi.MAX_POINTERS
     if slicing.may_reschedule and any(each.kernel.find("panel") for each, _ in linked):
-        slices = _coarsened(
-            slices, max((node.nbytes for node in shared), default=0), threads[0], last.backend.device.machine.l2_bytes
-        )
-    if pays and fits and len(set(threads)) == 1 and slices >= _SLICES_PER_THREAD * threads[0]:
+        slices = _coarsened(slices, max(node.nbytes for node in shared), threads[0], cache_bytes)
+    if fits and all(each == threads[0] for each in threads) and slices >= _SLICES_PER_THREAD * threads[0]:
         return Chain(members, slices, threads[0], frozenset(shared))
     return None
 

@@ -25,6 +25,7 @@ from .passes import CLEANING, FREEZING, simplified
 from .passes.drop_markers import drop_markers
 from .passes.rewriting import Options
 from .pipeline import plan_for
+from .sized_plans import SizedPlans
 from .weights import Weight, loaded, recoverable_from, rounded_into
 
 _FUSED = Options(fuse=True)
@@ -51,6 +52,11 @@ class FrozenGraph:
     @functools.cached_property
     def plan(self) -> Plan:
         return plan_for(self.graph, self._backend, fuse=True)
+
+    @functools.cached_property
+    def plans(self) -> SizedPlans:
+        """In the place of `plan`, for a graph with Sizes."""
+        return SizedPlans(self.graph, self._backend, fuse=True)
 
     def run(self, inputs: Sequence[Storage]) -> list[Storage]:
         """The outputs, for the inputs that vary, in the order that the original graph has them."""
@@ -94,7 +100,7 @@ class ConstantPool:
         known = self._constants.setdefault
         found = {x: known((given[x], x.type), _Constant()) for x in graph.inputs if x in given}
         for node in graph.nodes:
-            if all(operand in found for operand in node.inputs):
+            if all(operand in found for operand in node.inputs) and not node.has_sizes:
                 found[node] = known((node.prim, node.attrs, node.type, *map(found.get, node.inputs)), _Constant())
         return found
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import prims
 from .._host import toolchain_lock
 from ..ir import abi
-from ..ir.graph import Node
+from ..ir.graph import Node, TensorType
+from ..ir.sizes import is_same
 from ..runtime import cache
 from ..runtime.device import Jump, Step
 from ..runtime.host_steps import HostStep
@@ -28,12 +29,27 @@ Pointer = tuple[int, int]  # an argument of the launch, and a byte offset
 
 
 def link(program: Program, backend: Backend) -> Plan:
-    graph, linker = program.graph, _Linker(program, backend)
     with toolchain_lock:
-        linker.run()
-        written = tuple(linker.places[target][0] - FIRST_BUFFER for target, _ in graph.writes)
-        inputs, outputs = ([node.type for node in nodes] for nodes in (graph.inputs, graph.outputs))
-        return Plan(backend.device, inputs, outputs, written, linker.workspace_bytes, linker.steps, linker.summaries)
+        return Plan(backend.device, *linked(program, backend))
+
+
+class Linked(NamedTuple):
+    """What a `Plan` is made of."""
+
+    inputs: Sequence[TensorType]
+    outputs: Sequence[TensorType]
+    written: Sequence[int]
+    workspace_bytes: int
+    steps: Sequence[AnyStep]
+    kernels: Mapping[int, KernelSummary]
+
+
+def linked(program: Program, backend: Backend) -> Linked:
+    graph, linker = program.graph, _Linker(program, backend)
+    linker.run()
+    written = tuple(linker.places[target][0] - FIRST_BUFFER for target, _ in graph.writes)
+    inputs, outputs = ([node.type for node in nodes] for nodes in (graph.inputs, graph.outputs))
+    return Linked(inputs, outputs, written, linker.workspace_bytes, linker.steps, linker.summaries)
 
 
 class _Linker:
@@ -182,7 +198,7 @@ def _temporaries(
             if node in lives and lives[node].first_step == lives[node].last_step:
                 slice_bytes[node] = node.nbytes // chain.slices
                 lives[node] = lives[node]._replace(nbytes=slice_bytes[node] * chain.threads)
-    return [life for life in lives.values() if life.nbytes], slice_bytes
+    return [life for life in lives.values() if not is_same(life.nbytes, 0)], slice_bytes
 
 
 def _host_step(call: HostCall, places: dict[Node, Pointer], in_place: dict[Node, Node], number: int) -> HostStep:
@@ -193,7 +209,5 @@ def _host_step(call: HostCall, places: dict[Node, Pointer], in_place: dict[Node,
     pointers = [places[x] if x.size else (WORKSPACE, 0) for x in stored]
     slots = {result.attrs[0]: places[result][0] for result in call.stage.made}
     operands, results = list(zip(pointers, operand_types)), [(slots.get(at), of) for at, of in enumerate(result_types)]
-    compute, origin = prim.compute, node.origin
-    return HostStep(
-        lambda arrays: compute(arrays, *options), operands, results, origin.op, origin.line, prim.cure, number
-    )
+    origin = node.origin
+    return HostStep(prim.compute, options, operands, results, origin.op, origin.line, prim.cure, number)

@@ -14,6 +14,7 @@ from ..ir.expr import Expr, Guards
 from ..ir.graph import ORDERED_KINDS, Kind, Node
 from ..ir.index import Axis, Digit, Index
 from ..ir.kernel import Body, Kernel, Loop, Store
+from ..ir.sizes import divides
 from .partition import Group
 from .positions import flat_axis, flat_index
 from .stages import Stage
@@ -142,7 +143,7 @@ class _Lowering:
                     made = cuts[digit.base]
                     made |= {1, digit.base.extent}
                     for cut in (digit.unit, digit.unit * digit.size):
-                        nests = all(cut % other == 0 or other % cut == 0 for other in made)
+                        nests = all(divides(other, cut) or divides(cut, other) for other in made)
                         if nests and self._may_cut(digit.base, cut):
                             made.add(cut)
         return [

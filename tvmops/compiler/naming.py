@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from .._errors import CallingLine, SourceLine
 from ..ir.graph import Kind, Node, Origin, Shape
+from ..ir.sizes import is_same
 from .partition import Group
 
 
@@ -83,7 +84,7 @@ def own_line(origin: Origin) -> SourceLine | None:
 def users_shape(node: Node) -> Shape:
     """That of the op's result which it holds, in whatever order. A temporary loses the axes that the op added."""
     results: Sequence[Shape] = node.origin.results
-    if not results or node.shape in results:
+    if not results or node.shape in set(results):
         return node.shape
-    own = (*node.shape[:1], *(size for size in node.shape[1:] if size != 1))
-    return next((shape for shape in results if math.prod(shape) == node.size), own)
+    own = (*node.shape[:1], *(size for size in node.shape[1:] if not is_same(size, 1)))
+    return next((shape for shape in results if is_same(math.prod(shape), node.size)), own)

@@ -44,7 +44,7 @@ class Nest:
     def form(self) -> NestForm:
         """Making it also fills `words` and `checks`."""
         buffers = (
-            Buffer(node.dtype, node.size * (node.size <= _MOST_HELD), node in self.passed, node in self._written)
+            Buffer(node.dtype, int(node.size * (node.size <= _MOST_HELD)), node in self.passed, node in self._written)
             for node in self._numbers
         )
         borders = iter(self._borders)
@@ -74,7 +74,7 @@ class Nest:
         scalars = {x.attr.slot: x.dtype for x in generic.body if x.op == "scalar" and isinstance(x.attr, Arg)}
         words = []
         for slot, value in enumerate(values):
-            if abs(value) <= _SMALL_NUMBER and not (slot in scalars and scalars[slot].is_float):
+            if type(value) is int and abs(value) <= _SMALL_NUMBER and not (slot in scalars and scalars[slot].is_float):
                 words.append((True, value))
                 continue
             # Equal sizes are one argument, so that LLVM sees which checks and addresses the kernels share.
@@ -84,7 +84,8 @@ class Nest:
         first_check = len(self.checks)
         self.checks += unit.lowered.checks
         buffers = tuple([self._numbers[node] for node in unit.lowered.buffers])
-        return Member(generic, buffers, tuple(words), plain_lanes(kernel, self.backend.device.machine), first_check)
+        lanes = int(plain_lanes(kernel, self.backend.device.machine))
+        return Member(generic.with_fixed_sizes(), buffers, tuple(words), lanes, first_check)
 
 
 def nests_of(program: Program, backend: Backend) -> list[Nest]:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ..ir.expr import Position
 from ..ir.graph import ORDERED_KINDS, Kind, Node
 from ..ir.index import Index
+from ..ir.sizes import divides, hint
 from .positions import flat_axis, flat_index
 from .stages import Stage
 
@@ -80,7 +81,7 @@ class _Partitioner:
         for stage in stages:
             node = stage.node
             producers = self._add(stage)
-            for producer in sorted(producers, key=lambda producer: -producer.nbytes):
+            for producer in sorted(producers, key=lambda producer: -hint(producer.nbytes)):
                 if reason := self._try_merge(self.group_of[producer], self.group_of[node]):
                     refusals[producer, node] = reason
             for operand, at in stage.reads:
@@ -190,7 +191,7 @@ def _may_place(contraction: Group, scatter: Group) -> bool:
         return False
     shape = next(stage.node.shape for stage in contraction.stages if stage.kind is Kind.CONTRACT)
     cuts, terms = list(itertools.accumulate(shape[::-1], operator.mul)), piece.place_of_piece().terms
-    nests = all(digit.unit % cut == 0 or cut % digit.unit == 0 for digit, _ in terms for cut in cuts)
+    nests = all(divides(cut, digit.unit) or divides(digit.unit, cut) for digit, _ in terms for cut in cuts)
     return nests and any(weight == 1 for _, weight in terms)
 
 

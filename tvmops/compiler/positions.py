@@ -10,6 +10,7 @@ from .. import prims
 from ..ir.expr import Expr, Operand, Position
 from ..ir.graph import Node, Shape
 from ..ir.index import Axis, Index, flatten
+from ..ir.sizes import remembered
 
 # The operand's number, a key that is equal for equal elements under equal guards, and the position.
 Read = tuple[int, Hashable, Position]
@@ -20,9 +21,11 @@ def flat_axis(size: int) -> Axis:
     return Axis("flat", size)
 
 
-@functools.lru_cache(maxsize=4096)
-def flat_index(size: int) -> Index:
+def _flat_index(size: int) -> Index:
     return Index.over(flat_axis(size), size)
+
+
+flat_index = remembered(_flat_index)
 
 
 class Positions:

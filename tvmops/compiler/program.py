@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from .. import prims
 from ..ir.graph import Graph, Kind, Node
+from ..ir.kernel import Kernel
 from .backend import Backend, Scheduled
 from .chains import Chain, chains_in
 from .lower import Lowered, Lowerer, copy_kernel
@@ -65,23 +66,31 @@ class Program(NamedTuple):
 
 
 def scheduled_program(graph: Graph, backend: Backend, fuse: bool) -> Program:
-    lines = _Lines(backend, fuse)
-    lines.add(graph, {})
-    units = _scheduled(lines.kernels, backend)
-    program = Program(graph, units, lines.interludes, lines.in_place, lines.refusals, fuse)
-    _keep_chains_in_cache(program, backend)
-    return program
+    lines = Lines(graph, backend, fuse)
+    return lines.program([backend.schedule(kernel) for kernel in lines.distinct_kernels])
 
 
-class _Lines:
-    """Collects a program's kernels, and what lies between them."""
+class Lines:
+    """A program's kernels before they are scheduled, and what lies between them."""
 
-    def __init__(self, backend: Backend, fuse: bool) -> None:
-        self._backend, self._fuse = backend, fuse
+    def __init__(self, graph: Graph, backend: Backend, fuse: bool) -> None:
+        self._graph, self._backend, self._fuse = graph, backend, fuse
         self.kernels: list[tuple[Group | None, Lowered]] = []
         self.interludes: list[HostCall | Border] = []
         self.in_place: dict[Node, Node] = {}
         self.refusals: dict[tuple[Node, Node], str] = {}
+        self.add(graph, {})
+        objects = {id(lowered.kernel): lowered.kernel for _, lowered in self.kernels}  # hashing one takes a while
+        numbers: dict[Kernel, int] = {}
+        self._numbers = {key: numbers.setdefault(kernel, len(numbers)) for key, kernel in objects.items()}
+        self.distinct_kernels = list(numbers)
+
+    def program(self, scheduled: Sequence[Scheduled]) -> Program:
+        """With one of `scheduled` for each distinct kernel."""
+        units = [Unit(group, lowered, scheduled[self._numbers[id(lowered.kernel)]]) for group, lowered in self.kernels]
+        program = Program(self._graph, units, self.interludes, self.in_place, self.refusals, self._fuse)
+        _keep_chains_in_cache(program, self._backend)
+        return program
 
     def add(self, graph: Graph, outer: Mapping[Node, Node]) -> None:
         """For a body, `outer` has the buffer of each input."""
@@ -132,13 +141,6 @@ class _Lines:
         self.interludes.append(Border(region, True, len(self.kernels)))
         self.add(body, dict(zip(body.inputs, buffers)))
         self.interludes.append(Border(region, False, len(self.kernels)))
-
-
-def _scheduled(kernels: Sequence[tuple[Group | None, Lowered]], backend: Backend) -> list[Unit]:
-    distinct = {id(lowered.kernel): lowered.kernel for _, lowered in kernels}
-    schedules = {kernel: backend.schedule(kernel) for kernel in dict.fromkeys(distinct.values())}
-    by_id = {key: schedules[kernel] for key, kernel in distinct.items()}  # hashing a kernel takes a while
-    return [Unit(group, lowered, by_id[id(lowered.kernel)]) for group, lowered in kernels]
 
 
 def _keep_chains_in_cache(program: Program, backend: Backend) -> None:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from .. import prims
 from .._errors import SourceLine
-from ..ir.graph import Node, Origin, Shape, TupleNode
+from ..ir.graph import Node, Origin, Shape, TensorType, TupleNode
 from ..ir.kernel import MEMORY_READS, REDUCTIONS, Kernel
+from ..ir.sizes import hint, least
 from ..runtime.device import HOST
 from ..runtime.plan import KernelSummary
 from .backend import Backend
@@ -26,11 +26,11 @@ _NO_ARITHMETIC = (*MEMORY_READS, "field", "zero", "scalar", "copy", "cast", "bit
 def type_of(node: Node) -> str:
     if isinstance(node, TupleNode):
         return f"({', '.join(map(type_of, prims.results(node)))})"
-    return f"{node.dtype}{list(node.shape)}"
+    return str(node.type)
 
 
-def _users_type(node: Node) -> str:
-    return f"{node.dtype}{list(users_shape(node))}"
+def _users_type(node: Node) -> TensorType:
+    return TensorType(users_shape(node), node.dtype)
 
 
 class _Counts(NamedTuple):
@@ -45,7 +45,7 @@ class Summaries:
     def __init__(self, groups: Iterable[Group | None]) -> None:
         self._naming = Naming(groups)
         self._counts: dict[int, _Counts] = {}
-        self._types: dict[tuple[str, ...], tuple[str, ...]] = {}  # a big network repeats a few
+        self._types: dict[tuple[TensorType, ...], tuple[TensorType, ...]] = {}  # a big network repeats a few
 
     def of(self, group: Group | None, lowered: Lowered, schedule: str) -> KernelSummary:
         kernel = lowered.kernel
@@ -81,7 +81,7 @@ def _traffic(lowered: Lowered) -> tuple[int, int]:
         return math.prod(kernel.loops[axis].extent for axis in kernel.axes_of[index])
 
     def nbytes(elements: Counter[int]) -> int:
-        return sum(min(count, buffers[at].size) * buffers[at].dtype.itemsize for at, count in elements.items())
+        return sum(least(count, buffers[at].size) * buffers[at].dtype.itemsize for at, count in elements.items())
 
     read, written = Counter[int](), Counter[int]()
     for ref in kernel.find(*MEMORY_READS):
@@ -98,7 +98,7 @@ def host_summary(stage: Stage, backend: Backend) -> KernelSummary:
     where = "host step" if backend.device.memory is HOST else "host step, data crosses to the host and back"
     assert isinstance(stage.node.prim, prims.HostPrim)
     types = stage.node.prim.signature(stage.node)[1]
-    results = tuple(f"{types[at].dtype}{list(types[at].shape)}" for at in sorted(node.attrs[0] for node in stage.made))
+    results = tuple(types[at] for at in sorted(node.attrs[0] for node in stage.made))
     read, written = sum(node.nbytes for node, _ in stage.reads), sum(node.nbytes for node in stage.made)
     return KernelSummary((stage.node.origin.op,), where, results, read, written, 0, *_place(stage.node.origin))
 
@@ -106,7 +106,7 @@ def host_summary(stage: Stage, backend: Backend) -> KernelSummary:
 def joined(members: Sequence[KernelSummary]) -> KernelSummary:
     """For kernels that take turns within one launch."""
     ops, schedules, results, read, written, flops, *_ = zip(*members)
-    main = max(members, key=operator.attrgetter("flops"))
+    main = max(members, key=lambda member: hint(member.flops))
     totals = sum(read), sum(written), sum(flops)
     return KernelSummary(sum(ops, ()), "+".join(schedules), results[-1], *totals, main.layer, main.line, main.operands)
 
@@ -114,4 +114,4 @@ def joined(members: Sequence[KernelSummary]) -> KernelSummary:
 def nest_summary(loop: Stage, members: Sequence[KernelSummary]) -> KernelSummary:
     """How much it moves and computes depends on counts that only the run knows."""
     ops = tuple(dict.fromkeys(op for member in members for op in member.ops))
-    return KernelSummary(ops, "loop nest", tuple(map(type_of, loop.made[2:])), 0, 0, 0, *_place(loop.node.origin))
+    return KernelSummary(ops, "loop nest", tuple(x.type for x in loop.made[2:]), 0, 0, 0, *_place(loop.node.origin))

@@ -45,10 +45,19 @@ class Model(Wrapper):
             for weight, (_, _, kept) in zip(self._weights, manifest["weights"])
         ]
         given = {"input": tree.leaves(args, Tensor), "weight": weights}
-        try:
-            return replay(trace, manifest["steps"], manifest["result"], given)
-        except FixedSize as error:
-            raise explained(error, "the loaded model") from None
+        cases, refusals = [manifest, *manifest.get("cases", ())], []
+        for case in cases:
+            try:
+                return replay(trace, case["steps"], case["result"], given)
+            except FixedSize as error:
+                refusals.append(error)
+        shapes = ", ".join(str(each.shape) for each in given["input"])
+        message = (
+            f"export found no graph for shapes {shapes}. See whether the model takes them, or export them as fixed."
+        )
+        raise explained(
+            FixedSize(message) if manifest["steps"][-1]["kind"] == "graph" else refusals[0], "the loaded model"
+        )
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
         if named or (args and isinstance(args[0], Mapping) and "names" in self._manifest):

@@ -1,10 +1,12 @@
-"""Traces a model into steps: as primitives when every size is fixed, and op by op when some are dynamic."""
+"""Traces a model into steps: as primitives, or op by op, which leaves each op's shape rule to the loaded model."""
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,27 +15,88 @@ from .._errors import explained, user_line
 from ..compiler.passes import CLEANING, simplified
 from ..compiler.passes.rewriting import Options
 from ..frontend.tensors import arrays, tree
+from ..frontend.tensors.active import recording
 from ..frontend.tensors.spec import Shape, spec_of
 from ..frontend.tensors.tensor import Tensor, tensor_on
 from ..frontend.tracing.op import OPS, key_for
 from ..frontend.tracing.trace import Recording, Trace
 from ..frontend.tracing.variables import Variable
-from ..ir.graph import Node
-from .sizes import Size
-from .steps import NUMBER_FUNCTIONS, Instruction, computed_leaves, graph_step
+from ..ir import formulas
+from ..ir.cases import Symbols
+from ..ir.formulas import Formula
+from ..ir.graph import Node, ancestors
+from ..ir.sizes import Scope, Size, current, hint, mapped, size_of, sizes_in
+from .steps import Instruction, computed_leaves, graph_step
 from .values import Reference, encoded
 
 
-class Recorder(Trace):
-    """`weights` are the tensors that the model captured or made, in the order of their references."""
+class ValueNeeded(ValueError):
+    """The graph depends on the data."""
 
+
+class Weights:
+    """The tensors that a model captured or made, in the order of their references. Several traces may share them."""
+
+    def __init__(self, tensors: Sequence[Tensor] = (), described: Sequence[Any] = ()) -> None:
+        self.tensors, self.described = list(tensors), list(described)
+        self._numbers: dict[Hashable, int] = {id(tensor): number for number, tensor in enumerate(tensors)}
+
+    def number_of(self, tensor: Tensor, is_captured: bool, reading: int) -> int:
+        """Each trace makes its constants anew, in the same order. Equal ones of one trace may be assigned to apart."""
+        with recording(None):
+            key = id(tensor) if is_captured else (tensor._spec, tensor.asnumpy().tobytes(), reading)
+        if key not in self._numbers:
+            self._numbers[key] = len(self.tensors)
+            self.tensors.append(tensor)
+            self.described.append([tensor.shape, tensor.dtype.name, is_captured])
+        return self._numbers[key]
+
+
+class Recorder(Trace):
     has_values = False
     reads_through_views = False  # a stored model does not depend on how its examples lay in memory
 
-    def __init__(self) -> None:
+    def __init__(self, weights: Weights) -> None:
         super().__init__(fuse=True)
         self.steps: list[Instruction] = []
-        self.weights: list[Tensor] = []
+        self.weights, self._readings = weights, itertools.count()
+        self._numbers: dict[Formula, Reference] = {}
+        self._count = 0
+
+    def _step(self, kind: str, args: Any, count: int, /, **fields: Any) -> list[Reference]:
+        """Add one, and refer to its results."""
+        file, number = user_line()
+        self.steps.append({"kind": kind, "args": args, "line": f"{os.path.basename(file)}:{number}", **fields})
+        self._count += count
+        return [Reference("value", at) for at in range(self._count - count, self._count)]
+
+    def _computed(self, function: str, *operands: Any) -> Reference:
+        args = encoded(operands, lambda leaf: leaf if type(leaf) is Reference else None)
+        return self._step("number", args, 1, function=function)[0]
+
+    def _number(self, leaf: Any) -> Reference | None:
+        """For a Size, after the steps that compute it."""
+        if type(leaf) is not Size:
+            return None
+        for each in formulas.in_order([leaf.formula], self._numbers):
+            if each.function == "sum":
+                multiply, add = (functools.partial(self._computed, name) for name in ("mul", "add"))
+                terms = [functools.reduce(multiply, map(self._numbers.get, atoms), x) for atoms, x in each.operands]
+                self._numbers[each] = functools.reduce(add, terms)
+            else:
+                operands = (self._numbers[x] if type(x) is Formula else x for x in each.operands)
+                self._numbers[each] = self._computed(each.function, *operands)
+        return self._numbers[leaf.formula]
+
+    def require(self, test: Formula, outcome: bool) -> None:
+        """An equation that holds is stored as its two sides, which an error can show."""
+        sides = test.operands if test.function == "eq" and outcome else (test, outcome)
+        self._step("require", encoded(tuple(map(size_of, sides)), self._number), 0)
+
+    def declare(self, number: int, tensor: Tensor, symbols: Mapping[int, int]) -> None:
+        """Input `number` has, along some axes, the values of the symbols with these numbers."""
+        sizes = self._step("shape", ["tuple", ["input", number]], tensor.ndim, count=tensor.ndim)
+        self._numbers.update((formulas.symbol(each), sizes[axis]) for axis, each in symbols.items())
 
     def evaluate(self, node: Node) -> arrays.Array:
         if not self.is_constant(node):
@@ -42,7 +105,9 @@ class Recorder(Trace):
                 "Use ops.select in place of `if`, and avoid results whose size depends on the data. "
                 "Export NumPy code with arrays as its inputs."
             )
-            raise explained(ValueError(message), "export")
+            raise explained(ValueNeeded(message), "export")
+        if isinstance(scope := current.scope, Symbols) and any(each.has_sizes for each in ancestors([node])):
+            scope.pin_all()
         return super().evaluate(node)
 
     def _stored(self, placeholder: Node) -> Reference:
@@ -50,17 +115,22 @@ class Recorder(Trace):
         if outer is not None and outer.argument is not None:
             return Reference("input", outer.argument)
         spec = spec_of(placeholder.shape, placeholder.dtype, self.memory)
-        self.weights.append(tensor_on(spec, self.storages[placeholder]) if outer is None else outer.tensor)
-        return Reference("weight", len(self.weights) - 1)
+        tensor = tensor_on(spec, self.storages[placeholder]) if outer is None else outer.tensor
+        return Reference("weight", self.weights.number_of(tensor, outer is not None, next(self._readings)))
 
-    def encoded_result(self, recording: Recording) -> Any:
+    def encoded_result(self, finished: Recording) -> Any:
         """Complete the steps, and say how to make the result from their values."""
-        args = ["tuple", *(list(self._stored(node)) for node in recording.graph.inputs)]
-        self.steps.append(graph_step(simplified(recording.graph, Options(fuse=True), CLEANING), args))
-        self.steps[-1].update({"traps": True} if self.traps else {})  # the last output is only for its assumptions
-        numbers = iter(range(len(recording.graph.outputs)))
+        args = ["tuple", *(list(self._stored(node)) for node in finished.graph.inputs)]
+        graph = simplified(finished.graph, Options(fuse=True), CLEANING)
+        for test, outcome in list(current.scope.guards.items()) if current.scope else ():
+            self.require(test, outcome)
+        step = graph_step(graph, args, self._number)
+        sizes = {id(leaf): self._number(leaf) for leaf in sizes_in(tree.leaves(finished.result))}
+        self.steps.append(step | ({"traps": True} if self.traps else {}))  # the last output is only for its assumptions
+        numbers = itertools.count(self._count)
         return encoded(
-            recording.result, lambda leaf: Reference("value", next(numbers)) if isinstance(leaf, Node) else None
+            finished.result,
+            lambda leaf: Reference("value", next(numbers)) if isinstance(leaf, Node) else sizes.get(id(leaf)),
         )
 
 
@@ -88,14 +158,34 @@ class _DynamicSpec:
         return self.size * self.dtype.itemsize
 
 
+class _Required(Scope):
+    """Each size of each tensor is a symbol of its own, which may be 0 or 1 too. Each guard becomes a step at once."""
+
+    is_users = True
+
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__(())
+        self._recorder = recorder
+
+    def holds(self, test: Formula) -> bool:
+        if test not in self.guards:
+            self._recorder.require(test, super().holds(test))
+        return self.guards[test]
+
+    def new_size(self, value: int) -> Any:
+        self.values.append(value)
+        return size_of(formulas.formula("free", (len(self.values) - 1,)))
+
+
 class OpRecorder(Recorder):
+    """Use it within its `scope`."""
+
     keeps_nodes = compiles_control = False
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, weights: Weights) -> None:
+        super().__init__(weights)
         self._references: dict[Variable, Reference] = {}
-        self._required: set[Reference] = set()
-        self._count = 0
+        self.scope = _Required(self)
         self._result: Any = None
 
     def argument(self, tensor: Tensor, position: int) -> Tensor:
@@ -108,49 +198,39 @@ class OpRecorder(Recorder):
 
     def _refer(self, leaf: Any) -> Reference | None:
         if type(leaf) is Size:
-            return leaf.reference
+            return self._number(leaf)
         if not isinstance(leaf, Tensor | np.ndarray | Variable):
             return None
         tensor = Tensor(leaf) if isinstance(leaf, np.ndarray) else leaf
         variable = tensor if isinstance(tensor, Variable) else self.variable_of(tensor)
         if variable not in self._references:
             if variable.node not in self.storages:
-                message = "a gradient, vmap or loaded model cannot be stored with dynamic axes. Export fixed shapes."
+                message = "a gradient, vmap or loaded model cannot be stored op by op. Export fixed shapes."
                 raise explained(ValueError(message), "export")
             self._references[variable] = self._stored(variable.node)
         return self._references[variable]
 
     def _add(self, kind: str, args: Any, results: Sequence[Any], **fields: Any) -> list[Any]:
         """Add a step. Returns its results, with their sizes now dynamic."""
-        file, number = user_line()
-        self.steps.append({"kind": kind, "args": args, "line": f"{os.path.basename(file)}:{number}", **fields})
-        references = [Reference("value", self._count + at) for at in range(len(results))]
-        self._count += len(results)
-        return [
-            self._dynamic(result, reference) if isinstance(result, Tensor) else Size(self, result, reference)
-            for result, reference in zip(results, references)
-        ]
+        found = []
+        for result, reference in zip(results, self._step(kind, args, len(results), **fields)):
+            if isinstance(result, Tensor):
+                found.append(self._dynamic(result, reference))
+            else:
+                found.append(size := self.scope.new_size(result))
+                self._numbers[size.formula] = reference
+        return found
 
     def sizes_of(self, variable: Variable) -> list[Any]:
         shape = variable.node.shape
         return self._add("shape", encoded((variable,), self._refer), shape, count=len(shape))
-
-    def compute(self, function: str, *operands: Any) -> Any:
-        result = NUMBER_FUNCTIONS[function](*map(_plain, operands))
-        return self._add("number", encoded(operands, self._refer), [result], function=function)[0]
-
-    def require(self, size: Size) -> Any:
-        if size.reference not in self._required:
-            self._required.add(size.reference)
-            self._add("require", encoded((size, size.value), self._refer), [])
-        return size.value
 
     def record(self, run: Callable[..., Any], function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
         key = key_for(function, name)
         if OPS.get(key, (None, None))[1] is not function:
             raise explained(ValueError(f"{name} cannot be stored with dynamic axes. Export fixed shapes."), "export")
         stored = encoded((args, kwargs), self._refer)
-        result = run(*tree.mapped(_plain, (args, kwargs)))
+        result = run(*mapped(hint, (args, kwargs)))
         leaves = computed_leaves(result)
         precision = {} if self.precision is None else {"precision": self.precision.name}
         dynamic = iter(self._add("op", stored, leaves, op=key, count=len(leaves), **precision))
@@ -160,11 +240,5 @@ class OpRecorder(Recorder):
         self._result = encoded(result, self._refer)
         return super().finish(result)
 
-    def encoded_result(self, recording: Recording) -> Any:
+    def encoded_result(self, finished: Recording) -> Any:
         return self._result
-
-
-def _plain(leaf: Any) -> Any:
-    if type(leaf) is slice:
-        return slice(*map(_plain, (leaf.start, leaf.stop, leaf.step)))
-    return leaf.value if type(leaf) is Size else leaf

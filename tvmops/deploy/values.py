@@ -13,6 +13,7 @@ from .. import prims
 from ..frontend.tensors import tree
 from ..ir import dtypes
 from ..ir.dtypes import DType
+from ..ir.sizes import span
 
 
 class Reference(NamedTuple):
@@ -22,7 +23,11 @@ class Reference(NamedTuple):
     number: int
 
 
-def encoded(value: Any, refer: Callable[[Any], Reference | None] = lambda _: None) -> Any:
+Refer = Callable[[Any], Reference | None]
+Tables = Mapping[str, Sequence[Any]]
+
+
+def encoded(value: Any, refer: Refer = lambda _: None) -> Any:
     """`refer` picks out the leaves that are references."""
 
     def each(items: Any) -> list[Any]:
@@ -45,7 +50,7 @@ def encoded(value: Any, refer: Callable[[Any], Reference | None] = lambda _: Non
     if isinstance(value, dict):
         return ["dict", *each(value.items())]
     if isinstance(value, slice | range):
-        return [type(value).__name__, *each((value.start, value.stop, value.step))]
+        return [value.__class__.__name__, *each((value.start, value.stop, value.step))]
     if value is ...:
         return ["ellipsis"]
     if isinstance(value, DType | np.dtype | type):
@@ -70,7 +75,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "float": float.fromhex,
     "complex": complex,
     "slice": slice,
-    "range": range,
+    "range": span,
     "ellipsis": lambda: ...,
     "dtype": dtypes.named,
 }

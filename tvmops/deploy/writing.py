@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import itertools
-import math
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,7 @@ from ..frontend.cells.cell import Cell
 from ..frontend.tensors import foreign, tree
 from ..frontend.tensors.declarations import Declaration, declaration_of
 from ..frontend.tensors.foreign import holds_arrays, is_array
-from ..frontend.tensors.spec import spec_of
-from ..frontend.tensors.tensor import Tensor, tensor_on
+from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.trace import Trace
 from ..inspection.programs import Net
 from ..ir.graph import Graph
@@ -31,19 +31,14 @@ from ..onnx import InferenceSession
 from ..onnx.tracing import TensorCall
 from ..runtime import cache
 from . import container
+from .examples import Examples, Sizes
+from .exploring import Explorer
 from .model import Model
-from .recorder import OpRecorder, Recorder
+from .recorder import OpRecorder, Recorder, ValueNeeded, Weights
 from .sessions import recorded_session
 from .values import Reference, encoded
 
-Sizes = Mapping[int, int]  # for each position at which inputs have a dynamic axis, its size
-_EXAMPLE_SIZES = (8, 32, 224, 3, 1)  # traced in turn, until the model accepts one
-# Schedules change at tile and vector widths and where threads start to pay, so small sizes are tried closely.
-_BUNDLED_SIZES = (*range(1, 18), *(size + odd for size in (24, 32, 48, 64, 96, 128) for odd in (0, 1)))
-_BUNDLED_SIZES += (192, 256, 383, 512, 767, 1024, 2048, 4096, 16384, 65536)
-_COARSE_SIZES = (1, 2, 5, 8, 16, 33, 64, 128, 512)  # for axes that vary apart
-_MAX_COARSE_SHAPES = 81
-_MAX_BUNDLED_ELEMENTS = 1 << 26
+Recorded = tuple[dict[str, Any], list[Tensor], Sizes]  # part of the manifest, its weights, and sizes that it takes
 
 
 def write_model(
@@ -55,22 +50,19 @@ def write_model(
             inputs = net.arguments
         elif named_inputs:
             raise TypeError(f"got the keyword {next(iter(named_inputs))!r}. Pass the inputs in order.")
-        is_numpy = not isinstance(net, Cell) and holds_arrays(inputs) and not tree.leaves(tuple(inputs), Tensor)
-        net = foreign.numpy_door().exportable(net) if is_numpy else net
         arguments = tree.mapped(_declared, (net.get_inputs() if isinstance(net, Cell) else ()) or tuple(inputs))
         declarations = tree.leaves(arguments, Declaration)
         if any(each.shape is None for each in declarations):
             raise ValueError("an input has an unknown rank. Give its shape, with None for each dynamic axis.")
-        axes = sorted({axis for each in declarations for axis, size in enumerate(each.shape) if size is None})
+        examples = Examples(arguments)
         if isinstance(net, TensorCall):
-            manifest, weights, example = _recorded(net, arguments, axes, Recorder)
-            manifest, weights = recorded_session(net) if axes else (manifest, weights)
+            manifest, weights, example = _recorded(net, examples, Recorder)
+            manifest, weights = recorded_session(net) if examples.places else (manifest, weights)
             manifest.update(_signature(arguments), numpy=True, names=net.names)
         else:
-            net = net if is_numpy else without_lasting_writes(net)
-            manifest, weights, example = _recorded(net, arguments, axes, OpRecorder if axes else Recorder)
-            manifest.update(_signature(arguments), numpy=is_numpy)
-        kernels = _kernels(_graphs(Model(manifest, weights, cache.Bundle()), arguments, example))
+            manifest, weights, example = _in_its_language(net, inputs, examples)
+            manifest.update(_signature(arguments))
+        kernels = _kernels(_graphs(Model(manifest, weights, cache.Bundle()), examples, example))
     except (TypeError, ValueError) as error:
         raise explained(error, "export") from None
     members = {f"weights/{number}": weight.asnumpy().tobytes() for number, weight in enumerate(weights)}
@@ -92,64 +84,88 @@ def _signature(arguments: Any) -> dict[str, Any]:
     return {"inputs": inputs, "arguments": encoded(arguments, refer)}
 
 
-def _stand_ins(arguments: Any, sizes: Sizes) -> Any:
-    """Tensors to trace with. Nothing runs on them, so they have no room for elements."""
-    memory = current_backend().device.memory
-
-    def stand_in(each: Declaration) -> Tensor:
-        return tensor_on(spec_of(_shape(each, sizes), each.dtype, memory), memory.allocator(0)())
-
-    return tree.refilled(arguments, Declaration, map(stand_in, tree.leaves(arguments, Declaration)))
-
-
-def _shape(declaration: Declaration, sizes: Sizes) -> tuple[int, ...]:
-    return tuple(sizes[axis] if size is None else size for axis, size in enumerate(declaration.shape or ()))
-
-
-def _recorded(
-    net: Callable[..., Any], arguments: Any, axes: Sequence[int], kind: type[Recorder]
-) -> tuple[dict[str, Any], list[Tensor], Sizes]:
-    errors = []
-    for size in _EXAMPLE_SIZES if axes else (0,):
-        recorder, sizes = kind(), dict.fromkeys(axes, size)
+def _in_its_language(net: Callable[..., Any], inputs: Sequence[Any], examples: Examples) -> Recorded:
+    """Only a Tensor can declare a dynamic axis, so a function that cannot take those may yet be NumPy code."""
+    may_be_numpy = not isinstance(net, Cell)
+    is_numpy = may_be_numpy and holds_arrays(inputs) and not tree.leaves(tuple(inputs), Tensor)
+    try:
+        return _as(net, examples, is_numpy)
+    except (TypeError, ValueError, AttributeError) as error:
+        if is_numpy or not (may_be_numpy and examples.places):
+            raise
         try:
-            with traced(recorder, net, _stand_ins(arguments, sizes), {}, call_argument) as (finished, _):
+            return _as(net, examples, is_numpy=True)
+        except (TypeError, ValueError, AttributeError):
+            if isinstance(error, ValueNeeded):
+                raise
+        raise
+
+
+def _as(net: Callable[..., Any], examples: Examples, is_numpy: bool) -> Recorded:
+    net = foreign.numpy_door().exportable(net) if is_numpy else without_lasting_writes(net)
+    if not examples.places:
+        manifest, *rest = _recorded(net, examples, Recorder)
+    else:
+        manifest, *rest = (
+            Explorer(net, examples, Weights()).recorded() if is_numpy else _with_dynamic_axes(net, examples)
+        )
+    return manifest | {"numpy": is_numpy}, *rest
+
+
+def _recorded(net: Callable[..., Any], examples: Examples, kind: type[Recorder]) -> Recorded:
+    errors = []
+    for sizes in examples.first():
+        recorder = kind(weights := Weights())
+        scope = recorder.scope if isinstance(recorder, OpRecorder) else contextlib.nullcontext()
+        try:
+            with scope, traced(recorder, net, examples.stand_ins(sizes), {}, call_argument) as (finished, _):
                 result = recorder.encoded_result(finished)
-                weights = [
-                    [each.shape, each.dtype.name, id(each) in recorder.outer_tensors] for each in recorder.weights
-                ]
         except (ValueError, IndexError) as error:
             errors.append(error)
         else:
-            return {"steps": recorder.steps, "result": result, "weights": weights}, recorder.weights, sizes
+            return {"steps": recorder.steps, "result": result, "weights": weights.described}, weights.tensors, sizes
     raise errors[0]
 
 
-def _other_sizes(arguments: Any, example: Sizes) -> Iterator[Sizes]:
-    """Sizes across the likely range, so that the file has the loop nests for nearly any input."""
-    alike = ((size,) * len(example) for size in (*_BUNDLED_SIZES, *(2 * size for size in example.values())))
-    apart = itertools.islice(itertools.product(_COARSE_SIZES, repeat=len(example)), _MAX_COARSE_SHAPES)
-    for combination in dict.fromkeys((*alike, *apart)):
-        sizes = {**example, **dict(zip(example, combination))}
-        largest = max(math.prod(_shape(each, sizes)) for each in tree.leaves(arguments, Declaration))
-        if sizes != example and largest <= _MAX_BUNDLED_ELEMENTS:
-            yield sizes
+def _with_dynamic_axes(net: Callable[..., Any], examples: Examples) -> Recorded:
+    """Op by op where that can be, since some ops' shape rules take no symbols. Graphs serve the sizes that it lacks."""
+    try:
+        manifest, tensors, example = _recorded(net, examples, OpRecorder)
+    except (ValueError, IndexError):
+        return Explorer(net, examples, Weights()).recorded()
+    if not any(step["kind"] == "require" for step in manifest["steps"]):
+        return manifest, tensors, example
+    model = Model({**manifest, **_signature(examples.arguments)}, list(tensors), cache.Bundle())
+
+    def is_lacking(sizes: Sizes) -> bool:
+        with contextlib.suppress(ValueError, IndexError):
+            _graph_at(model, examples, sizes)
+            return False
+        return True
+
+    weights = Weights(tensors, manifest["weights"])
+    with contextlib.suppress(TypeError, ValueError, IndexError):
+        if cases := [case for sizes, case in Explorer(net, examples, weights).cases() if is_lacking(sizes)]:
+            return manifest | {"cases": cases, "weights": weights.described}, weights.tensors, example
+    return manifest, tensors, example
 
 
-def _graphs(model: Model, arguments: Any, example: Sizes) -> list[Graph]:
+def _graph_at(model: Model, examples: Examples, sizes: Sizes) -> Graph:
+    with model._compiled.rehearsed(Trace(), examples.stand_ins(sizes), {}) as call:
+        return call.finished.graph
+
+
+def _graphs(model: Model, examples: Examples, example: Sizes) -> list[Graph]:
     """What the stored model traces to, which is also the proof that its dynamic axes can vary."""
-
-    def graph_at(sizes: Sizes) -> Graph:
-        with model._compiled.rehearsed(Trace(), _stand_ins(arguments, sizes), {}) as call:
-            return call.finished.graph
-
-    graphs, fixed, refusal = [graph_at(example)], set(example), None
-    for sizes in _other_sizes(arguments, example) if example else ():
+    graph_at = functools.partial(_graph_at, model, examples)
+    graphs, fixed, refusal = [graph_at(example)], set(examples.positions), None
+    for sizes in examples.others(example):
+        changed = {axis for (_, axis), size, own in zip(examples.places, sizes, example) if size != own}
         try:
             graphs.append(graph_at(sizes))
-            fixed -= {axis for axis in sizes if sizes[axis] != example[axis]}
+            fixed -= changed
         except (ValueError, IndexError, MemoryError) as error:
-            refusal = error if refusal is None or any(sizes[axis] != example[axis] for axis in fixed) else refusal
+            refusal = error if refusal is None or fixed & changed else refusal
     if fixed:
         raise ValueError(f"axis {min(fixed)} is declared dynamic, but no other size works: {refusal}")
     return graphs

@@ -44,7 +44,7 @@ class KernelReport:
         summary = summaries.of(unit.group, unit.lowered, scheduled.schedule.name)
         self.number = number
         self.ops: list[str] = list(summary.ops)
-        self.results: list[str] = list(summary.results)
+        self.results: list[str] = [*map(str, summary.results)]
         self.layer: str = summary.layer
         nodes = nodes_within(unit.group) or unit.lowered.buffers[:1]
         self.lines: list[SourceLine] = list(dict.fromkeys(node.origin.line for node in nodes))
@@ -128,7 +128,7 @@ class HostStepReport:
         self._label = summary.schedule
         self.op: str = summary.ops[0]
         self.line: SourceLine = call.stage.node.origin.line
-        self.results: list[str] = list(summary.results)
+        self.results: list[str] = [*map(str, summary.results)]
         self.before: int = first_number + call.before
         self.bytes_moved: int = summary.bytes_read + summary.bytes_written
         self.crosses: bool = segment.backend.device.memory is not HOST

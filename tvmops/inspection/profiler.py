@@ -73,7 +73,7 @@ def _described(kernel: KernelSummary, call: timing.TimedCall, outer_layer: str) 
     moved, layer = kernel.bytes_read + kernel.bytes_written, ".".join(filter(None, (outer_layer, kernel.layer)))
     place: dict[str, Any] = {"layer": layer, "own_line": kernel.line or call.line, "operands": kernel.operands}
     return KernelProfile(
-        list(kernel.ops), kernel.schedule, list(kernel.results), moved, call.line, flops=kernel.flops, **place
+        list(kernel.ops), kernel.schedule, [*map(str, kernel.results)], moved, call.line, flops=kernel.flops, **place
     )
 
 

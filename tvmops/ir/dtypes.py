@@ -133,5 +133,7 @@ def to_word(value: Scalar, dtype: DType) -> int:
 
 def float_from_word(word: int, dtype: DType) -> float:
     """The inverse of `to_word`, for a float type."""
+    if (formula := getattr(word, "formula", None)) is not None:  # a Size, which `prims.constant` has made a word of
+        return formula.operands[0].size
     code = "d" if dtype is float64 else "f"
     return float(struct.unpack(code, word.to_bytes(struct.calcsize(code), sys.byteorder, signed=True))[0])

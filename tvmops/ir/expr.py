@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from . import dtypes
 from .dtypes import DType, Scalar
 from .index import Index, flatten, regrouped, unflatten
+from .sizes import is_same
 
 
 class Expr:
@@ -102,7 +103,7 @@ def constant(value: Scalar, dtype: DType) -> Expr:
 
 def constant_word(word: int, dtype: DType) -> Expr:
     """A number reaches the kernel as an argument, so another value needs no other kernel. Only zero is built in."""
-    return Expr("scalar" if word else "zero", dtype, attr=word)
+    return Expr("zero" if is_same(word, 0) else "scalar", dtype, attr=word)
 
 
 def index_value(index: Index) -> Expr:

@@ -13,8 +13,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from .._errors import SourceLine
+from . import sizes
 from .dtypes import DType, Scalar, bool_
 from .expr import Expr, Operand, Position
+from .sizes import Size
 
 Shape = tuple[int, ...]
 MAX_RANK = 32
@@ -53,6 +55,9 @@ class TensorType(NamedTuple):
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
+
+    def __str__(self) -> str:
+        return f"{self.dtype}{list(self.shape)}"
 
 
 class Origin:
@@ -216,6 +221,14 @@ class Node:
         return TensorType(self.shape, self.dtype)
 
     @property
+    def has_sizes(self) -> bool:
+        """Whether its shape or its attributes go by symbols."""
+        if sizes.current.scope is None:
+            return False
+        graphs = (each for each in self.attrs if type(each) is Graph)
+        return bool(sizes.sizes_in((self.shape, self.attrs))) or any(each.has_sizes for each in graphs)
+
+    @property
     def ndim(self) -> int:
         return len(self.shape)
 
@@ -291,6 +304,26 @@ class Graph:
     @functools.cached_property
     def prims(self) -> set[Prim]:
         return {node.prim for node in self.nodes}
+
+    @functools.cached_property
+    def has_sizes(self) -> bool:
+        return any(node.has_sizes for node in (*self.inputs, *self.nodes))
+
+    def resized(self, function: Callable[[Size], Any]) -> Graph:
+        """A copy with `function` of each Size."""
+
+        def of(part: Any) -> Any:
+            return function(part) if type(part) is Size else part.resized(function)
+
+        new = {x: PRIMS["input"](sizes.mapped(function, x.shape), x.dtype) for x in self.inputs}
+        for node in self.nodes:
+            twin = new[node] = node.with_inputs(tuple(map(new.__getitem__, node.inputs)))
+            twin.attrs, twin.shape = sizes.mapped(of, (node.attrs, node.shape), (Size, Graph))
+            twin.size = math.prod(twin.shape)
+            if isinstance(twin, TupleNode):
+                twin.types = sizes.mapped(function, twin.types)
+        inputs, outputs = (tuple(map(new.__getitem__, nodes)) for nodes in (self.inputs, self.outputs))
+        return Graph(inputs, outputs, tuple((new[target], new[value]) for target, value in self.writes))
 
     def applied(self, operands: Sequence[Node]) -> list[Node]:
         """The outputs for other inputs, as new nodes."""

@@ -11,6 +11,8 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
+from .sizes import divides, hint, is_same
+
 
 class Axis(NamedTuple):
     """A counter from 0 to `extent` - 1."""
@@ -90,10 +92,9 @@ class Index:
         high: list[Term] = []
         low: list[Term] = []
         for digit, weight in self.terms:
-            cut, uneven = divmod(divisor, abs(weight))
-            if weight % divisor == 0:
+            if divides(divisor, weight):
                 high.append((digit, weight // divisor))
-            elif not uneven and cut < digit.size and digit.size % cut == 0:
+            elif divides(weight, divisor) and divides(cut := divisor // abs(weight), digit.size) and cut < digit.size:
                 low.append((Digit(digit.base, digit.unit, cut), weight))
                 high.append((Digit(digit.base, digit.unit * cut, digit.size // cut), weight // abs(weight)))
             else:
@@ -150,18 +151,22 @@ def _normalised(terms: list[Term], offset: int) -> tuple[tuple[Term, ...], int]:
         # A digit of size 1 is zero, but one that reads a tensor stays: it carries a range check.
         if weight == 0 or (digit.size <= 1 and isinstance(base, Axis | Index)):
             continue
-        for other in weights:
+        for other in (each for each in weights if each.base == base):
             (lower, lower_weight), (upper, upper_weight) = sorted(
-                [(digit, weight), (other, weights[other])], key=lambda term: term[0].unit
+                [(digit, weight), (other, weights[other])], key=lambda term: hint(term[0].unit)
             )
-            adjacent = upper.unit == lower.unit * lower.size and upper_weight == lower_weight * lower.size
-            if adjacent and other.base == base:
+            if is_same(upper.unit, lower.unit * lower.size) and is_same(upper_weight, lower_weight * lower.size):
                 del weights[other]
                 terms.append((Digit(base, lower.unit, lower.size * upper.size), lower_weight))
                 break
         else:
             weights[digit] = weight
-    return tuple(sorted(weights.items(), key=lambda term: (-abs(term[1]), term[0].unit, term[0].size))), offset
+    return tuple(sorted(weights.items(), key=_rank) if len(weights) > 1 else weights.items()), offset
+
+
+def _rank(term: Term) -> tuple[int, int, int]:
+    digit, weight = term
+    return -abs(hint(weight)), hint(digit.unit), hint(digit.size)
 
 
 ZERO = Index()

@@ -45,7 +45,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from . import dtypes
+from . import dtypes, sizes
 from .dtypes import DType
 
 
@@ -174,6 +174,13 @@ class Kernel:
         stores = (Store(store.buffer, renamed(store.at), tuple(map(renamed, store.values))) for store in self.stores)
         return replace(self, body=tuple(body), stores=tuple(stores))
 
+    def with_fixed_sizes(self) -> Kernel:
+        """With numbers for its Sizes, as it has to be to be compiled."""
+        if sizes.current.scope is None:
+            return self
+        loops, body = sizes.mapped(sizes.fixed, (self.loops, self.body))
+        return replace(self, loops=loops, body=body)
+
     def generic(self, is_fixed: Callable[[int | None, int], bool]) -> tuple[Kernel, list[int]]:
         """This kernel with its numbers turned into arguments, and their values: one binary serves every size.
 
@@ -198,6 +205,8 @@ class Kernel:
                 attr = weights, attr[1] and lifted(attr[1])
             elif instr.op in ("within", "scalar"):
                 attr = lifted(attr)
+            elif instr.op == "digit":
+                attr = tuple([lifted(each) if type(each) is sizes.Size else each for each in attr])
             elif instr.op in ("checked", "sort"):
                 attr = lifted(attr[0]), attr[1]
             body.append(Instr(instr.op, instr.dtype, instr.args, attr))

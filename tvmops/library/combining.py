@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
 
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
+from ..ir.sizes import is_finite
 from .checks import Value, require_float, require_shape
 from .classify import isnan, isneginf, isposinf
 from .operands import alike, converted, rounded_once
@@ -85,7 +85,7 @@ def masked_fill(input: Node, mask: Node, value: Value) -> Node:
     """`value`, in the dtype of `input`, where `mask` holds, and `input` elsewhere."""
     if isinstance(value, Node) and value.size != 1:
         raise ValueError(f"`value` has shape {value.shape}. Pass a single number, or use `where`.")
-    if isinstance(value, float) and not input.dtype.is_inexact and not math.isfinite(value):
+    if isinstance(value, float) and not input.dtype.is_inexact and not is_finite(value):
         raise TypeError(f"{input.dtype} cannot hold {value}. Cast the input to a float type.")
     return prims.select(mask, prims.reshape(converted(value, input.dtype), ()), input)
 

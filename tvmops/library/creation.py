@@ -8,6 +8,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType, Scalar
 from ..ir.graph import Node
+from ..ir.sizes import whole
 from .checks import Ints, Value, as_tuple, require_at_least
 from .operands import converted
 
@@ -41,7 +42,7 @@ def arange(start: Scalar, stop: Scalar, step: Scalar, dtype: DType) -> Node:
     if any(isinstance(number, float) for number in (start, stop, step)):
         count, wide = math.ceil((stop - start) / step), dtypes.float64
     else:
-        count, wide = -int((start - stop) // step), dtypes.int64
+        count, wide = -whole((start - stop) // step), dtypes.int64
     return prims.cast(prims.cast(prims.iota((max(count, 0),), 0), wide) * step + start, dtype)
 
 

@@ -8,6 +8,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import Scalar
 from ..ir.graph import Node
+from ..ir.sizes import span
 from .checks import axis_in
 from .gathering import axis_of
 from .operands import rounded_once
@@ -16,7 +17,7 @@ from .operands import rounded_once
 def _shifted(x: Node, axis: int, steps: int, fill: Scalar) -> Node:
     """`x` moved along `axis` by `steps` of either sign, with `fill` where nothing arrives."""
     before, after = max(steps, 0), max(-steps, 0)
-    kept = prims.slice_axis(x, axis, range(after, x.shape[axis] - before))
+    kept = prims.slice_axis(x, axis, span(after, x.shape[axis] - before))
     return prims.pad(kept, [(before, after, 0) if at == axis else (0, 0, 0) for at in range(x.ndim)], fill)
 
 

@@ -6,6 +6,7 @@ import functools
 
 from .. import prims
 from ..ir.graph import Node, Shape
+from ..ir.sizes import span
 from .checks import Value, require_least_rank
 from .creation import full
 from .padding import padded
@@ -24,7 +25,7 @@ def diagonal(input: Node, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Node
     (rows, columns), last = x.shape[-2:], x.ndim - 2
     row, column = max(-offset, 0), max(offset, 0)
     count = max(min(rows - row, columns - column), 0)
-    picked = range(rows * columns)[row * columns + column :: columns + 1][:count]
+    picked = span(first := row * columns + column, first + count * (columns + 1), columns + 1)
     return prims.slice_axis(replace_axes(x, last, x.ndim, [rows * columns]), last, picked)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
+from ..ir.sizes import span
 from ..prims.matrices import (
     adjoint,
     as_column,
@@ -95,7 +96,7 @@ def householder_product(reflectors: Node, scales: Node, other: Node, adjoined: b
     """`Q @ other`, or `adjoint(Q) @ other`, for the square `Q` that is the product of the reflections."""
     (batch, rows, columns), count = matrix_sizes(reflectors), scales.shape[-1] if scales.ndim else 0
     require_shape("tau", scales, (*batch, min(count, rows, columns)))
-    given = prims.slice_axis(reflectors, reflectors.ndim - 1, range(count))
+    given = prims.slice_axis(reflectors, reflectors.ndim - 1, span(count))
     vectors = by_triangle(given, given, prims.constant(1, given.dtype), 0)
     # Q is `I - vectors @ T @ adjoint(vectors)`, and T solves a triangular system.
     identity = eye(count, count, given.dtype)
@@ -125,6 +126,6 @@ def lu_unpack(factors: Node, pivots: Node) -> tuple[Node, Node, Node]:
     batch, rows, columns = matrix_sizes(factors)
     require_shape("pivots", pivots, (*batch, count := min(rows, columns)))
     permutation = prims.equal(prims.iota((rows, 1), 0), as_row(row_order(pivots, rows)))
-    lower, upper = prims.slice_axis(factors, factors.ndim - 1, range(count)), rows_of(factors, slice(count))
+    lower, upper = prims.slice_axis(factors, factors.ndim - 1, span(count)), rows_of(factors, slice(count))
     lower = by_triangle(lower, lower, prims.constant(1, factors.dtype), 0)
     return prims.cast(permutation, factors.dtype), lower, by_triangle(upper, 0, upper, upper)

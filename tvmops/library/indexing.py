@@ -14,6 +14,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node, Shape
+from ..ir.sizes import length, sliced, span
 from .gathering import gather, padded
 from .operands import as_node, converted
 from .selection import true_positions, unravelled
@@ -85,7 +86,7 @@ class _Selection:
     """What a key picks: a `window` of the tensor, and `arrays` of coordinates along some of the window's axes."""
 
     def __init__(self, placed: list[tuple[int, Any]], shape: Shape) -> None:
-        self.window = [range(extent) for extent in shape]
+        self.window = [span(extent) for extent in shape]
         self.arrays: dict[int, Node] = {}
         self.array_shapes: list[Shape] = []
         self._axes: list[int | None] = []  # for each axis of the result, the window's axis that it runs along
@@ -106,7 +107,7 @@ class _Selection:
             raise IndexError(f"the index tensors' {error}") from None
         # The arrays' axes take their place in the key, or go first if anything lies between them.
         first = places[0] if numbers and numbers[-1] - numbers[0] < len(numbers) else 0
-        sizes = [1 if axis is None else len(self.window[axis]) for axis in self._axes]
+        sizes = [1 if axis is None else length(self.window[axis]) for axis in self._axes]
         self.shape = (*sizes[:first], *block, *sizes[first:])
         self._after = len(sizes) - first
         self._axes[first:first] = [None] * len(block)
@@ -120,7 +121,7 @@ class _Selection:
                     f"index {item} is out of range for axis {axis} of shape {shape}. "
                     f"Keep it from {-shape[axis]} to {shape[axis] - 1}."
                 )
-            self.window[axis] = self.window[axis][item:][:1]
+            self.window[axis] = span(place := item + shape[axis] if item < 0 else item, place + 1)
         elif _is_mask(item):
             positions = true_positions(item)
             self.arrays.update(zip(range(axis, axis + item.ndim), unravelled(positions, item.shape)))
@@ -143,7 +144,7 @@ def _sliced(extent: int, item: slice) -> range:
         raise TypeError(f"{item} has a bound that is not an int. Use ints or None.")
     if item.step == 0:
         raise ValueError("a slice's step is 0. Use a positive or a negative step.")
-    return range(extent)[item]
+    return sliced(span(extent), item)
 
 
 def getitem(x: Node, key: Any) -> Node:
@@ -180,15 +181,15 @@ def updated(x: Node, key: Any, value: Any, combiner: str = "update") -> Node:
             return prims.select(padded(mask, len(rest)), fitted(value, rest), x)
     selection = _Selection(placed, x.shape)
     value = fitted(value, selection.shape)
-    if combiner == "update" and not selection.array_shapes and selection.window == list(map(range, x.shape)):
+    if combiner == "update" and not selection.array_shapes and selection.window == list(map(span, x.shape)):
         return prims.reshape(value, x.shape)
     if combiner == "update" and not selection.array_shapes and _is_most_of(selection.window, x):
-        return _framed(prims.reshape(value, tuple(map(len, selection.window))), selection.window, x)
+        return _framed(prims.reshape(value, tuple(map(length, selection.window))), selection.window, x)
     return prims.scatter(x, selection.coordinates(), padded(value, 1), combiner, window=selection.window)
 
 
 def _is_most_of(window: Sequence[range], x: Node) -> bool:
-    return all(part.step == 1 for part in window) and 0 < x.size <= 2 * math.prod(map(len, window))
+    return all(part.step == 1 for part in window) and 0 < x.size <= 2 * math.prod(map(length, window))
 
 
 def _framed(inner: Node, window: Sequence[range], x: Node) -> Node:

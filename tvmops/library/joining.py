@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from .. import prims
 from ..ir.graph import Node
+from ..ir.sizes import sliced, span
 from .checks import Ints, axis_in, require_at_least, require_least_rank
 from .shape import expand_dims, replace_axes, without_axes
 
@@ -78,7 +79,7 @@ def axis_to_cut(x: Node, axis: int) -> tuple[int, int]:
 
 def _pieces(x: Node, axis: int, sizes: Iterable[int]) -> Pieces:
     edges = itertools.accumulate(sizes, initial=0)
-    return tuple(prims.slice_axis(x, axis, range(start, stop)) for start, stop in itertools.pairwise(edges))
+    return tuple(prims.slice_axis(x, axis, span(start, stop)) for start, stop in itertools.pairwise(edges))
 
 
 def split(input: Node, sizes: Ints, axis: int) -> Pieces:
@@ -106,7 +107,7 @@ def tensor_split(input: Node, indices_or_sections: Ints, axis: int = 0) -> Piece
         least, larger = divmod(size, indices_or_sections)
         return _pieces(input, axis, [least + (number < larger) for number in range(indices_or_sections)])
     edges = itertools.pairwise((0, *indices_or_sections, size))
-    return tuple(prims.slice_axis(input, axis, range(size)[start:stop]) for start, stop in edges)
+    return tuple(prims.slice_axis(input, axis, sliced(span(size), slice(start, stop))) for start, stop in edges)
 
 
 def vsplit(input: Node, indices_or_sections: Ints) -> Pieces:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
+from ..ir.sizes import span
 from .checks import Pairs, Value, require_least_rank
 from .creation import full
 
@@ -27,7 +28,7 @@ def padded(x: Node, widths: Pairs, mode: str = "constant", value: Value = 0) -> 
 
 
 def _cropped(x: Node, widths: Pairs) -> Node:
-    kept = [range(-min(before, 0), size + min(after, 0)) for size, (before, after) in zip(x.shape, widths)]
+    kept = [span(-min(before, 0), size + min(after, 0)) for size, (before, after) in zip(x.shape, widths)]
     return prims.strided_slice(x, kept)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from .. import prims
 from ..ir.graph import Node
+from ..ir.sizes import span, type_of
 from .checks import Ints, as_tuple, axis_in, require_at_least, require_choice, require_rank
 from .gathering import axis_of
 from .selection import repeated_by
@@ -53,7 +54,7 @@ def repeat(x: Node, repeats: Node | Ints, axis: int) -> Node:
     if isinstance(repeats, Node):
         return repeated_by(x, repeats, axis)
     counts = tuple(repeats) if isinstance(repeats, Sequence) else (repeats,)
-    if any(type(count) is not int for count in counts):
+    if any(type_of(count) is not int for count in counts):
         raise TypeError(f"`repeats` is {repeats!r}. Pass an int, a tuple of ints or a Tensor.")
     require_at_least("repeats", counts, 0)
     if len(counts) not in (1, x.shape[axis]):
@@ -65,7 +66,7 @@ def _repeated_unevenly(x: Node, counts: Sequence[int], axis: int) -> Node:
     runs, start = [], 0
     for count, members in itertools.groupby(counts):
         stop = start + len(list(members))
-        runs.append(repeat_elements(prims.slice_axis(x, axis, range(start, stop)), count, axis))
+        runs.append(repeat_elements(prims.slice_axis(x, axis, span(start, stop)), count, axis))
         start = stop
     return prims.concat(runs or [x], axis)
 

@@ -12,6 +12,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import DType
 from ..ir.graph import Node
+from ..ir.sizes import span
 from .checks import Ints, Value, require_at_least, require_shape
 from .gathering import as_shape, axis_of, elements_at, padded, require_integer, slices_at, slices_at_tuples
 from .indexing import fitted, updated
@@ -58,7 +59,7 @@ def scatter_elements(x: Node, axis: int, index: Node, source: Value, combiner: s
         source = prims.broadcast(converted(source, x.dtype), index.shape)
     if source.ndim != index.ndim or any(n > m for n, m in zip(index.shape, source.shape)):
         raise ValueError(f"the updates have shape {source.shape}. Pass at least the index's shape, {index.shape}.")
-    updates = prims.strided_slice(source, [range(extent) for extent in index.shape])
+    updates = prims.strided_slice(source, [span(extent) for extent in index.shape])
     return _scattered(x, elements_at(x.shape, index, axis), updates, combiner)
 
 
@@ -95,7 +96,7 @@ def diagonal_scatter(input: Node, src: Node, offset: int = 0, dim1: int = 0, dim
     if rows == columns:
         raise ValueError(f"`dim1` and `dim2` are both axis {rows}. Pass two different axes.")
     starts = {rows: max(-offset, 0), columns: max(offset, 0)}
-    window = [range(starts.get(axis, 0), extent) for axis, extent in enumerate(input.shape)]
+    window = [span(starts.get(axis, 0), extent) for axis, extent in enumerate(input.shape)]
     others = [axis for axis in range(input.ndim) if axis not in starts]
     require_shape("src", src, (*(input.shape[axis] for axis in others), min(len(window[rows]), len(window[columns]))))
     coordinates = [len(others) if axis in starts else others.index(axis) for axis in range(input.ndim)]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from .. import prims
 from ..ir.graph import Node
+from ..ir.sizes import span
 from .checks import Ints, as_tuple, axes_in, axis_in, require_least_rank
 from .shape import swapaxes
 
@@ -20,13 +21,13 @@ def narrow(input: Node, axis: int, start: int, length: int) -> Node:
     first = start + size if start < 0 else start
     if not 0 <= first <= first + length <= size:
         raise ValueError(f"{length} elements from {start} do not lie within an axis of size {size}. Pass some that do.")
-    return prims.slice_axis(input, axis, range(first, first + length))
+    return prims.slice_axis(input, axis, span(first, first + length))
 
 
 def flip(input: Node, axis: Ints) -> Node:
     """Reverses the order of the elements along each of the axes."""
     axes = axes_in(axis, input.ndim)
-    return prims.strided_slice(input, [range(size)[:: -1 if at in axes else 1] for at, size in enumerate(input.shape)])
+    return prims.strided_slice(input, [span(size)[:: -1 if at in axes else 1] for at, size in enumerate(input.shape)])
 
 
 def flipud(input: Node) -> Node:
@@ -64,5 +65,5 @@ def _rolled(x: Node, cuts: Sequence[tuple[int, int]]) -> Node:
     if not cuts:
         return x
     (axis, cut), *others = cuts
-    parts = range(cut, x.shape[axis]), range(cut)
+    parts = span(cut, x.shape[axis]), span(cut)
     return prims.concat([_rolled(prims.slice_axis(x, axis, part), others) for part in parts], axis)

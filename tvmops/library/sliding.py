@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from .. import prims
 from ..ir.dtypes import Scalar
 from ..ir.graph import Node, Shape
+from ..ir.sizes import span
 from ..prims import Window
 
 Padding = Sequence[tuple[int, int]]  # (before, after) for each spatial axis
@@ -34,5 +35,5 @@ def padded(x: Node, padding: Padding, value: Scalar = 0) -> Node:
     """`x` with its last axes padded, or cropped where a width is negative."""
     widths = [(0, 0)] * (x.ndim - len(padding)) + list(padding)
     x = prims.pad(x, [(max(before, 0), max(after, 0), 0) for before, after in widths], value)
-    kept = [range(max(-before, 0), extent - max(-after, 0)) for (before, after), extent in zip(widths, x.shape)]
+    kept = [span(max(-before, 0), extent - max(-after, 0)) for (before, after), extent in zip(widths, x.shape)]
     return prims.strided_slice(x, kept)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import prims
 from ..ir.graph import Node
+from ..ir.sizes import span
 from .activation import sigmoid
 from .checks import axis_in, require_float
 from .operands import rounded_once
@@ -110,9 +111,9 @@ def _halves(x: Node, axis: int) -> tuple[Node, Node]:
     axis = axis_in(axis, x.ndim)
     if not x.ndim or x.shape[axis] % 2:
         raise ValueError(f"shape {x.shape} cannot be halved along axis {axis}. Pass an axis of even size.")
-    ranges, half = [range(size) for size in x.shape], x.shape[axis] // 2
+    ranges, half = [span(size) for size in x.shape], x.shape[axis] // 2
     first, second = (
-        prims.strided_slice(x, [*ranges[:axis], range(start, start + half), *ranges[axis + 1 :]]) for start in (0, half)
+        prims.strided_slice(x, [*ranges[:axis], span(start, start + half), *ranges[axis + 1 :]]) for start in (0, half)
     )
     return first, second
 

@@ -7,6 +7,7 @@ import math
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
+from ..ir.sizes import span
 from .checks import Value, require_float, require_rank, require_shape
 from .classify import isnan
 from .gathering import axis_of, gather_elements, padded
@@ -40,7 +41,7 @@ def kthvalue(input: Node, k: int, axis: int) -> tuple[Node, Node]:
     """The `k`th smallest value along `axis`, counted from 1, and its position."""
     axis = axis_of(input, axis)
     _require_count(k, input, axis)
-    positions = prims.slice_axis(prims.argsort(input, axis, False, k), axis, range(k - 1, k))
+    positions = prims.slice_axis(prims.argsort(input, axis, False, k), axis, span(k - 1, k))
     return gather_elements(input, axis, positions), positions
 
 

@@ -13,7 +13,7 @@ from ..frontend.tensors.tensor import Tensor
 from ..ir import dtypes
 from ..ir.graph import Node
 from ..library import repeating, state
-from . import dispatch, masks, views
+from . import dispatch, layouts, masks, views
 from .dispatch import as_op, run
 from .views import View
 
@@ -80,12 +80,12 @@ class Aliasing(Foreign):
         """An array of bytes that is laid out like this one, for NumPy to work out views on."""
         self._decide()
         if self._layout is None:
-            self._layout = views.blank(tuple(self.base_tensor.shape))
+            self._layout = layouts.blank(tuple(self.base_tensor.shape))
         return self._layout
 
     def take_strides(self, strides: tuple[int, ...]) -> None:
         """For the copy of a strided argument, so that `ravel` and `reshape` give a view only where NumPy would."""
-        self._layout = views.blank(self.shape, strides)
+        self._layout = layouts.blank(self.shape, strides)
 
     def viewed(self, view: View, layout: np.ndarray[Any, Any], is_writable: bool = True) -> Any:
         """A scalar cannot change, so a view of one is a view of its copy."""
@@ -136,8 +136,8 @@ class Aliasing(Foreign):
     @shape.setter
     def shape(self, sizes: Any) -> None:
         with as_op("ndarray.shape"):
-            sizes = views.blank(self.shape).reshape(sizes).shape
-            layout = views.reshaped_layout(self.layout, sizes)
+            sizes = layouts.resolved(self.shape, sizes)
+            layout = layouts.reshaped_layout(self.layout, sizes)
         if layout is None or self.is_scalar:
             raise AttributeError(f"these elements cannot take shape {sizes} in place. Use `reshape`, which may copy.")
         self.chain, self._layout, self._read = (*self.chain, views.reshaped(sizes)), layout, None

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from .._errors import explained, warn
-from ..frontend.calls.compiled import Call, Compiled, Key, introduced
+from ..frontend.calls.compiled import Call, Compiled, Key, give_sizes, introduced
 from ..frontend.calls.signature import Unkeyed
 from ..frontend.calls.traced_call import TracedCall
+from ..frontend.calls.varying_sizes import Sizing
 from ..frontend.control.flow import Stalled
 from ..frontend.effects.guards import Guards
 from ..frontend.effects.sites import current
@@ -55,10 +56,13 @@ class ArrayCall(Compiled):
         _, _, key, found, _ = self.signature(args, kwargs, boundary.tensor_for)
         return Call(args, kwargs, (*key, *[passed.form for passed in boundary.passed.values()]), [*found, boundary])
 
-    def prepared(self, trace: Trace, call: Call, must_watch: bool) -> tuple[Call, ArrayWatcher]:
+    def prepared(
+        self, trace: Trace, call: Call, must_watch: bool, sizing: Sizing | None = None
+    ) -> tuple[Call, ArrayWatcher]:
         *arguments, boundary = call.found
         # A guard that failed may have passed a captured array.
         boundary.passed = {key: x for key, x in boundary.passed.items() if any(x.tensor is each for each in arguments)}
+        give_sizes(call, sizing)
         with recording(trace):
             watcher = ArrayWatcher(trace, guards := Guards(len(call.found)), boundary, self._varying)
         watcher.traces_constants = self._traces_constants
@@ -163,9 +167,11 @@ def exportable(function: Callable[..., Any]) -> Callable[..., Any]:
         before = [(array, array.shape) for array in tree.leaves(given, Foreign)]
         watcher.reads.pin(given, "an argument")
         watcher.glance(given)
-        result = watcher.run(function, given, {})
-        changes = bool(watcher.writes.log) or any(array.shape != shape for array, shape in before)
-        watcher.undo()
+        try:
+            result = watcher.run(function, given, {})
+            changes = bool(watcher.writes.log) or any(array.shape != shape for array, shape in before)
+        finally:
+            watcher.undo()
         if watcher.unaccounted or changes:
             reason = watcher.unaccounted.reason if watcher.unaccounted else "changes Python objects"
             raise ValueError(

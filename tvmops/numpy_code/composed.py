@@ -11,6 +11,7 @@ import numpy as np
 
 from ..frontend.tensors import tree
 from ..frontend.tensors.foreign import Foreign
+from ..ir.sizes import type_of
 from .array import TracedArray, asarray
 from .axes import along, axis_of
 from .dispatch import implements, stored
@@ -28,7 +29,7 @@ class Joiner:
         if not tree.leaves(items, Foreign) or isinstance(items[0], str):
             return self._theirs[key]
         items = [np.r_[item] if isinstance(item, slice) else item for item in items]
-        dtype = np.result_type(*(item if type(item) in (int, float, complex) else asarray(item) for item in items))
+        dtype = np.result_type(*(item if type_of(item) in (int, float, complex) else asarray(item) for item in items))
         pieces = [np.atleast_1d(asarray(item, dtype)) for item in items]
         if self._theirs is np.r_:
             return np.concatenate(pieces)

@@ -12,9 +12,10 @@ from ..frontend.tensors.active import this_thread
 from ..frontend.tensors.foreign import Foreign
 from ..frontend.tracing.numbers import Number
 from ..ir import dtypes
-from ..library import indexing
-from . import views
-from .array import TracedArray, asarray
+from ..ir.sizes import Size, type_of
+from ..library import creation, indexing
+from . import layouts
+from .array import TracedArray, asarray, compute
 from .composed import Joiner
 from .dispatch import as_op, implements, operand, run
 from .pointwise import weak
@@ -23,7 +24,7 @@ from .ragged import Ragged
 
 def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Any:
     with as_op("np.full"):
-        sizes = views.blank(tuple(map(int, shape)) if np.ndim(shape) else (int(shape),)).shape
+        sizes = layouts.blank(layouts.as_shape(shape)).shape
         if type(fill_value) in (int, float, complex):  # which NumPy casts less strictly here than elsewhere
             fill_value = np.full((), fill_value, dtype)
         if order == "F":
@@ -85,21 +86,41 @@ def new_ndarray(
 
 
 def _traced_full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
-    is_supported = isinstance(fill_value, Foreign | Number) or _is_supported(dtype or np.asarray(fill_value).dtype)
+    is_supported = isinstance(fill_value, Foreign | Number | Size) or _is_supported(
+        dtype or np.asarray(fill_value).dtype
+    )
     return (_full if this_thread.trace is not None and is_supported else np.full)(shape, fill_value, dtype, order)
 
 
 def _identity(theirs: Callable[..., Any]) -> Callable[..., Any]:
     def make(*args: Any, **kwargs: Any) -> Any:
+        if (
+            Size in map(type, args)
+            and len(args) < 3
+            and kwargs.keys() <= {"dtype"}
+            and _is_supported(kwargs.get("dtype"))
+        ):
+            rows, columns = (*args, *args)[:2]
+            with as_op(f"np.{theirs.__name__}"):
+                return compute(creation.eye, rows, columns, np.dtype(kwargs.get("dtype")))
         array = theirs(*args, **kwargs)
         return asarray(array) if this_thread.trace is not None and _is_supported(array.dtype) else array
 
     return make
 
 
+def _arange(*args: Any, **kwargs: Any) -> Any:
+    """Without a Size it is a constant, which NumPy makes."""
+    is_counted = Size in map(type, args) and len(args) < 4 and all(type_of(each) is int for each in args)
+    if not is_counted or not kwargs.keys() <= {"dtype"} or not _is_supported(dtype := kwargs.get("dtype") or int):
+        return np.arange(*args, **kwargs)
+    with as_op("np.arange"):
+        return compute(creation.arange, *((0, *args, 1) if len(args) == 1 else (*args, 1)[:3]), np.dtype(dtype))
+
+
 def _converting(theirs: Callable[..., Any], copies: bool) -> Callable[..., Any]:
     def convert(a: Any, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if not tree.leaves(a, (Foreign, Number)):
+        if not tree.leaves(a, (Foreign, Number, Size)):
             return theirs(a, dtype, *args, **kwargs)
         if type(a) is Ragged and not args and kwargs.keys() <= {"copy"}:
             return a.astype(dtype or a.dtype, copy=bool(kwargs.get("copy", copies)))
@@ -132,6 +153,7 @@ _SUBSTITUTES: dict[Any, Any] = {
     np.empty: _filled(np.empty, 0),
     np.ones: _filled(np.ones, 1),
     np.full: _traced_full,
+    np.arange: _arange,
     np.array: _converting(np.array, copies=True),
     **{each: _converting(each, copies=False) for each in (np.asarray, np.asanyarray, np.ascontiguousarray)},
     **{each: _like(each) for each in (np.zeros_like, np.ones_like, np.empty_like, np.full_like)},

@@ -22,6 +22,7 @@ from ..frontend.tracing.op import apply
 from ..frontend.tracing.trace import Trace
 from ..frontend.tracing.weak_operands import converted
 from ..ir import dtypes
+from ..ir.sizes import Size, applied, fixed, type_of, whole
 from ..library import arithmetic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -100,6 +101,8 @@ def operand(value: Any, dtype: Any = None, keep_numbers: bool = True) -> Any:
         return unwrapped(value) if dtype is None else run(arithmetic.cast, value, np.dtype(dtype))
     if type(value) is Number:
         return _from_number(value, dtype)
+    if type(value) is Size:
+        return _from_size(value, np.dtype(type_of(value) if dtype is None else dtype), keep_numbers)
     if isinstance(value, list | tuple) and holds_traced(value):
         items = value if dtype is None else [operand(item, dtype, keep_numbers=False) for item in value]
         return operand(FUNCTIONS[np.stack](items))
@@ -108,6 +111,16 @@ def operand(value: Any, dtype: Any = None, keep_numbers: bool = True) -> Any:
     if array.ndim or array.dtype.kind not in "biufc":
         return Tensor(array)
     return array.item() if keep_numbers else run(arithmetic.cast, array.item(), array.dtype)
+
+
+def _from_size(size: Any, dtype: np.dtype[Any], keep_numbers: bool) -> Any:
+    if dtype.kind in "iu" and not np.iinfo(dtype).min <= (size := whole(size)) <= np.iinfo(dtype).max:
+        return operand(fixed(size), dtype)  # for NumPy's error
+    return (
+        applied("represent", size, dtype.name)
+        if keep_numbers and dtype.kind == "f"
+        else run(arithmetic.cast, size, dtype)
+    )
 
 
 def _from_number(number: Number, dtype: Any) -> Tensor:
@@ -120,7 +133,7 @@ def _from_number(number: Number, dtype: Any) -> Tensor:
 
 
 def holds_traced(value: Any) -> bool:
-    return bool(tree.leaves(value, (Foreign, Tensor, Number)))
+    return bool(tree.leaves(value, (Foreign, Tensor, Number, Size)))
 
 
 def call(ours: Callable[..., Any] | None, theirs: Any, args: Any, kwargs: Any, ufunc: np.ufunc | None = None) -> Any:
@@ -188,7 +201,7 @@ def _read_only_values(leaf: Any) -> Any:
 
 def stored(result: Any, out: Any, where: Any = True, may_broadcast: bool = True) -> Any:
     """Write `result` to `out`, which may also be a real array."""
-    if (np.broadcast_shapes(result.shape, out.shape) if may_broadcast else result.shape) != out.shape:
+    if (prims.broadcast_shapes(result.shape, out.shape) if may_broadcast else result.shape) != out.shape:
         raise ValueError(f"the result has shape {result.shape} and `out` {out.shape}. Pass an `out` that fits.")
     if type(out) is type(result):
         out[...] = result if where is True else np.where(where, result.astype(out.dtype), out)

@@ -15,7 +15,7 @@ from ..frontend.control.state import locals_of, set_locals
 from ..frontend.tensors import tree
 from ..frontend.tracing.numbers import Number
 from ..frontend.tracing.trace import Trace
-from . import views
+from . import layouts
 from .array import TracedArray
 
 _OPERATORS = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
@@ -61,7 +61,7 @@ def _is_plain(array: TracedArray) -> bool:
     if type(array) is not TracedArray or array.undecided is not None or array._part is not None:
         return False
     return all(view.is_placed for view in array.chain) and (
-        not array.chain or views.owner_of(array.layout).size == array.base_tensor.size
+        not array.chain or layouts.owner_of(array.layout).size == array.base_tensor.size
     )
 
 
@@ -69,7 +69,7 @@ def _view_of(whole: np.ndarray[Any, Any], array: TracedArray) -> Any:
     if not array.chain:
         return whole[()] if array.is_scalar else whole
     layout, size = array.layout, whole.itemsize
-    blank = views.owner_of(layout)
+    blank = layouts.owner_of(layout)
     start = (layout.ctypes.data - blank.ctypes.data) * size
     strides = [stride * size for stride in layout.strides]
     view: Any = np.ndarray(layout.shape, whole.dtype, whole, start if layout.size else 0, strides)

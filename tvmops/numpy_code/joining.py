@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..ir.sizes import sizes_in
 from ..library import diagonals, joining, padding, repeating, slicing
-from . import views
+from . import layouts
 from .array import TracedArray, asarray, compute
 from .axes import axis_of
 from .dispatch import implements, lacking, stored
@@ -28,7 +29,7 @@ def concatenate(
 @implements()
 def stack(arrays: Any, axis: int = 0, out: Any = None, **options: Any) -> Any:
     pieces = [asarray(piece) for piece in arrays]
-    if len({piece.shape for piece in pieces}) > 1:
+    if any(piece.shape != pieces[0].shape for piece in pieces):
         raise ValueError(f"the shapes are {[piece.shape for piece in pieces]}. Pass arrays of one shape.")
     return concatenate([np.expand_dims(piece, axis) for piece in pieces], axis, out, **options)
 
@@ -64,7 +65,11 @@ def roll(a: TracedArray, shift: Any, axis: Any = None) -> Any:
 
 @implements()
 def tile(A: Any, reps: Any) -> Any:
-    return compute(repeating.tile, asarray(A), np.array(reps, int).reshape(-1).tolist())
+    return compute(
+        repeating.tile,
+        asarray(A),
+        layouts.as_shape(reps) if sizes_in(reps) else np.array(reps, int).reshape(-1).tolist(),
+    )
 
 
 @implements()
@@ -95,8 +100,8 @@ def pad(array: TracedArray, pad_width: Any, mode: str = "constant", constant_val
 
 @implements()
 def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
-    layouts = np.meshgrid(*(views.blank((np.size(x),)) for x in xi), sparse=True, copy=False, indexing=indexing)  # type: ignore[call-overload]
-    grids = [asarray(x).reshape(layout.shape) for x, layout in zip(xi, layouts)]
+    shaped = np.meshgrid(*[np.empty(2)] * len(xi), sparse=True, copy=False, indexing=indexing)  # type: ignore[call-overload]
+    grids = [asarray(x).reshape([1 if n == 1 else -1 for n in like.shape]) for x, like in zip(xi, shaped)]
     return tuple(grid.copy() for grid in (grids if sparse else np.broadcast_arrays(*grids)))
 
 

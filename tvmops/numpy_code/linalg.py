@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..ir.sizes import type_of
 from ..library import linalg as library
 from .aliasing import Undecided
 from .array import TracedArray, asarray
@@ -82,7 +83,7 @@ def least_squares(a: Any, b: Any, rcond: Any) -> Any:
 
 
 def _tolerance(value: Any) -> Any:
-    return value if type(value) in (int, float) else asarray(value)
+    return value if type_of(value) in (int, float) else asarray(value)
 
 
 @implements("linalg.pinv")

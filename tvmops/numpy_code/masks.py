@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..ir.graph import Kind, Node
+from ..ir.sizes import mapped, term_of
 from . import dispatch
 
 _DEPTH_COMPARED = 8
@@ -43,7 +44,9 @@ def _are_alike(left: Node, right: Node, depth: int) -> bool:
         return True
     if not depth or left.prim.kind is Kind.INPUT or left.prim is not right.prim:
         return False
-    ours, theirs = ((node.shape, node.dtype, len(node.inputs), repr(node.attrs)) for node in (left, right))
+    ours, theirs = (
+        (node.shape, node.dtype, len(node.inputs), repr(mapped(term_of, node.attrs))) for node in (left, right)
+    )
     return ours == theirs and all(_are_alike(*pair, depth - 1) for pair in zip(left.inputs, right.inputs))
 
 

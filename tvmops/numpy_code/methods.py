@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import explained
+from ..ir.sizes import type_of
 from ..library import arithmetic
 from . import dispatch, masks
 from .dispatch import as_op, run
@@ -29,12 +30,12 @@ class Methods(Subscripts):
     mT = property(lambda self: np.swapaxes(self, -1, -2))
 
     def _set_real(self, value: Any) -> None:
-        np.real(self)[...] = np.array(value) if type(value) in (int, float, complex) else value
+        np.real(self)[...] = np.array(value) if type_of(value) in (int, float, complex) else value
 
     def _set_imag(self, value: Any) -> None:
         if self.dtype.kind != "c":
             raise explained(TypeError(f"a {self.dtype} array has no imaginary part. Make it complex."), "ndarray.imag")
-        np.imag(self)[...] = np.array(value) if type(value) in (int, float, complex) else value
+        np.imag(self)[...] = np.array(value) if type_of(value) in (int, float, complex) else value
 
     real, imag = property(np.real, _set_real), property(np.imag, _set_imag)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..frontend.tensors.foreign import Foreign
 from ..frontend.tracing.numbers import Number
+from ..ir.sizes import hint, type_of
 from ..library import (
     arithmetic,
     combining,
@@ -24,7 +25,7 @@ from .rehearsal import conformed, rehearsed, rehearsed_pointwise
 
 def weak(value: Any) -> Any:
     """A Python number as it is, since it goes by the other operands' dtype, and all else as a traced array."""
-    return value if value is None or type(value) in (bool, int, float, complex, Number) else asarray(value)
+    return value if value is None or type_of(value) in (bool, int, float, complex, Number) else asarray(value)
 
 
 def promoted(*values: Any) -> list[Any]:
@@ -35,7 +36,7 @@ def promoted(*values: Any) -> list[Any]:
 
 @implements()
 def result_type(*values: Any) -> np.dtype[Any]:
-    alike = (x.dtype if type(x) is TracedArray else x.kind() if type(x) is Number else x for x in values)
+    alike = (x.dtype if type(x) is TracedArray else x.kind() if type(x) is Number else hint(x) for x in values)
     return np.result_type(*alike)
 
 
@@ -54,7 +55,7 @@ def where(condition: Any, *choices: Any) -> Any:
 def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     conditions, choices, default = [*map(asarray, condlist)], [*map(weak, choicelist)], weak(default)
     like = rehearsed(np.select, conditions, choices, default)
-    result = asarray(np.array(default) if type(default) is int else default, like.dtype)
+    result = asarray(np.array(default) if type_of(default) is int else default, like.dtype)
     for condition, choice in zip(conditions[::-1], choices[::-1]):
         result = where(condition, choice, result)
     return result
@@ -66,8 +67,8 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: 
     result = a.astype(rehearsed_pointwise(np.clip, a, low, high).dtype)
     result = result if result.ndim else result[()]
     if a.dtype.kind in "iu":  # a Python int that cannot bind need not fit
-        low = None if type(low) is int and low <= np.iinfo(a.dtype).min else low
-        high = None if type(high) is int and high >= np.iinfo(a.dtype).max else high
+        low = None if type_of(low) is int and low <= np.iinfo(a.dtype).min else low
+        high = None if type_of(high) is int and high >= np.iinfo(a.dtype).max else high
     for ufunc, bound in (np.maximum, low), (np.minimum, high):
         result = result if bound is None else ufunc(result, bound)
     return result if out is None else stored(result.astype(out.dtype, casting="same_kind"), out)

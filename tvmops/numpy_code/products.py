@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
             f"shapes {a.shape} and {b.shape} differ along axes {left} and {right}. Pass equal sizes there."
         )
     rows, columns = ([at for at in range(x.ndim) if at not in picked] for x, picked in ((a, left), (b, right)))
-    m, k, n = (int(np.prod([x.shape[at] for at in axes])) for x, axes in ((a, rows), (a, left), (b, columns)))
+    m, k, n = (math.prod(x.shape[at] for at in axes) for x, axes in ((a, rows), (a, left), (b, columns)))
     product = a.transpose(rows + left).reshape(m, k) @ b.transpose(right + columns).reshape(k, n)
     return product.reshape([a.shape[at] for at in rows] + [b.shape[at] for at in columns])
 

@@ -22,8 +22,9 @@ from ..frontend.tracing.numbers import Number
 from ..frontend.tracing.positions import Run, Window
 from ..frontend.tracing.weak_operands import with_positions
 from ..ir.graph import Node
+from ..ir.sizes import type_of
 from ..library import indexing
-from . import dispatch, views
+from . import dispatch, layouts, views
 from .array import TracedArray, asarray, compute
 from .dispatch import as_op
 from .operators import Operators
@@ -165,7 +166,7 @@ class Ragged(Operators, Foreign):
     def overwrite(self, value: Any) -> None:
         self._parent.require_writable()
         (_, padded), lengths = aligned([self, asarray(value, self.dtype) if type(value) is not Ragged else value])
-        grown = (type(own) is int and own == 1 and (new == 1) is not True for own, new in zip(self.shape, lengths))
+        grown = (type_of(own) is int and own == 1 and (new == 1) is not True for own, new in zip(self.shape, lengths))
         if len(lengths) != self.ndim or any(grown):
             raise ValueError("the value does not broadcast to the slice. Reshape it.")
         remaining = iter(lengths)
@@ -214,7 +215,7 @@ def aligned(operands: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     shaped = {
         at: x if type(x) is Ragged else asarray(x)
         for at, x in enumerate(operands)
-        if type(x) not in (bool, int, float, complex, Number)
+        if type_of(x) not in (bool, int, float, complex, Number)
     }
     padded = {at: each.padded() if type(each) is Ragged else each for at, each in shaped.items()}
     rank, lengths, sizes = max(each.ndim for each in shaped.values()), list[Any](), list[int]()
@@ -247,8 +248,10 @@ def window_of(parent: TracedArray, runs: Sequence[Run | None]) -> Any:
     like = (run and (slice(run.length * abs(run.step)) if run.step else 0) for run in runs)
     steps: Any = (slice(None, None, run.step if run else 1) for run in runs if run is None or run.step)
     window = Window(runs, parent.shape)
-    layout = parent.layout[(*like, ...)][(*steps, ...)]
-    return parent.viewed(views.windowed(window), layout if layout.shape == window.shape else views.blank(window.shape))
+    layout = layouts.indexed_layout(layouts.indexed_layout(parent.layout, (*like, ...)), (*steps, ...))
+    return parent.viewed(
+        views.windowed(window), layout if layout.shape == window.shape else layouts.blank(window.shape)
+    )
 
 
 def assign(target: Any, value: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..frontend.tensors import tree
+from ..ir.sizes import hint
 from .array import TracedArray
 
 _LONGEST = 3  # sizes that were equal stay equal, and 0, 1 and 2 stay special
@@ -15,7 +16,7 @@ _LONGEST = 3  # sizes that were equal stay equal, and 0, 1 and 2 stay special
 
 def _miniature(value: Any) -> Any:
     if type(value) is not TracedArray:
-        return value
+        return hint(value)
     ones = np.ones([min(size, _LONGEST) for size in value.shape], value.dtype)
     return ones[()] if value.is_scalar else ones
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..library import complex_numbers, selection, sorting
+from ..ir.sizes import type_of
+from ..library import complex_numbers, creation, selection, sorting
 from ..library.checks import require_choice
 from .array import TracedArray, asarray, compute
 from .axes import along, axis_of, with_axis
@@ -27,7 +28,10 @@ def take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") -> 
 def _key_along(a: TracedArray, indices: Any, axis: int) -> tuple[Any, ...]:
     if np.ndim(indices) != a.ndim:
         raise ValueError(f"the indices have {np.ndim(indices)} axes and the array {a.ndim}. Give them the same number.")
-    counters = (asarray(np.arange(size)).reshape((-1,) + (1,) * (a.ndim - 1 - at)) for at, size in enumerate(a.shape))
+    counters = (
+        compute(creation.arange, 0, size, 1, np.dtype(int)).reshape((-1,) + (1,) * (a.ndim - 1 - at))
+        for at, size in enumerate(a.shape)
+    )
     return tuple(indices if at == axis else counter for at, counter in enumerate(counters))
 
 
@@ -59,7 +63,7 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
     if src is dst:  # which NumPy allows even if it is read-only
         return
     asarray(dst).require_writable()
-    if type(src) in (int, float, complex):
+    if type_of(src) in (int, float, complex):
         number, src = src, np.empty((), dst.dtype)
         np.copyto(src, number, casting)
     source = asarray(src).astype(dst.dtype, casting=casting)

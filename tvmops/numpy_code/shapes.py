@@ -10,9 +10,10 @@ import numpy as np
 
 from .. import prims
 from ..ir.graph import Node
+from ..ir.sizes import least
 from ..library import diagonals
 from ..prims import Window
-from . import views
+from . import layouts, views
 from .array import TracedArray, asarray
 from .axes import along, axes_of, axis_of
 from .dispatch import implements, lacking
@@ -24,14 +25,14 @@ implements("size")(lambda a, axis=None: a.size if axis is None else a.shape[axis
 @implements()
 def reshape(a: Any, shape: Any = None, order: str = "C", *, newshape: Any = None, copy: bool | None = None) -> Any:
     a = asarray(a).copy() if copy else asarray(a)
-    shape = views.blank(a.shape).reshape(newshape if shape is None else shape).shape
+    shape = layouts.resolved(a.shape, newshape if shape is None else shape)
     if a.is_scalar and not shape:
         return a
     if order == "F":
         return reshape(a.T, shape[::-1]).T
     if order != "C" and (a.ndim > 1 or not a.layout.flags.c_contiguous):  # NumPy may have laid it out otherwise
         raise lacking()
-    layout = views.reshaped_layout(a.layout, shape)
+    layout = layouts.reshaped_layout(a.layout, shape)
     return reshape(a.copy(), shape) if layout is None else a.viewed(views.reshaped(shape), layout)
 
 
@@ -46,8 +47,9 @@ def _regrouping(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def regroup(a: Any, *args: Any, **kwargs: Any) -> Any:
         a = asarray(a)
-        layout = function(a.layout, *args, **kwargs)
-        return a if layout is a.layout else reshape(a, layout.shape)
+        like, others = layouts.blank(tuple([1 + (n != 1) for n in a.shape])), (n for n in a.shape if n != 1)
+        found = function(like, *args, **kwargs)
+        return a if found is like else reshape(a, [1 if n == 1 else next(others) for n in found.shape])
 
     return regroup
 
@@ -86,7 +88,7 @@ implements("fliplr")(lambda m: flip(m, axis_of(m, 1)))
 
 @implements()
 def rot90(m: TracedArray, k: int = 1, axes: Any = (0, 1)) -> Any:
-    np.rot90(m.layout, k, axes)  # which checks the arguments
+    np.rot90(np.empty((0,) * m.ndim), k, axes)  # which checks the arguments
     for _ in range(k % 4):
         m = np.swapaxes(flip(m, axes[1]), *axes)
     return m[...]
@@ -94,7 +96,7 @@ def rot90(m: TracedArray, k: int = 1, axes: Any = (0, 1)) -> Any:
 
 @implements()
 def broadcast_to(array: TracedArray, shape: Any, subok: bool = False) -> Any:
-    layout = np.broadcast_to(array.layout, shape)
+    layout = layouts.broadcast_layout(array.layout, shape)
     return array.viewed(views.read_only(_broadcast, layout.shape), layout, is_writable=False)
 
 
@@ -104,7 +106,7 @@ def _broadcast(x: Node, shape: Any) -> Node:
 
 @implements()
 def broadcast_arrays(*args: Any) -> Any:
-    shape = np.broadcast_shapes(*map(np.shape, args))
+    shape = prims.broadcast_shapes((), *map(np.shape, args))
     return tuple(a if a.shape == shape and not a.is_scalar else broadcast_to(a, shape) for a in map(asarray, args))
 
 
@@ -134,7 +136,9 @@ def _splitting(function: Callable[..., Any]) -> Callable[..., Any]:
     def split(ary: TracedArray, indices_or_sections: Any, axis: int = 0) -> Any:
         cuts = indices_or_sections
         if not np.ndim(cuts):
-            cuts = [*itertools.accumulate(map(len, function(views.blank((ary.shape[axis],)), int(cuts))))][:-1]
+            each, larger = divmod(ary.shape[axis], (count := int(cuts)) or 1)
+            function(layouts.blank((count * 2 + bool(larger),) if count > 0 else (0,)), count)  # which checks the count
+            cuts = [at * each + least(at, larger) for at in range(1, count)]
         return [along(ary, axis, slice(*ends)) for ends in itertools.pairwise([0, *cuts, None])]
 
     return split
@@ -146,7 +150,7 @@ implements("array_split")(_splitting(np.array_split))
 
 def _splitting_along(function: Callable[..., Any], axis: int) -> Callable[..., Any]:
     def split(ary: TracedArray, indices_or_sections: Any) -> Any:
-        function(ary.layout, [])  # which checks the number of axes
+        function(np.empty((0,) * ary.ndim), [])  # which checks the number of axes
         return np.split(ary, indices_or_sections, min(axis, ary.ndim - 1))
 
     return split

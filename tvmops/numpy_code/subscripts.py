@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._errors import explained
-from . import dispatch, masks, views
+from ..ir.sizes import type_of
+from . import dispatch, layouts, masks, views
 from .aliasing import Aliasing
 from .dispatch import as_op
 from .reading import Reading
@@ -30,8 +31,7 @@ class Subscripts(Reading):
             like, key = views.with_any_position(key), views.prepared(key)
             if not views.is_basic(like):
                 return type(self)(self.tensor[key])
-            layout = self.layout[like]
-            if not isinstance(layout, np.ndarray):  # one element, which is a copy
+            if (layout := layouts.indexed_layout(self.layout, like)) is None:  # one element, which is a copy
                 return type(self)(self.tensor[key])
             view = self.viewed(views.indexed(key, is_placed=views.is_basic(key)), layout)
             view.taken_by = (self, given) if dispatch.trace().journals else None
@@ -60,13 +60,12 @@ class Subscripts(Reading):
             if picked and self._is_masked_by(key) and picked.has_mask(key) and picked.source.ndim == self.ndim:
                 key, value = ..., np.where(picked.spread_mask, picked.source.astype(self.dtype), self)
             like, key = views.with_any_position(key), views.prepared(key)
-            if len(like) == self.ndim and all(type(item) is int for item in like):
+            if len(like) == self.ndim and all(type_of(item) is int for item in like):
                 _require_one_element(value, self.dtype)
             is_own_view = isinstance(value, Aliasing) and value.base_tensor is self.base_tensor and views.is_basic(key)
             if is_own_view and all(view.is_placed for view in (*self.chain, *value.chain)):
-                place = self.layout[key]
-                is_alike = isinstance(place, np.ndarray) and value._part is self._part
-                if is_alike and place.__array_interface__ == value.layout.__array_interface__:
+                place = layouts.indexed_layout(self.layout, key)
+                if place is not None and value._part is self._part and layouts.is_same_place(place, value.layout):
                     return  # the end of `a[key] += b`, whose write has already gone through the view
             self.assign(views.indexed(key).write(self.tensor, dispatch.operand(value, self.dtype)))
 

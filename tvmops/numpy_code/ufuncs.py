@@ -10,6 +10,7 @@ from ..frontend.tensors import tree
 from ..frontend.tensors.foreign import Foreign
 from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.numbers import Number
+from ..ir.sizes import type_of
 from ..library import indexing
 from . import masks, views
 from .array import TracedArray, asarray, compute
@@ -25,8 +26,8 @@ _TAKING_NUMBERS = {np.add, np.subtract, np.multiply, np.divide, np.power, *_COMP
 
 def kind_of(value: Any) -> Any:
     """What `resolve_dtypes` takes. A Python number is weak: it goes by the other operands."""
-    if type(value) in (int, float, complex):
-        return type(value)
+    if type_of(value) in (int, float, complex):
+        return type_of(value)
     if type(value) is Number:
         return np.dtype(bool) if value.kind is bool else value.kind
     if isinstance(value, Tensor | list | tuple):
@@ -82,7 +83,7 @@ def _with_numbers(ufunc: np.ufunc, inputs: Any) -> Any:
 def _in_loop(ufunc: np.ufunc, inputs: Any, loop: Any) -> Any:
     name = ufunc.__name__
     if name.startswith("logical_"):  # NumPy converts a Python int before it asks for its truth
-        inputs = [np.int64(value) if type(value) is int else value for value in inputs]
+        inputs = [np.int64(value) if type_of(value) is int else value for value in inputs]
     keeps_numbers = ufunc in _TAKING_NUMBERS and any(isinstance(value, Foreign) for value in inputs)
     keeps_numbers &= ufunc is np.power or loop[0].kind != "c"
     operands = [operand(value, dtype, keeps_numbers) for value, dtype in zip(inputs, loop)]
@@ -92,7 +93,7 @@ def _in_loop(ufunc: np.ufunc, inputs: Any, loop: Any) -> Any:
 def _compared_by_value(ufunc: np.ufunc, inputs: Any, loop: Any) -> Any:
     """The comparison of integers that no one dtype holds, and None for all other operands."""
     for at, (number, array) in enumerate((inputs, inputs[::-1])):
-        if type(number) is int and (array := asarray(array)).dtype.kind in "iu":
+        if type_of(number) is int and (array := asarray(array)).dtype.kind in "iu":
             limits = np.iinfo(array.dtype)
             if not limits.min <= number <= limits.max:  # every element compares with it as 0 does
                 sign = 1 if number > 0 else -1

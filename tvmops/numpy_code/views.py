@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import mmap
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +12,7 @@ from ..frontend.tensors.foreign import Foreign
 from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.numbers import Number
 from ..frontend.tracing.positions import Window
+from ..ir.sizes import as_index, type_of
 from ..library import complex_numbers, indexing, shape
 from .dispatch import operand, run
 
@@ -23,33 +21,6 @@ class View(NamedTuple):
     read: Callable[[Tensor], Tensor]
     write: Callable[[Tensor, Any], Tensor]  # from the parent and the view's new value, the parent's new value
     is_placed: bool = True  # whether the layout says where it starts, which a traced position leaves open
-
-
-def blank(sizes: tuple[int, ...], strides: tuple[int, ...] | None = None) -> np.ndarray[Any, Any]:
-    """Zero bytes in this shape. Pages that cannot be written take no memory, however many there are."""
-    reaches = [(size - 1) * stride for size, stride in zip(sizes, strides or ())]
-    span = math.prod(sizes) if strides is None else sum(map(abs, reaches)) + 1
-    pages = mmap.mmap(-1, max(span, 1), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, mmap.PROT_READ)
-    return np.ndarray(sizes, np.uint8, pages, -sum(reach for reach in reaches if reach < 0), strides)
-
-
-def owner_of(layout: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    """The `blank` that it is a view of."""
-    while isinstance(layout.base, np.ndarray):
-        layout = layout.base
-    return layout
-
-
-def reshaped_layout(layout: np.ndarray[Any, Any], shape: tuple[int, ...]) -> np.ndarray[Any, Any] | None:
-    """None where NumPy would have to copy."""
-    try:
-        if np.lib.NumpyVersion(np.__version__) >= "2.1.0":
-            return np.reshape(layout, shape, copy=False)
-        other = layout.view()
-        other.shape = shape
-    except (ValueError, AttributeError):
-        return None
-    return other
 
 
 def indexed(key: Any, is_placed: bool = True) -> View:
@@ -123,7 +94,7 @@ def _item(item: Any) -> Any:
     if type(item) is Number:
         return operand(item) if _is_counter(item) else item.value()
     if isinstance(item, slice):
-        return slice(*(part if part is None else operator.index(part) for part in (item.start, item.stop, item.step)))
+        return slice(*(part if part is None else as_index(part) for part in (item.start, item.stop, item.step)))
     if isinstance(item, Foreign | np.ndarray | list | tuple | range):
         is_empty_list = isinstance(item, list | tuple) and not tree.leaves(item)
         return operand(item, np.intp if is_empty_list else None)
@@ -131,4 +102,4 @@ def _item(item: Any) -> Any:
 
 
 def is_basic(key: tuple[Any, ...]) -> bool:
-    return all(item is None or item is ... or type(item) in (int, slice) for item in key)
+    return all(item is None or item is ... or type_of(item) in (int, slice) for item in key)

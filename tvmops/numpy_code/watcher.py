@@ -16,7 +16,7 @@ from ..frontend.control.flow import Retrace
 from ..frontend.effects.guards import Guards
 from ..frontend.effects.reads import elements_of, has_contents
 from ..frontend.effects.sites import Observer, Site, current, reporting_frame
-from ..frontend.effects.trust import module_of
+from ..frontend.effects.trust import ATOMS, module_of
 from ..frontend.effects.watcher import Args, Keywords, Thunk, Watcher
 from ..frontend.effects.writes import Store
 from ..frontend.tensors import tree
@@ -24,6 +24,7 @@ from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.numbers import Number
 from ..frontend.tracing.trace import Recording, Trace
 from ..ir import dtypes
+from ..ir.sizes import Size, sizes_in, type_of
 from . import handover
 from .aliasing import READ_ONLY
 from .array import TracedArray, asarray
@@ -169,7 +170,10 @@ class ArrayWatcher(Watcher):
         """As in `np.sum([a, b])`, `np.float32(x)` and `table.take(x)`."""
         function: Any = call.func
         args = call.args
-        if not any(map(_holds_traced, args)):
+        if isinstance(function, np.ufunc) and Size in map(type, args) and ATOMS.issuperset(map(type_of, args)):
+            with as_op(f"np.{function.__name__}"):
+                return functools.partial(function, *[TracedArray(asarray(x).tensor) for x in args], **call.keywords)
+        if not any(map(_holds_traced, args)) and not (isinstance(function, type) and Size in map(type, args)):
             return call
         if getattr(function, "__objclass__", None) is np.ndarray and function.__name__ in _METHODS_TAKING_TRACED:
             return functools.partial(getattr(asarray(args[0]), function.__name__), *args[1:], **call.keywords)
@@ -198,7 +202,7 @@ class ArrayWatcher(Watcher):
         return super().on_item(site, holder, key)
 
     def array_item(self, array: Any, key: Any) -> Any:
-        if _is_numbers(array) and _holds_traced(key):
+        if _is_numbers(array) and (_holds_traced(key) or sizes_in(key)):
             return asarray(self.use(array))[key]
         return super().array_item(array, key)
 

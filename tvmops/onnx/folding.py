@@ -1,12 +1,16 @@
 """Arithmetic on shapes, done at compile time: NumPy computes the small tensors that follow from known ones.
 
-It works on primitives, so that no op is written twice. Each rounds as its kernel does.
+It works on primitives, so that no op is written twice. Each rounds as its kernel does. A tensor with a Size in it is
+an array of objects.
 """
 
 from __future__ import annotations
 
+import functools
+import math
+import operator
 from collections import ChainMap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,12 +19,15 @@ from .. import prims
 from ..frontend.tensors.arrays import Array
 from ..ir import dtypes
 from ..ir.graph import Node, Prim, ancestors
+from ..ir.sizes import Size, applied, sizes_in, whole
 
 _MOST_ELEMENTS = 1024
 
 
 def _constant(node: Node) -> Any:
     (word,) = node.attrs
+    if type(word) is Size:
+        return _objects([dtypes.float_from_word(word, node.dtype) if node.dtype.is_float else word] * node.size, node)
     value = dtypes.float_from_word(word, node.dtype) if node.dtype.is_float else dtypes.represent(word, node.dtype)
     return np.full(node.shape, value, dtypes.to_numpy(node.dtype))
 
@@ -31,7 +38,8 @@ def _divided(node: Node, x: Array, y: Array) -> Any:
 
 def _gathered(node: Node, x: Array, *indices: Array) -> Any:
     places, remaining = np.indices(node.shape, sparse=True), iter(indices)
-    return x[tuple(next(remaining) if axis is None else places[axis] for axis in node.attrs)]
+    key = (np.asarray(next(remaining), np.int64) if axis is None else places[axis] for axis in node.attrs)
+    return x[..., None][(*key, slice(None))][..., 0]  # a lone object would come out of its array
 
 
 def _pointwise(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -86,6 +94,50 @@ _RULES: dict[Prim, Callable[..., Any]] = {
 }
 
 
+_MOVING = (
+    prims.reshape,
+    prims.transpose,
+    prims.strided_slice,
+    prims.concat,
+    prims.gather,
+    prims.select,
+    prims.broadcast,
+)
+_ON_SIZES: dict[Prim, Callable[..., Any]] = {
+    **{prims.add: operator.add, prims.sub: operator.sub, prims.mul: operator.mul, prims.neg: operator.neg},
+    **{prims.floor_div: operator.floordiv, prims.floor_mod: operator.mod, prims.absolute: abs},
+    **{prims.maximum: max, prims.minimum: min, prims.floor: math.floor, prims.ceil: math.ceil},
+    **{prims.equal: operator.eq, prims.less: operator.lt, prims.less_equal: operator.le, prims.cast: operator.pos},
+    prims.sqrt: functools.partial(applied, "sqrt"),
+    prims.div: lambda x, y: x / y if isinstance(x, float) else x // y if x >= 0 and y > 0 else None,
+    prims.rem: lambda x, y: x % y if x >= 0 and y > 0 else None,
+}
+
+
+def _objects(items: Sequence[Any], node: Node) -> Array:
+    """Or numbers, if none is a Size."""
+    array = np.fromiter(items, object, len(items)).reshape(node.shape)
+    return array if Size in map(type, items) else array.astype(dtypes.to_numpy(node.dtype))
+
+
+def _represented(value: Any, dtype: dtypes.DType) -> Any:
+    if dtype is dtypes.bool_:
+        return bool(value)
+    low, high = (1, 0) if dtype.is_float else dtypes.integer_range(dtype)
+    return whole(value) if low <= high and low <= value <= high else applied("represent", value, dtype.name)
+
+
+def _with_sizes(node: Node, *operands: Array) -> Array | None:
+    if node.prim in _MOVING:
+        return _objects(np.broadcast_to(_RULES[node.prim](node, *operands), node.shape).ravel().tolist(), node)
+    if node.prim is prims.reduce_prod and node.size == 1:
+        return _objects([math.prod(operands[0].ravel().tolist())], node)
+    if node.prim not in _ON_SIZES:
+        return None
+    items = [*map(_ON_SIZES[node.prim], *(np.broadcast_to(x, node.shape).ravel().tolist() for x in operands))]
+    return None if any(x is None for x in items) else _objects([_represented(x, node.dtype) for x in items], node)
+
+
 class KnownValues:
     def __init__(self) -> None:
         self._values: dict[Node, Array] = {}
@@ -108,9 +160,15 @@ class KnownValues:
         return self._values.get(node)
 
     def _computed(self, node: Node) -> Array | None:
-        if node.prim not in _RULES or node.size > _MOST_ELEMENTS or not all(x in self._values for x in node.inputs):
+        if node.prim not in _RULES or sizes_in(node.shape) or node.size > _MOST_ELEMENTS:
             return None
+        if not all(x in self._values for x in node.inputs):
+            return None
+        if node.prim is prims.constant and node.has_sizes:
+            return _constant(node)
         try:
+            if any(self._values[x].dtype.hasobject for x in node.inputs):
+                return _with_sizes(node, *map(self._values.__getitem__, node.inputs))
             with np.errstate(all="ignore"):
                 value = np.asarray(_RULES[node.prim](node, *(self._values[x] for x in node.inputs)))
                 return np.broadcast_to(value.astype(dtypes.to_numpy(node.dtype)), node.shape)

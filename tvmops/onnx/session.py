@@ -16,11 +16,13 @@ from .._host import collection_paused
 from ..compiler.precision import checked_precision
 from ..frontend.tensors import tree
 from ..runtime import cache
+from ..runtime.eviction import evict
 from ..runtime.storage import Storage
 from .feeds import check_output_names, checked_feed
 from .model import Model, ModelMetadata, NodeArg
 from .options import CPU, Provider, chosen_provider
-from .stages import Slot, Stage, StageBuilder, run_stages
+from .sized import Family
+from .stages import ANSWERS_KEPT, Slot, Stage, StageBuilder, run_stages
 from .weights import Weights, placed
 
 _NAME = "InferenceSession"
@@ -30,8 +32,8 @@ class InferenceSession:
     """Runs an ONNX model, given as a path or as bytes. It stands in for ONNX Runtime's class. Threads may share it.
 
     `providers` lists "CUDAExecutionProvider" and "CPUExecutionProvider" in order of preference; the default is the
-    context's device. The first call with each set of shapes compiles. A `precision` of "bfloat16" or "int8" rounds the
-    weights of products and convolutions, as `tvmops.freeze` does.
+    context's device. The first call compiles, and so does the first in which an axis has changed. A `precision` of
+    "bfloat16" or "int8" rounds the weights of products and convolutions, as `tvmops.freeze` does.
 
     >>> session = InferenceSession("model.onnx")
     >>> outputs = session.run(None, {"input_ids": ids})
@@ -86,13 +88,13 @@ class InferenceSession:
         except (TypeError, ValueError) as error:
             raise explained(error, _NAME) from None
         weights = Weights(self._model.graph, backend, self._precision)
-        self._compiled: tuple[Weights, dict[Hashable, Stage]] = weights, {}
+        self._compiled: tuple[Weights, dict[Hashable, Stage], dict[Hashable, Family]] = weights, {}, {}
 
     def run(
         self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: Any = None
     ) -> list[Any]:
         """An array for each of `output_names`, or for every output. `input_feed` maps inputs' names to arrays."""
-        weights, first_stages = self._compiled
+        weights, first_stages, _ = self._compiled
         first: Stage | None
         try:  # a signature is known only once it has passed the checks
             types = [(name, x.shape, x.dtype) if type(x) is np.ndarray else name for name, x in input_feed.items()]
@@ -102,6 +104,9 @@ class InferenceSession:
             key, input_feed = self._checked(output_names, input_feed)
             first, fed = first_stages.get(key), tree.leaves(input_feed, np.ndarray)
         entropy = np.array([next(self._calls), self._seed], np.uint64) if self._model.is_random else None
+        if first is None and (first := self._for_any_size(output_names, input_feed, entropy)) is not None:
+            first_stages[key] = first
+            evict(first_stages, ANSWERS_KEPT)
         slots = [placed(array, weights.memory) for array in (fed if entropy is None else (*fed, entropy))]
         if (last := run_stages(first, slots)) is None:
             with collection_paused():
@@ -109,6 +114,15 @@ class InferenceSession:
                 last = builder.last_stage(self._model, input_feed, output_names or self._model.graph.outputs, entropy)
         results = [slot.array(slots) if type(slot) is Slot else _arrays_at(slot, slots) for slot in last.outputs]
         return self._narrowed(output_names, results) if self._has_narrow_outputs else results
+
+    def _for_any_size(self, names: Sequence[str] | None, feed: Mapping[str, Any], entropy: Any) -> Stage | None:
+        if not all(isinstance(each, np.ndarray) for each in feed.values()):
+            return None
+        (weights, _, families), names = self._compiled, tuple(names or self._model.graph.outputs)
+        if (key := (names, *((name, x.ndim, x.dtype) for name, x in feed.items()))) not in families:
+            families[key] = Family(self._model, weights, names)
+        with collection_paused():
+            return families[key].stage_for(feed, entropy)
 
     def _checked(self, output_names: Sequence[str] | None, feed: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
         """The signature, and the feed as arrays."""
@@ -147,7 +161,7 @@ def _read(source: object) -> Model:
 
 def _forget() -> None:
     for session in list(_sessions):
-        session._compiled = session._compiled[0], {}
+        session._compiled = session._compiled[0], {}, {}
 
 
 _sessions: weakref.WeakSet[InferenceSession] = weakref.WeakSet()

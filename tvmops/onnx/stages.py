@@ -25,7 +25,7 @@ from .model import LargeWeight, Model
 from .translation import Translation
 from .weights import Weights
 
-_ANSWERS_KEPT = 256
+ANSWERS_KEPT = 256
 _SMALL = 64  # elements; work on no more than this is repeated, rather than fusion broken around it
 
 
@@ -133,4 +133,4 @@ class StageBuilder(Translation):
 
     def _keep(self, stage: Stage) -> None:
         self._choices[self._key] = stage
-        evict(self._choices, _ANSWERS_KEPT)
+        evict(self._choices, ANSWERS_KEPT)

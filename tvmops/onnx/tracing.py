@@ -61,6 +61,8 @@ class TracedTranslation(Translation):
 
     def _computed(self, node: Node) -> Array:
         sources = self._sources([node])
+        if any(each.has_sizes for each in ancestors([node], self._trace.storages)):
+            self._trace.pin_sizes()
         if not self._constants.keys() >= set(sources):
             return self._from_feed(node)
         (storage,) = ConstantPool(self._trace.backend).freeze(Graph(sources, (node,)), self._constants).run([])

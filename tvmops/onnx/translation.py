@@ -128,7 +128,7 @@ class Translation(ABC):
                 self._literals[id(value)] = self._input_for(value)
             return self._literals[id(value)]
         if isinstance(value, Node) and value.size == 1 and (known := self.known(value)) is not None:
-            value = known
+            value = prims.constant(known.item(), value.dtype, value.shape) if known.dtype.hasobject else known
         return self.literal(value) if isinstance(value, np.ndarray) else value
 
     def _applied(self, operation: Operation) -> Sequence[Any]:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from ..ir.graph import Batch, Graph, Kind, Node, Prim, TensorType, TupleNode, as_origin
+from ..ir.sizes import remembered
 from .sources import placeholder
 from .tuples import pack, results
 
@@ -60,7 +61,7 @@ class Composite(Prim):
         return pack(*stacked) if isinstance(node, TupleNode) else stacked[0]
 
 
-@functools.lru_cache(maxsize=4096)
+@remembered
 def _result_types(
     decomposition: Decomposition, operands: tuple[TensorType, ...], attrs: tuple[Hashable, ...]
 ) -> TensorType | tuple[TensorType, ...]:

@@ -12,6 +12,7 @@ from ..ir import dtypes
 from ..ir.dtypes import DType, Scalar
 from ..ir.expr import Expr, Operand, Position
 from ..ir.graph import PRIMS, Batch, Node, Prim, Shape
+from ..ir.sizes import is_nan
 from .sources import constant
 
 Value = Node | Scalar
@@ -39,11 +40,11 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 def _stretched(shapes: tuple[Shape, ...]) -> Shape:
     extents = []
     for column in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
-        sizes = set(column) - {1}
-        if len(sizes) > 1:
+        sizes = [size for size in column if size != 1]
+        if any(size != sizes[0] for size in sizes):
             raise ValueError(
                 f"shapes {' and '.join(map(str, shapes))} do not broadcast: "
-                f"sizes {' and '.join(map(str, sorted(sizes)))} meet on one axis. "
+                f"sizes {' and '.join(map(str, sorted(set(sizes))))} meet on one axis. "
                 "Counting from the last axis, sizes must be equal or 1; reshape an operand."
             )
         extents.append(sizes.pop() if sizes else 1)
@@ -125,7 +126,7 @@ class _Extreme(Elementwise):
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         """Beside a constant that is no NaN, one comparison does: the test for NaN goes."""
         bounds = [side for side, x in enumerate(node.inputs) if x.prim is constant and node.dtype.is_float]
-        if len(bounds) != 1 or math.isnan(value := dtypes.float_from_word(node.inputs[bounds[0]].attrs[0], node.dtype)):
+        if len(bounds) != 1 or is_nan(value := dtypes.float_from_word(node.inputs[bounds[0]].attrs[0], node.dtype)):
             return super().expression(node, at, *operands)
         bound, x = (operands[side].broadcast(at) for side in (bounds[0], 1 - bounds[0]))
         test = "less_equal" if bounds[0] and not value else "less"  # of two zeros, the right one is picked

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..ir import dtypes
 from ..ir.graph import Node, Shape, TensorType
+from ..ir.sizes import span
 from .complex_parts import imag, make_complex, real
 from .elementwise import equal, select
 from .host import Array, Cotangents, HostPrim
@@ -62,7 +63,7 @@ def _with_mirrored_bins_times(factor: float, half: Node, axis: int, size: int) -
 
 
 def _resized(x: Node, shape: Shape) -> Node:
-    kept = strided_slice(x, [range(min(pair)) for pair in zip(x.shape, shape)])
+    kept = strided_slice(x, [span(min(pair)) for pair in zip(x.shape, shape)])
     return pad(kept, [(0, wanted - size, 0) for size, wanted in zip(kept.shape, shape)])
 
 

@@ -8,6 +8,7 @@ from ..ir import dtypes, expr
 from ..ir.expr import Expr, Operand, Position
 from ..ir.graph import Batch, Kind, Node, Prim, Shape, building
 from ..ir.index import Axis, Index, flatten
+from ..ir.sizes import length, span
 from .elementwise import broadcast_shapes, cast, equal, require_real, select
 from .sources import constant, iota
 from .static_index import static_index
@@ -79,7 +80,7 @@ def _as_view(x: Node, coordinates: Coordinates, shape: Shape) -> Node | None:
             if counter not in counters or followed.setdefault(counters.index(counter), axis) != axis:
                 return None
             count = digit.size
-        ranges.append(range(index.offset, index.offset + step * count, step))
+        ranges.append(span(index.offset, index.offset + step * count, step))
     order = [followed[axis] for axis in sorted(followed)]
     picked = transpose(strided_slice(x, ranges), [*order, *(axis for axis in range(x.ndim) if axis not in order)])
     return broadcast(reshape(picked, [extent if axis in followed else 1 for axis, extent in enumerate(shape)]), shape)
@@ -159,7 +160,7 @@ class _Scatter(Prim):
         if combiner not in ("update", "add"):
             require_real(x)
         axes, indices = _split(coordinates)
-        window = tuple(map(range, x.shape) if window is None else window)
+        window = tuple(map(span, x.shape) if window is None else window)
         if not updates.size or (where is not None and not all(window)):
             return x
         if not all(window):
@@ -178,7 +179,7 @@ class _Scatter(Prim):
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         (axes, combiner, window), rest = node.attrs, iter(operands[2:])
-        inside = _checked(node, at, axes, rest, tuple(map(len, window)))
+        inside = _checked(node, at, axes, rest, tuple(map(length, window)))
         target = flatten([index * part.step + part.start for index, part in zip(inside, window)], node.shape)
         values = (operand.broadcast(at) for operand in (operands[1], *rest))
         return Expr("scatter", node.dtype, (expr.index_value(target), *values), combiner)
@@ -191,7 +192,7 @@ class _Scatter(Prim):
     def batched(self, node: Node, batch: Batch) -> Node:
         (x, updates, *indices), (axes, combiner, window) = node.inputs, node.attrs
         operands = batch.stacked(x), batch.stacked(updates), *(batch.aligned(each, updates.ndim) for each in indices)
-        return node.for_batch(batch.size, operands, ((0, *_shifted(axes)), combiner, (range(batch.size), *window)))
+        return node.for_batch(batch.size, operands, ((0, *_shifted(axes)), combiner, (span(batch.size), *window)))
 
 
 class _ScatterGradient:

@@ -7,6 +7,7 @@ import functools
 import numpy as np
 
 from ..ir.graph import Node, Shape, TensorType
+from ..ir.sizes import sliced, span
 from .complex_parts import conj, real
 from .contract import matmul
 from .elementwise import cast, equal, select
@@ -64,11 +65,11 @@ def as_factor(x: Node) -> Node:
 
 
 def rows_of(x: Node, picked: slice) -> Node:
-    return slice_axis(x, x.ndim - 2, range(x.shape[-2])[picked])
+    return slice_axis(x, x.ndim - 2, sliced(span(x.shape[-2]), picked))
 
 
 def columns_of(x: Node, picked: slice) -> Node:
-    return slice_axis(x, x.ndim - 1, range(x.shape[-1])[picked])
+    return slice_axis(x, x.ndim - 1, sliced(span(x.shape[-1]), picked))
 
 
 def by_triangle(like: Node, below: Node | int, on: Node, above: Node | int) -> Node:

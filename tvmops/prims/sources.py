@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+from typing import Any
 
 from ..ir import dtypes, expr
 from ..ir.dtypes import DType, Scalar
 from ..ir.expr import Expr, Operand, Position
-from ..ir.graph import PRIMS, Kind, Node, Prim, Shape
+from ..ir.graph import MAX_ELEMENTS, PRIMS, Kind, Node, Prim, Shape
+from ..ir.sizes import Size, applied
 
 __all__ = ["constant", "iota", "placeholder", "unset"]
 
@@ -30,6 +32,13 @@ def _attrs_for(number: Scalar, dtype: DType) -> tuple[int]:
 _remembered_attrs = functools.lru_cache(maxsize=4096, typed=True)(_attrs_for)  # as keys, 0.0 and -0.0 would be one
 
 
+def _word_for(size: Any, dtype: DType) -> Any:
+    low, high = dtypes.integer_range(dtype) if dtype.is_integer else (1, 0)
+    if isinstance(size, int) and low <= size <= min(high, MAX_ELEMENTS):
+        return size
+    return applied("word", applied("represent", size, dtype.name), dtype.name)
+
+
 class _Constant(Prim):
     kind = Kind.VIEW
 
@@ -41,6 +50,8 @@ class _Constant(Prim):
             return PRIMS["complex"](*(self(part, dtypes.part_of(dtype), shape) for part in (value.real, value.imag)))
         if isinstance(value, complex) and dtype is not dtypes.bool_:
             raise TypeError(f"{dtype} cannot hold {value}. Pass a real number, or use a complex dtype.")
+        if type(value) is Size:
+            return Node(self, (), (_word_for(value, dtype),), shape, dtype)
         number = bool(value) if isinstance(value, complex) else value
         return Node(self, (), (_remembered_attrs if number else _attrs_for)(number, dtype), shape, dtype)
 

@@ -10,6 +10,7 @@ from ..ir.dtypes import Scalar
 from ..ir.expr import Expr, Operand, Position, Within
 from ..ir.graph import Batch, Kind, Node, Prim, Shape
 from ..ir.index import ZERO
+from ..ir.sizes import length, span
 from .composite import Composite
 from .elementwise import broadcast_shapes
 from .sources import constant
@@ -97,16 +98,16 @@ class _Slice(Prim):
 
     def __call__(self, x: Node, ranges: Sequence[range]) -> Node:
         """The elements at `ranges`, one for each axis, each within its axis."""
-        if all(picked == range(extent) for picked, extent in zip(ranges, x.shape, strict=True)):
+        if all(picked == span(extent) for picked, extent in zip(ranges, x.shape, strict=True)):
             return x
-        attrs = tuple((picked.start, picked.step if len(picked) > 1 else 1) for picked in ranges)
-        return Node(self, (x,), attrs, tuple(map(len, ranges)), x.dtype)
+        attrs = tuple((picked.start, picked.step if length(picked) > 1 else 1) for picked in ranges)
+        return Node(self, (x,), attrs, tuple(map(length, ranges)), x.dtype)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         return operands[0][[index * step + start for index, (start, step) in zip(at.coordinates, node.attrs)]]
 
     def ranges(self, node: Node) -> list[range]:
-        return [range(start, start + step * count, step) for (start, step), count in zip(node.attrs, node.shape)]
+        return [span(start, start + step * count, step) for (start, step), count in zip(node.attrs, node.shape)]
 
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
         return unslice(cotangent, self.ranges(node), node.inputs[0].shape) if node.size else None
@@ -117,7 +118,7 @@ class _Slice(Prim):
         return self(x, ranges) if all(0 <= place < extent for place, extent in ends) else x
 
     def batched(self, node: Node, batch: Batch) -> Node:
-        return self(batch.stacked(node.inputs[0]), [range(batch.size), *self.ranges(node)])
+        return self(batch.stacked(node.inputs[0]), [span(batch.size), *self.ranges(node)])
 
 
 class _AsStrided(Prim):
@@ -162,7 +163,7 @@ class Pad(Prim):
     def window(self, node: Node) -> list[range]:
         """Where the operand's elements lie in the result."""
         return [
-            range(before, size - after, between + 1) for size, (before, after, between) in zip(node.shape, node.attrs)
+            span(before, size - after, between + 1) for size, (before, after, between) in zip(node.shape, node.attrs)
         ]
 
     def gradient(self, node: Node, cotangent: Node, operand: int) -> Node | None:
@@ -221,7 +222,7 @@ class _Piecewise(Prim):
     def gradients(self, node: Node, cotangent: Node, wanted: Sequence[bool]) -> Sequence[Node | None]:
         (axis,) = node.attrs
         edges = itertools.pairwise(itertools.accumulate((piece.shape[axis] for piece in node.inputs), initial=0))
-        return [slice_axis(cotangent, axis, range(*ends)) if want else None for ends, want in zip(edges, wanted)]
+        return [slice_axis(cotangent, axis, span(*ends)) if want else None for ends, want in zip(edges, wanted)]
 
 
 reshape, broadcast, transpose = _Reshape("reshape"), _Broadcast("broadcast"), _Transpose("transpose")
@@ -231,7 +232,7 @@ concat: _Concat = _Concat("concatenate", piecewise)
 
 
 def slice_axis(x: Node, axis: int, picked: range) -> Node:
-    return strided_slice(x, [picked if i == axis else range(extent) for i, extent in enumerate(x.shape)])
+    return strided_slice(x, [picked if i == axis else span(extent) for i, extent in enumerate(x.shape)])
 
 
 def unslice(values: Node, ranges: Sequence[range], shape: Shape) -> Node:
@@ -240,9 +241,9 @@ def unslice(values: Node, ranges: Sequence[range], shape: Shape) -> Node:
         return constant(0, values.dtype, shape)
     order, widths = [], []
     for picked, extent in zip(ranges, shape, strict=True):
-        low, high = sorted((picked[0], picked[-1]))
-        order.append(range(len(picked))[:: 1 if picked.step > 0 else -1])
-        widths.append((low, extent - 1 - high, abs(picked.step) - 1 if len(picked) > 1 else 0))
+        low, high = (picked[0], picked[-1])[:: 1 if picked.step > 0 else -1]
+        order.append(span(length(picked))[:: 1 if picked.step > 0 else -1])
+        widths.append((low, extent - 1 - high, abs(picked.step) - 1 if length(picked) > 1 else 0))
     return pad(strided_slice(values, order), widths)
 
 

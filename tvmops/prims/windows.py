@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..ir import expr
 from ..ir.expr import Expr, Operand, Position, Within
 from ..ir.graph import Batch, Kind, Node, Prim, Shape
+from ..ir.sizes import span
 from .markers import custom_gradient
 from .reduce import reduce_sum
 from .views import reshape, strided_slice
@@ -96,5 +97,5 @@ def overlap_add(taps: Node, each: Sequence[Window], shape: Shape) -> Node:
     # Over whole strides, an element's phase is a loop rather than a division.
     whole = (*shape[:lead], *(length + -length % window.stride for window, length in zip(each, shape[lead:])))
     layers = _layers(taps, each, whole)
-    total = strided_slice(reshape(reduce_sum(layers, range(lead, layers.ndim, 2)), whole), [*map(range, shape)])
+    total = strided_slice(reshape(reduce_sum(layers, range(lead, layers.ndim, 2)), whole), [*map(span, shape)])
     return custom_gradient(total, [taps], lambda cotangent, _: [windows(cotangent, each)])

@@ -15,6 +15,7 @@ import numpy as np
 from .. import _settings
 from ..ir import abi
 from ..ir.machine import EXTENSIONS, ISAS, Cpu, Isa
+from ..ir.sizes import least
 from . import cache
 from .device import Device, Executable, Jump, Step, laid_out
 from .loader import load_object
@@ -164,14 +165,20 @@ class CpuDevice(Device):
         return Step(_launcher().move, 1, 1, [cell, other], [8, 8], [is_swap], (), 0)
 
     def prepare(self, steps: Sequence[Step | Jump]) -> Executable:
-        launcher = _launcher()
-        pool = launcher.openmp_pool if self._on_openmp else launcher.pool
-        program = np.array([pool, len(steps), 0, *laid_out(steps, _words_of)], np.int64)
+        _launcher()
+        return self.prepare_encoded(self.encoded(steps))
+
+    def encoded(self, steps: Sequence[Step | Jump]) -> list[int]:
+        return [0, len(steps), 0, *laid_out(steps, _words_of)]
+
+    def prepare_encoded(self, encoded: list[int]) -> Executable:
+        launcher, program = _launchers[0] if _launchers else _launcher(), np.array(encoded, np.int64)
+        program[abi.Program.POOL] = launcher.openmp_pool if self._on_openmp else launcher.pool
         return Executable(launcher.launch, program.ctypes.data, lambda: int(program[abi.Program.FAULT_VALUE]))
 
 
 def _words_of(step: Step) -> list[int]:
-    threads = min(step.threads, step.tasks)
+    threads = least(step.threads, step.tasks)
     grain = -(-step.tasks // (threads * _CLAIMS_PER_THREAD))
     header = step.function.address, step.tasks, grain, threads, len(step.pointers), len(step.words)
     return [*header, *(word for pointer in step.pointers for word in pointer), *step.words]

@@ -110,6 +110,13 @@ class Device(ABC):
     def prepare(self, steps: Sequence[Step | Jump]) -> Executable:
         """Do once whatever launching `steps` needs."""
 
+    def encoded(self, steps: Sequence[Step | Jump]) -> Any:
+        """The part of `prepare` that can be done while the steps have Sizes. `prepare_encoded` does the rest."""
+        return steps
+
+    def prepare_encoded(self, encoded: Any) -> Executable:
+        return self.prepare(encoded)
+
     def chained(self, steps: Sequence[Step], slices: int, shifts: Sequence[Sequence[int]]) -> Step:
         """One step that runs `steps` slice by slice (see `abi.Link`). Needed only if a schedule offers `slices`."""
         raise NotImplementedError

@@ -20,7 +20,8 @@ HostResults = dict[int, Storage]
 
 
 class HostStep(NamedTuple):
-    compute: Callable[[Sequence[Array]], Sequence[Any]]
+    compute: Callable[..., Sequence[Any]]  # of the operands' arrays, and then each option
+    options: Sequence[Any]
     operands: Sequence[tuple[tuple[int, int], TensorType]]  # each with its argument of the launch and byte offset
     results: Sequence[tuple[int | None, TensorType]]  # each with the argument that it becomes, unless it is unused
     op: str
@@ -40,7 +41,7 @@ class Arguments:
         operands = [self._array(self.addresses[slot - 1] + offset, kind) for (slot, offset), kind in step.operands]
         try:
             with np.errstate(all="ignore"):  # as kernels do
-                results = step.compute(operands)
+                results = step.compute(operands, *step.options)
         except np.linalg.LinAlgError as error:
             raise explained(np.linalg.LinAlgError(f"{error}. {step.cure}"), step.op, step.line) from None
         for result, (slot, kind) in zip(results, step.results, strict=True):

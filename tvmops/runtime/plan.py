@@ -27,7 +27,7 @@ class KernelSummary(NamedTuple):
 
     ops: tuple[str, ...]
     schedule: str
-    results: tuple[str, ...]
+    results: tuple[TensorType, ...]
     bytes_read: int
     bytes_written: int
     flops: int = 0
@@ -49,18 +49,20 @@ class Plan:
         workspace_bytes: int,
         steps: Sequence[AnyStep],
         kernels: Mapping[int, KernelSummary] = {},
+        executable: Executable | None = None,
     ) -> None:
+        """Given the `executable` of steps that are all native, it looks at them only for an error or a profile."""
         self.device, self.inputs, self.outputs, self.written, self.steps = device, inputs, outputs, written, steps
         self.workspace_bytes = workspace_bytes
         self.allocate_workspace = device.memory.allocator(workspace_bytes)
-        host_steps = [step for step in steps if isinstance(step, HostStep)]
+        host_steps = [] if executable else [step for step in steps if isinstance(step, HostStep)]
         self.has_host_steps = bool(host_steps)
         # An output that a host step makes stays in the memory that it is made in.
         made = {slot for step in host_steps for slot, _ in step.results}
         self._output_slots = range(FIRST_BUFFER + len(inputs), FIRST_BUFFER + len(inputs) + len(outputs))
         sizes = (output.nbytes * (slot not in made) for slot, output in zip(self._output_slots, outputs))
         self.allocators = [device.memory.allocator(size) for size in sizes]
-        self.executable = interleaved(device, steps)
+        self.executable = executable or interleaved(device, steps)
         self.launch, self.kernels = self.executable.launch, kernels
         living.add(self)
         for callback in on_new:

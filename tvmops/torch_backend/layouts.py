@@ -10,6 +10,7 @@ import torch
 
 from .. import prims
 from ..ir.graph import Node, Shape
+from ..ir.sizes import sizes_in
 
 _ANY_SIZE = 1024  # stands for a size that depends on data, where only the order of strides matters
 
@@ -54,7 +55,7 @@ class Layout(NamedTuple):
         return Layout(shape, tuple(strides))
 
     def for_result(self, shape: Shape) -> Layout:
-        return self if shape == self.shape and self.is_dense else self.packed(shape)
+        return self if not sizes_in(shape) and shape == self.shape and self.is_dense else self.packed(shape)
 
     @property
     def buffer_shape(self) -> Shape:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -37,19 +37,23 @@ _DRAWS_APART = 1 << 32  # between the generator's states for two ops
 
 
 class Lowering:
-    """`values` has a node for each tensor, and the number for each size. An op that we cannot do is `refused`."""
+    """`values` has a node for each tensor, and the number for each size. An op that we cannot do is `refused`.
 
-    def __init__(self, graph: fx.Graph, arguments: Sequence[Any]) -> None:
+    `sized` has, by position, the layout or the number that stands for an argument whose sizes are symbols.
+    """
+
+    def __init__(self, graph: fx.Graph, arguments: Sequence[Any], sized: Mapping[int, Any] = {}) -> None:
         self.values: dict[fx.Node, Any] = {}
         self.buffers: dict[fx.Node, Node] = {}  # the memory of each input
         self.writes: dict[fx.Node, Node] = {}  # the new contents of some of those
         self.refused: dict[fx.Node, str] = {}
         self.arguments = dict(zip(graph.find_nodes(op="placeholder"), arguments, strict=True))
         self.seed = prims.placeholder((), dtypes.uint64)
+        self._sized = {node: sized[at] for at, node in enumerate(self.arguments) if at in sized}
         self._draws = 0
         for node, argument in self.arguments.items():
             if not isinstance(argument, torch.Tensor):
-                self.values[node] = argument
+                self.values[node] = self._sized.get(node, argument)
             elif not obstacle_in(argument):
                 self.values[node] = self._input(node, argument)
         for node in calls_in(graph):
@@ -64,7 +68,7 @@ class Lowering:
                     self.refused[node] = f" with these arguments ({str(error).partition('. ')[0].rstrip('.')})"
 
     def _input(self, node: fx.Node, tensor: torch.Tensor) -> Node:
-        layout, dtype = Layout.of(tensor), DTYPES[tensor.dtype]
+        layout, dtype = self.layout_of(node), DTYPES[tensor.dtype]
         if tensor._is_zerotensor():  # autograd's zeros, which have no memory
             return prims.constant(0, dtype, layout.shape)
         with as_origin(Origin("strides", line_of(node))):
@@ -76,7 +80,7 @@ class Lowering:
     def layout_of(self, node: fx.Node) -> Layout:
         """Of an input as it came, or of a result as torch expects it."""
         if node in self.arguments:
-            return Layout.of(self.arguments[node])
+            return self._sized.get(node) or Layout.of(self.arguments[node])
         return Layout.of(expected(node)).for_result(self.values[node].shape)
 
     def _bodies(self, node: fx.Node) -> dict[fx.Node, Callable[..., Any]]:
@@ -150,11 +154,11 @@ class Lowering:
 
     def _assign(self, target: fx.Node, value: Node) -> Node:
         tensor = self.arguments.get(target)
-        if tensor is None or tensor.is_conj() or tensor.is_neg() or not Layout.of(tensor).is_dense:
+        if tensor is None or tensor.is_conj() or tensor.is_neg() or not self.layout_of(target).is_dense:
             raise NotImplementedError("the target is a view")
         old = self.values[target]
         new = self.values[target] = fitted(cast(value, old.dtype), old.shape)
-        self.writes[target] = Layout.of(tensor).to_buffer(new)
+        self.writes[target] = self.layout_of(target).to_buffer(new)
         return new
 
 

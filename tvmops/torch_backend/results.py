@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ import torch
 from torch import fx
 
 from ..ir.graph import Node, as_origin
+from ..ir.sizes import sizes_in
 from .layouts import Layout
 from .lowering import Lowering
 from .nodes import ASSIGN, TORCH_DTYPES, base_of, origin_of, tensors_of
@@ -25,7 +25,8 @@ class Allocation(NamedTuple):
 
 class View(NamedTuple):
     base: fx.Node  # an input, or one of the allocations
-    of: Callable[[torch.Tensor], torch.Tensor] | None  # None for the base itself
+    of: Callable[..., torch.Tensor] | None  # of the base and the `operands`; None for the base itself
+    operands: tuple[Any, ...] = ()
 
 
 class Results:
@@ -39,26 +40,31 @@ class Results:
                 value, layout = lowering.values[base], lowering.layout_of(base)
                 with as_origin(origin_of(base)):
                     self.allocations[base] = Allocation(layout.to_buffer(value), layout, TORCH_DTYPES[value.dtype])
-        self.views = {node: View(base, self._view(node, base)) for node, base in bases.items()}
+        self.views = {node: self._view(node, base) for node, base in bases.items()}
 
-    def _view(self, node: fx.Node, base: fx.Node) -> Callable[[torch.Tensor], torch.Tensor] | None:
+    def _view(self, node: fx.Node, base: fx.Node) -> View:
         steps = self._steps(node, base)
         if not steps:
-            return None
-        replay = functools.partial(_replayed, steps)
+            return View(base, None)
         layout, dtype = self._lowering.layout_of(base), TORCH_DTYPES[self._lowering.values[base].dtype]
+        if sizes_in((steps, layout)):
+            return View(base, _replayed, (steps,))
         start = self._lowering.start_of(base)
-        example = replay(torch.empty(start + layout.span, dtype=dtype, device="meta").as_strided(*layout, start))
+        example = _replayed(
+            torch.empty(start + layout.span, dtype=dtype, device="meta").as_strided(*layout, start), steps
+        )
         if example.dtype is not dtype or example.is_conj() or example.is_neg():
-            return replay
+            return View(base, _replayed, (steps,))
         (shape, strides), offset = Layout.of(example), example.storage_offset() - start
         covers_base = Layout(shape, strides).is_dense and math.prod(shape) == math.prod(layout.shape) and not offset
         if base in self.allocations and self._aliases[base] == 1 and covers_base:
             self.allocations[base] = self.allocations[base]._replace(layout=Layout(shape, strides))
-            return None
+            return View(base, None)
         if any(op is torch.ops.aten.detach.default for op, _, _ in steps):  # autograd must not take it for a view
-            return lambda tensor: tensor.as_strided(shape, strides, tensor.storage_offset() + offset).detach()
-        return lambda tensor: tensor.as_strided(shape, strides, tensor.storage_offset() + offset)
+            return View(
+                base, lambda tensor: tensor.as_strided(shape, strides, tensor.storage_offset() + offset).detach()
+            )
+        return View(base, lambda tensor: tensor.as_strided(shape, strides, tensor.storage_offset() + offset))
 
     def _steps(self, node: fx.Node, base: fx.Node) -> list[tuple[Any, Any, Any]]:
         """The view ops that lead from `base` to `node`, each with its arguments after the first."""
@@ -71,7 +77,7 @@ class Results:
         return steps[::-1]
 
 
-def _replayed(steps: list[tuple[Any, Any, Any]], tensor: torch.Tensor) -> torch.Tensor:
+def _replayed(tensor: torch.Tensor, steps: list[tuple[Any, Any, Any]]) -> torch.Tensor:
     for op, args, kwargs in steps:
         tensor = op(tensor, *args, **kwargs)
     return tensor

@@ -30,6 +30,9 @@ class Argument(NamedTuple):
     layout: str = "C"
     bounds: tuple[int, int] | None = None  # for indices and counts
 
+    def grown(self, more):
+        return self._replace(shape=tuple(size + more * (size // 3) for size in self.shape))
+
     def filled(self, generator, share_of_edges):
         dtype = np.dtype(self.dtype)
         if self.bounds:
@@ -56,10 +59,13 @@ class Program(NamedTuple):
     seed: int
 
     def inputs(self, number):
-        """The first set is small numbers, and the others hold more and more of the dtype's edge values."""
-        share = (0, 0.15, 0.5, 1, 0.1)[number % 5]
+        """The first set is small numbers, and the others hold more and more of the dtype's edge values.
+
+        From the seventh on, the sizes change too.
+        """
+        share, more = (0, 0.15, 0.5, 1, 0.1)[number % 5], max(number - 5, 0)
         return {
-            name: argument.filled(np.random.default_rng([self.seed, number, at]), share)
+            name: argument.grown(more).filled(np.random.default_rng([self.seed, number, at]), share)
             for at, (name, argument) in enumerate(self.arguments.items())
         }
 

@@ -68,7 +68,7 @@ class ThreadFrame(Frame):
         return self.index(total)
 
     def _op_digit(self, instr: Instr) -> Val:
-        unit, size = instr.attr
+        unit, size = (x if type(x) is int else self._unsigned(self.number(x)) for x in instr.attr)
         return self.index(self._unsigned(self.raw(instr.args[0])) // unit % size)
 
     def _op_within(self, instr: Instr) -> Val:

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from ... import prims
 from ...ir.graph import Graph, Node, ancestors, as_origin
+from ...ir.sizes import span
 from ...library.composites.attention import ATTENTION, Attributes, sizes_of
 from ...library.composites.softmax import Exponentials, widened
 from ..stages import unreshaped
@@ -63,7 +64,7 @@ def _in_blocks(node: Node, settings: Attributes, wants_totals: bool) -> Node:
     if not wants_totals:
         return prims.pack(result)
     mixed, shift, total = (
-        prims.slice_axis(result, result.ndim - 1, range(start, start + count))
+        prims.slice_axis(result, result.ndim - 1, span(start, start + count))
         for start, count in ((0, sizes.columns), (sizes.columns, 1), (sizes.columns + 1, 1))
     )
     shift, total = (_unstretched(each, parts.total) for each in (shift, total))
@@ -82,4 +83,4 @@ def _beside_totals(product: Node, parts: Exponentials) -> Node:
 def _unstretched(column: Node, like: Node) -> Node:
     """The values may have batch axes that the scores lack."""
     shape = (1,) * (column.ndim - like.ndim) + like.shape
-    return prims.reshape(prims.strided_slice(column, [*map(range, shape)]), like.shape)
+    return prims.reshape(prims.strided_slice(column, [*map(span, shape)]), like.shape)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Node
+from ...ir.sizes import span
 from ...library.products import for_summing
 from ...prims import Window
 from .narrow_weights import will_be_narrow
@@ -36,7 +37,7 @@ def convolved(convolution: Node, image: Node, is_stored: bool, options: Options)
     else:
         image = prims.bordered(image if is_stored and image.prim is not prims.cast else prims.copy(image), widths)
     crops = [(0, 0), *padding, (0, 0)]
-    image = prims.strided_slice(image, [range(max(-a, 0), n - max(-b, 0)) for (a, b), n in zip(crops, image.shape)])
+    image = prims.strided_slice(image, [span(max(-a, 0), n - max(-b, 0)) for (a, b), n in zip(crops, image.shape)])
 
     # As (N, windows..., groups, 1, taps..., C / groups).
     taps = prims.windows(image, [*windows, Window(1)])

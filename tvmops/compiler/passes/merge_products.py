@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ... import prims
 from ...ir.graph import Graph, Kind, Node, as_origin
+from ...ir.sizes import span
 from ..stages import unreshaped
 from .quantised import beneath_views, dequantised
 from .rewriting import Constness, Options, rewritten
@@ -86,6 +87,6 @@ def _merged(x: Node, products: Sequence[_Product]) -> dict[Node, Node]:
         sums += prims.concat(biases, 0)
     found, start = {}, 0
     for each in products:
-        columns = range(start, start := start + each.contraction.shape[first.columns_axis])
+        columns = span(start, start := start + each.contraction.shape[first.columns_axis])
         found[each.end] = prims.reshape(prims.slice_axis(sums, 1, columns), each.end.shape)
     return found

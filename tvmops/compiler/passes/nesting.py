@@ -7,6 +7,7 @@ from collections.abc import Collection
 from ... import prims
 from ...ir.costs import cost_of
 from ...ir.graph import Graph, Kind, Node, ancestors, as_origin
+from ...ir.sizes import divides
 from ...library.composites.attention import Sizes
 
 _FEWEST_ROWS = 8  # fewer do not fill a vector
@@ -56,7 +57,7 @@ def _mask_arithmetic(within: Collection[Node], sizes: Sizes) -> set[Node]:
     found: set[Node] = set()
     while pending and len(found) <= _MOST_MASK_NODES:
         node = pending.pop()
-        if is_pointwise(node) and node not in found and node.size % (sizes.rows * sizes.keys) == 0:
+        if is_pointwise(node) and node not in found and divides(sizes.rows * sizes.keys, node.size):
             found.add(node)
             pending += node.inputs
     cost = sum(cost_of(node.prim.name) for node in found if node.prim.kind is Kind.MAP)

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from ... import prims
 from ...ir.graph import Graph, Node, Shape, as_origin
+from ...ir.sizes import span
 from .rewriting import Options, rewritten
 
 _MAX_TESTED_PIECES = 8
@@ -100,7 +101,7 @@ class _Joins:
 
 
 def _window(corner: Shape, piece: Node) -> list[range]:
-    return [range(start, start + size) for start, size in zip(corner, piece.shape)]
+    return [span(start, start + size) for start, size in zip(corner, piece.shape)]
 
 
 def _is_contracted(piece: Node) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Node, Shape
+from ...ir.sizes import span
 from .patterns import Anything, Number, Op
 
 _BYTES = (dtypes.int8, dtypes.uint8)
@@ -72,11 +73,11 @@ def viewed_compactly(small: Node, shape: Shape, views: Sequence[Node]) -> Node:
     varying, whole = {axis for axis, extent in enumerate(small.shape) if extent > 1}, prims.broadcast(small, shape)
     for view in views:
         if view.prim is prims.bordered and all(not any(view.attrs[axis]) for axis in varying):
-            ranges = [range(extent if axis in varying else 1) for axis, extent in enumerate(whole.shape)]
+            ranges = [span(extent if axis in varying else 1) for axis, extent in enumerate(whole.shape)]
             whole = prims.broadcast(prims.strided_slice(whole, ranges), view.shape)
         else:
             varying, whole = _varying_after(view, varying), viewed(whole, [view])
-    return prims.strided_slice(whole, [range(n if axis in varying else 1) for axis, n in enumerate(whole.shape)])
+    return prims.strided_slice(whole, [span(n if axis in varying else 1) for axis, n in enumerate(whole.shape)])
 
 
 def _varying_after(view: Node, varying: set[int]) -> set[int]:

@@ -39,7 +39,9 @@ class Constness:
 
     def __contains__(self, node: Node) -> bool:
         for each in () if node in self._known else ancestors([node], self._known):
-            self._known.setdefault(each, all(self._known.get(operand) for operand in each.inputs))
+            self._known.setdefault(
+                each, all(self._known.get(operand) for operand in each.inputs) and not each.has_sizes
+            )
         return self._known[node]
 
 

@@ -15,6 +15,7 @@ from ... import _settings
 from ..._errors import SourceLine, warn
 from ..._host import collection_spaced
 from ...compiler.targets import current_backend
+from ...ir.cases import Narrowed, Symbols
 from ...runtime import cache
 from ...runtime.eviction import evict
 from ..control.flow import Faulted, Redo, Retrace, Stalled
@@ -26,11 +27,12 @@ from ..tensors import tree
 from ..tensors.active import recording
 from ..tensors.spec import Spec
 from ..tensors.tensor import Tensor
-from ..tracing.trace import Trace, move_to
+from ..tracing.trace import Trace, move_to, observers
 from .entry import FAULTED, Entry, returning
 from .signature import AsArgument, Unkeyed, argument_key, call_argument, parts_of
 from .traced_call import TracedCall
 from .varying_numbers import Place, VaryingNumbers, with_values
+from .varying_sizes import SIZES, Family, Sizing, family_key
 
 Key = tuple[Hashable, ...]
 _SIGNATURES_KEPT = 256
@@ -54,7 +56,7 @@ class Call(NamedTuple):
     kwargs: dict[str, Any]
     key: Key
     found: list[Any]  # what an entry gets
-    numbers: Mapping[Place, Tensor] = {}  # for the arguments that vary; `found` starts with these
+    numbers: Mapping[Place, Tensor | int] = {}  # for the arguments that vary; `found` starts with these
 
 
 class _Variant(NamedTuple):
@@ -73,6 +75,8 @@ class Compiled(Wrapper):
         self._variants: dict[Key, tuple[_Variant, ...]] = {}
         self._traces = Counter[Key]()
         self._numbers = VaryingNumbers(function, self.is_numpy)
+        self._families: dict[Key, Family] = {}
+        self._is_repeatable = False  # whether the last trace gave a plan that needs no Python
         self._retraces = 0
         self._last_key: Key = ()
         self.has_compiled_python = False  # whether some trace had a loop or a branch, which only a watcher finds
@@ -127,10 +131,19 @@ class Compiled(Wrapper):
 
     def _missed(self, call: Call) -> Any:
         if call.numbers or not (numbers := self._numbers.among(call.args, call.kwargs)):
-            return self._watched(call)
+            return self._for_any_size(call)
         args, kwargs, tensors = self._numbers.generalised(call.args, call.kwargs, numbers)
         key = self.rekeyed(call, args, kwargs)
         return self.dispatch(Call(call.args, call.kwargs, key, [*tensors.values(), *call.found], tensors))
+
+    def _for_any_size(self, call: Call) -> Any:
+        family = self._families.setdefault(family_key(call.key), Family())
+        evict(self._families, _SIGNATURES_KEPT)
+        for variant in (each for each in family.variants if each not in self._variants.get(call.key, ())):
+            if (result := variant.entry(*call.found)) is not STALE:
+                self._keep(call.key, variant)
+                return self.after_fault(call) if result is FAULTED else result
+        return self._watched(call, family)
 
     def rekeyed(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Key:
         """The key for `call` with other numbers among its arguments."""
@@ -148,7 +161,9 @@ class Compiled(Wrapper):
     def new_trace(self) -> Trace:
         return Trace(name=self.name)
 
-    def prepared(self, trace: Trace, call: Call, must_watch: bool) -> tuple[Call, Watcher | None]:
+    def prepared(
+        self, trace: Trace, call: Call, must_watch: bool, sizing: Sizing | None = None
+    ) -> tuple[Call, Watcher | None]:
         """The call as the function gets it, and its watcher. Other libraries' arrays need one, for their stand-ins."""
         borrowed: dict[int, Tensor] = {}
 
@@ -158,6 +173,7 @@ class Compiled(Wrapper):
 
         found = self.signature(call.args, call.kwargs, as_argument).found
         call = call._replace(found=[*call.numbers.values(), *found])
+        give_sizes(call, sizing)
         if not (must_watch or borrowed):
             return call, None
         watcher = Watcher(trace, Guards(len(call.found)))
@@ -178,51 +194,72 @@ class Compiled(Wrapper):
         trace = self.new_trace()
         trace.is_repeated = trace.is_dynamic = True
         trace.checks_at_once, trace.compiles_control = checks_at_once, not checks_at_once
-        return self._run_python(call, trace, is_kept=False)
+        return self._run_python(call, trace)()
 
-    def _watched(self, call: Call) -> Any:
+    def _watched(self, call: Call, family: Family) -> Any:
         earlier = self._variants.get(call.key, ())
         if earlier and self._traces[call.key] > 2 * _VARIANTS_KEPT:
             return self._unwatched(call)
-        failures = earlier[0].guards.failures(call.found) if earlier else ()
+        latest = (earlier or family.variants)[:1]
+        failures = [subject for each in latest for subject in each.guards.failures(call.found) if subject != SIZES]
         self._numbers.note_changes(failures)
         self._note_retrace(call, failures)
+        family.note_arguments(call.found)
         with collection_spaced():
-            return self._run_python(call, self.new_trace(), is_kept=True)
+            may_generalise = self._is_repeatable and family.pays and not observers  # a dump shows plain sizes
+            outcome = family.generalised(partial(self._with_symbols, call, family)) if may_generalise else None
+            if not family.pays:
+                self._numbers.give_up_sizes(call.numbers)
+            return (outcome or self._run_python(call, self.new_trace(), family))()
 
-    def _run_python(self, call: Call, trace: Trace, is_kept: bool) -> Any:
-        given, watcher = self.prepared(trace, call, is_kept or (self.has_compiled_python and trace.compiles_control))
-        trace.take_arguments([each for each in given.found if type(each) is Tensor])
-        trace.can_be_redone = True
-        if is_kept and watcher is not None:
-            watcher.varying = self._numbers.in_state()
-        if is_kept and call.numbers:
-            given = self._with_traced_numbers(trace, given)
-        with TracedCall(trace, watcher) as traced:
+    def _with_symbols(self, call: Call, family: Family, symbols: Symbols) -> Callable[[], Any]:
+        return self._run_python(call, trace := self.new_trace(), family, Sizing(family, trace, symbols))
+
+    def _run_python(
+        self, call: Call, trace: Trace, family: Family | None = None, sizing: Sizing | None = None
+    ) -> Callable[[], Any]:
+        """Gives what ends the call, once the trace is closed. With a `family`, the trace is kept."""
+        if family is not None and sizing is None:
+            trace.on_outer_tensor = lambda tensor, subject: family.varying_axes(subject, tensor)
+        must_watch = family is not None or (self.has_compiled_python and trace.compiles_control)
+        with TracedCall(trace, None, sizing) as traced:
+            given, traced.watcher = self.prepared(trace, call, must_watch, sizing)
+            trace.take_arguments([each for each in given.found if type(each) is Tensor])
+            trace.can_be_redone, watcher = True, traced.watcher
+            if family is not None and watcher is not None:
+                watcher.varying = self._numbers.in_state()
+                given = self._with_traced_numbers(trace, given, watcher, sizing)
             try:
                 instead = self._recorded(traced, given, call)
-            except Redo as redo:
+            except (Redo, Narrowed) as redo:
                 assert watcher is not None
                 watcher.undo()
+                if isinstance(redo, Narrowed):
+                    raise
                 instead = self._after(redo, call)
             self.has_compiled_python |= traced.has_compiled_python
-            if instead is None:
-                try:
-                    result = traced.run()
-                except (IndexError, ValueError):
-                    if watcher is None or not watcher.undo() or not traced.can_be_redone or trace.checks_at_once:
-                        raise
-                    instead = partial(self.after_fault, call)
-                else:
-                    if is_kept:
-                        self._remember(traced, given, call)
-                    return result
-        return instead()
+            if instead is not None:
+                return instead
+            try:
+                result = traced.run()
+            except (IndexError, ValueError):
+                if watcher is None or not watcher.undo() or not traced.can_be_redone or trace.checks_at_once:
+                    raise
+                return partial(self.after_fault, call)
+            if family is not None:
+                self._remember(traced, given, call, family)
+            return lambda: result
 
-    def _with_traced_numbers(self, trace: Trace, call: Call) -> Call:
-        values = dict(enumerate(call.args)) | call.kwargs
-        with recording(trace):
-            numbers = {at: self._numbers.traced(trace, at, values[at], tensor) for at, tensor in call.numbers.items()}
+    def _with_traced_numbers(self, trace: Trace, call: Call, watcher: Watcher, sizing: Sizing | None) -> Call:
+        values, numbers = dict(enumerate(call.args)) | call.kwargs, {}
+        for at, (place, given) in enumerate(call.numbers.items()):
+            if not isinstance(given, int):
+                with recording(trace):
+                    numbers[place] = self._numbers.traced(trace, place, values[place], given)
+            elif sizing is not None:
+                numbers[place] = sizing.number(given, at)
+            else:
+                watcher.reads.require(f"{watcher.reads.guards.parameters[at]} == {given:d}", SIZES)
         args, kwargs = with_values(call.args, call.kwargs, numbers)
         return call._replace(args=args, kwargs=kwargs)
 
@@ -239,6 +276,7 @@ class Compiled(Wrapper):
         try:
             traced.record(self.function, given.args, given.kwargs)
         except Exception as error:
+            traced.trace.pin_sizes(is_needed=isinstance(error, TypeError))  # it may be the symbols' doing
             if isinstance(error, TypeError) and traced.watcher is not None and traced.watcher.can_undo():
                 with recording(trace := traced.trace):  # a real number may do, as the result of `__float__` for one
                     for fix in trace.varying_numbers.values():
@@ -249,6 +287,10 @@ class Compiled(Wrapper):
                 raise Faulted from None  # a fault that the plan would have met may come first
             traced.run_as_far_as_recorded()
             raise
+        if (symbols := traced.trace.symbols) is not None:
+            if not (traced.is_repeatable and traced.finished.graph.results):
+                symbols.pin_all()
+            symbols.confirm()
         return self.instead(traced, call, None)
 
     @contextmanager
@@ -280,7 +322,7 @@ class Compiled(Wrapper):
             return False
         return traced.is_repeatable
 
-    def _remember(self, traced: TracedCall, given: Call, call: Call) -> None:
+    def _remember(self, traced: TracedCall, given: Call, call: Call, family: Family) -> None:
         watcher = traced.watcher
         assert watcher is not None
         guards = watcher.reads.guards
@@ -294,9 +336,15 @@ class Compiled(Wrapper):
             self._slow_lines[unaccounted.line] = is_lasting
             if is_lasting and not was_said:
                 warn(unaccounted.message(self.name), line=unaccounted.line)
-        entry = traced.entry() if self.can_skip_python(traced) else returning(guards, _RUN_PYTHON)
-        self._variants[call.key] = (_Variant(entry, guards), *self._variants.get(call.key, ())[: _VARIANTS_KEPT - 1])
+        self._is_repeatable = self.can_skip_python(traced)
+        variant = _Variant(traced.entry(given.found) if self._is_repeatable else returning(guards, _RUN_PYTHON), guards)
+        if self._is_repeatable and traced.sizing is not None:
+            family.variants = variant, *family.variants[: _VARIANTS_KEPT - 1]
         self._traces[call.key] += 1
+        self._keep(call.key, variant)
+
+    def _keep(self, key: Key, variant: _Variant) -> None:
+        self._variants[key] = variant, *self._variants.get(key, ())[: _VARIANTS_KEPT - 1]
         for dropped in evict(self._variants, _SIGNATURES_KEPT):
             self._traces.pop(dropped, None)
 
@@ -332,6 +380,12 @@ class Compiled(Wrapper):
         )
 
 
+def give_sizes(call: Call, sizing: Sizing | None) -> None:
+    for place, value in enumerate(call.found):
+        if sizing is not None and type(value) is Tensor:
+            sizing.give(value, place)
+
+
 def introduced(call: Call, watcher: Watcher) -> Call:
     """Tell the watcher of a call's arguments. Gives the call with stand-ins for those that have them."""
     for value, variable in zip(call.found, watcher.reads.guards.parameters):
@@ -349,7 +403,7 @@ def _specs(key: Key) -> list[Spec]:
 
 def _forget() -> None:
     for compiled in list(_everyone):
-        compiled._variants, compiled._retraces = {}, 0
+        compiled._variants, compiled._families, compiled._retraces = {}, {}, 0
         compiled._traces.clear()
 
 

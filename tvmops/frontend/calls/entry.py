@@ -40,9 +40,17 @@ def output_names(count: int) -> list[str]:
 
 
 def entry_for(
-    trace: Trace, recording: Recording, plan: Plan, reads: Reads, ending: Sequence[str], reports_faults: bool = False
+    trace: Trace,
+    recording: Recording,
+    plan: Plan | str,
+    reads: Reads,
+    ending: Sequence[str],
+    reports_faults: bool = False,
 ) -> Entry:
-    """`ending` is the code that follows the launch. It has the plan's results under their `output_names`."""
+    """`ending` is the code that follows the launch. It has the plan's results under their `output_names`.
+
+    In the place of one plan, `plan` may name the variable in which the guards leave an `Instance`.
+    """
     script, graph = reads.script, recording.graph
     script.values.update(Storage=Storage, Tensor=Tensor, new=object.__new__, FAULTED=FAULTED)
     sources = {outer.placeholder: (outer.tensor, "") for outer in trace.outer_tensors.values()}
@@ -58,8 +66,8 @@ def entry_for(
     if reports_faults:
         launch = ["try:", *(f"    {line}" for line in launch), "except (IndexError, ValueError): return FAULTED"]
     results = []
-    for name, storage, node in zip(output_names(len(storages)), storages, graph.outputs):
-        spec = script.constant(spec_of(*node.type, trace.memory))
+    for at, (name, storage, node) in enumerate(zip(output_names(len(storages)), storages, graph.outputs)):
+        spec = f"{plan}.specs[{at}]" if isinstance(plan, str) else script.constant(spec_of(*node.type, trace.memory))
         results.append(f"{name} = new(Tensor); {name}._spec = {spec}; {name}._storage = {storage}")
     return script.function(reads.guards.parameters, [*reads.guards.lines(), *launch, *results, *ending])
 
@@ -78,14 +86,16 @@ def op_entry(trace: Trace, recording: Recording, plan: Plan, arguments: Sequence
     return entry_for(trace, recording, plan, reads, [*rebuilder.lines, f"return {returned}"])
 
 
-def _launch(reads: Reads, plan: Plan, inputs: Sequence[tuple[Tensor, str]], outputs: Sequence[str]) -> Iterator[str]:
+def _launch(
+    reads: Reads, plan: Plan | str, inputs: Sequence[tuple[Tensor, str]], outputs: Sequence[str]
+) -> Iterator[str]:
     """Each input is a tensor's storage, or the attribute of that in which a view has its elements."""
     script = reads.script
 
     def storage(tensor: Tensor, attribute: str) -> str:
         return f"{reads.name(tensor) if id(tensor) in reads.outer else script.constant(tensor)}._storage{attribute}"
 
-    run = f"[{', '.join(outputs)}] = {script.constant(plan.run)}"
+    run = f"[{', '.join(outputs)}] = {f'{plan}.plan.run' if isinstance(plan, str) else script.constant(plan.run)}"
     if len(inputs) > _INPUTS_WRITTEN_OUT:
         is_pinned = [not part and not getattr(reads.outer.get(id(x)), "variable", None) for x, part in inputs]
         pinned = script.constant([tensor if flag else None for (tensor, _), flag in zip(inputs, is_pinned)])
@@ -94,6 +104,16 @@ def _launch(reads: Reads, plan: Plan, inputs: Sequence[tuple[Tensor, str]], outp
         yield f"{run}(inputs)"
         return
     storages = [storage(*each) for each in inputs]
+    if isinstance(plan, str):
+        yield f"plan = {plan}.plan"
+        yield f"if plan.written or plan.has_host_steps: {run}([{', '.join(storages)}])"
+        yield "else:"
+        yield "    workspace = plan.allocate_workspace() if plan.workspace_bytes else None"
+        yield from (f"    {output} = plan.allocators[{at}]()" for at, output in enumerate(outputs))
+        arguments = "".join(f", {at}.address" for at in (*storages, *outputs))
+        launch = f"plan.launch(plan.executable.handle, workspace.address if workspace else 0{arguments})"
+        yield f"    if code := {launch}: plan.fail(code)"
+        return
     if plan.written or plan.has_host_steps:
         yield f"{run}([{', '.join(storages)}])"
         return

@@ -10,6 +10,7 @@ from ..tensors.active import this_thread
 from ..tensors.tensor import Tensor
 from .compiled import Call, Compiled
 from .traced_call import TracedCall
+from .varying_sizes import Family
 
 
 class OneGraph(Compiled):
@@ -35,10 +36,10 @@ class OneGraph(Compiled):
                 return True
         return False
 
-    def _watched(self, call: Call) -> Any:
+    def _watched(self, call: Call, family: Family) -> Any:
         is_new, self._is_new = self._is_new, False
         # Many gradients are called only once, so the first call spends nothing on guards.
-        return self._unwatched(call) if is_new and _settings.current.mode else super()._watched(call)
+        return self._unwatched(call) if is_new and _settings.current.mode else super()._watched(call, family)
 
     def can_skip_python(self, traced: TracedCall) -> bool:
         is_heard = _settings.current.mode and traced.watcher is not None and traced.watcher.has_spoken

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..._errors import SourceLine, user_line
+from ...ir.sizes import Size
 from ...runtime.plan import Plan
 from ..effects.escapes import Escapes
 from ..effects.guards import Guards
@@ -20,6 +21,7 @@ from ..tracing import handlers
 from ..tracing.numbers import Number
 from ..tracing.trace import Recording, Trace
 from .entry import Entry, entry_for, output_names, pin_hidden_tensors
+from .varying_sizes import Sizing
 
 
 class TracedCall:
@@ -28,8 +30,8 @@ class TracedCall:
     finished: Recording
     plan: Plan
 
-    def __init__(self, trace: Trace, watcher: Watcher | None) -> None:
-        self.trace, self.watcher = trace, watcher
+    def __init__(self, trace: Trace, watcher: Watcher | None, sizing: Sizing | None = None) -> None:
+        self.trace, self.watcher, self.sizing = trace, watcher, sizing
         self.result: Any = None
         self._left: dict[int, tuple[Any, Tensor | None]] = {}  # by id, each traced value and what computes it
         self._outputs: list[Tensor] = []
@@ -91,6 +93,8 @@ class TracedCall:
         """The code that makes the result, and repeats the writes."""
         pin_hidden_tensors(self.trace, watcher.reads)
         known = {key: watcher.real_expression(leaf, names.get(id(x))) for key, (leaf, x) in self._left.items()}
+        if self.sizing is not None:
+            known |= {key: self.sizing.expression(leaf) for key, (leaf, _) in self._left.items() if type(leaf) is Size}
         arrays = {key: text for key, text in known.items() if text and not text.isidentifier()}
         variables = {key: watcher.reads.script.variable() for key in arrays}
         rebuilder = Rebuilder(watcher.reads, {**{key: text for key, text in known.items() if text}, **variables})
@@ -122,7 +126,7 @@ class TracedCall:
         for tensor, value in zip(self._outputs, values):
             if self.trace.owns(tensor):
                 tensor._spec, tensor._storage = value._spec, value._storage
-        if (watcher := self.watcher) is None or not (self.trace.has_foreign or self.trace.has_numbers):
+        if (watcher := self.watcher) is None or not (self.trace.has_foreign or self.trace.has_numbers or self.sizing):
             return self.result
 
         def real(leaf: Any) -> Any:
@@ -156,11 +160,14 @@ class TracedCall:
         has_written = self.watcher is not None and bool(self.watcher.writes.log)
         return self.has_compiled_python or (has_written and not self.finished.graph.writes)
 
-    def entry(self) -> Entry:
+    def entry(self, arguments: Sequence[Any]) -> Entry:
         """For a call that `is_repeatable`."""
         assert self.watcher is not None and self._ending is not None
         self.watcher.finish_guards(self.finished)
-        return entry_for(self.trace, self.finished, self.plan, self.watcher.reads, self._ending, self.can_be_redone)
+        if self.sizing is not None:
+            self.sizing.add_guards(self.watcher.reads, arguments, [node.type for node in self.finished.graph.outputs])
+        plan = self.plan if self.sizing is None else self.sizing.variable
+        return entry_for(self.trace, self.finished, plan, self.watcher.reads, self._ending, self.can_be_redone)
 
 
 def without_lasting_writes(function: Callable[..., Any]) -> Callable[..., Any]:

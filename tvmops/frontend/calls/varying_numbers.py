@@ -41,6 +41,7 @@ class VaryingNumbers:
         self._varying: set[Place] = set()
         self._changed: set[str] = set()  # the subjects of guards that have failed
         self._fixed: set[Hashable] = set()  # the places, and in a tuple the subjects, whose value has been needed
+        self._sizes: set[Place] = set()  # those of them that hold ints, which may yet do as symbols
 
     @functools.cached_property
     def _counts(self) -> set[Place]:
@@ -49,10 +50,16 @@ class VaryingNumbers:
     def _may_vary(self, value: Any) -> bool:
         return type(value) in self._kinds or (type(value) is int and abs(value) < _LARGEST)
 
+    def _is_size(self, place: Place, value: Any) -> bool:
+        return place in self._sizes and type(value) is int and value >= 0
+
+    def give_up_sizes(self, places: Iterable[Place]) -> None:
+        self._sizes.difference_update(places)
+
     def among(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[Place, Any]:
         found = {}
         for place, value in list[tuple[Place, Any]]((*enumerate(args), *kwargs.items())):
-            if not self._may_vary(value) or place in self._fixed:
+            if not self._may_vary(value) or (place in self._fixed and not self._is_size(place, value)):
                 continue
             if place not in self._varying:
                 is_count = type(value) is int and value > _SHORT_COUNT and place in self._counts
@@ -62,18 +69,20 @@ class VaryingNumbers:
                 found[place] = value
         return found
 
-    @staticmethod
-    def generalised(args: Sequence[Any], kwargs: Mapping[str, Any], numbers: Mapping[Place, Any]) -> tuple[Any, ...]:
-        """The arguments with a key in the place of each of `numbers`, and a tensor for each."""
+    def generalised(self, args: Sequence[Any], kwargs: Mapping[str, Any], numbers: Mapping[Place, Any]) -> Any:
+        """The arguments with a key in the place of each of `numbers`, and a tensor for each that is no size."""
+        given = {place: x if place in self._fixed else _as_tensor(x) for place, x in numbers.items()}
         keys = {
-            place: f"\0{type(value).__name__} {type(value) is int and value < 0}" for place, value in numbers.items()
+            place: f"\0{type(x).__name__} {type(x) is int and x < 0} {x is given[place]}"
+            for place, x in numbers.items()
         }
-        return *with_values(args, kwargs, keys), {place: _as_tensor(value) for place, value in numbers.items()}
+        return *with_values(args, kwargs, keys), given
 
     def traced(self, trace: Trace, source: Hashable, value: Any, tensor: Tensor) -> Any:
         def fix() -> None:
             if this_thread.trace is trace or trace.flow is not None:
                 self._fixed.add(source)
+                self._sizes.update([source] if isinstance(source, int | str) else ())
                 raise Retrace
 
         trace.varying_numbers[node := trace.node_of(tensor)] = fix

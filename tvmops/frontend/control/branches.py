@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Node, as_origin
+from ...ir.sizes import term_of, type_of
 from ..tracing import numbers
 from ..tracing.numbers import Number
 from ..tracing.variables import Variable
@@ -146,8 +147,8 @@ class _Branch:
         return Layout(None, Leaf(object(), leaf.form, prims.constant(0, leaf.form.dtype, leaf.form.shape)))
 
     def _is_kept(self, one: Leaf, other: Leaf) -> bool:
-        is_atom = type(one.value) is type(other.value) in (bool, int, float)
-        return one.value is other.value or (is_atom and repr(one.value) == repr(other.value))
+        is_atom = type_of(one.value) is type_of(other.value) in (bool, int, float)
+        return one.value is other.value or (is_atom and repr(term_of(one.value)) == repr(term_of(other.value)))
 
     def _joined(self, pairs: Sequence[tuple[Leaf, Leaf]]) -> list[Any]:
         flow, (first, second) = self._flow, self._arms

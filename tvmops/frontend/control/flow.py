@@ -115,6 +115,7 @@ class Flow:
             self.abandon(what)
         for fix in self.trace.varying_numbers.values():
             fix()
+        self.trace.pin_sizes()
 
     def before_effect(self, what: str) -> None:
         """Told of what cannot be taken back. Earlier faults have to show while the call can still be made again."""

@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any
 
 from ... import prims
+from ...ir.sizes import chosen, type_of
 from ..tracing import numbers
 from ..tracing.numbers import Number
 from .flow import Abandoned, Flow, Pass
@@ -90,7 +91,7 @@ class _Driver:
             except Abandoned as failure:
                 if failure.may_settle and type(self._count) is Number and self._count.hint:
                     self._count = self._count.value()
-                if failure.may_settle and attempt < _SETTLING_STEPS and goes is True and type(self._count) is int:
+                if failure.may_settle and attempt < _SETTLING_STEPS and goes is True and type_of(self._count) is int:
                     yield self._step()
                     continue
                 reason = self._flow.reasons[self._site] = failure.reason
@@ -102,9 +103,10 @@ class _Driver:
         flow, count = self._flow, self._count
         outer, ops = flow.unrolled, flow.trace.op_count
         if self._items is not None and not (
-            type(count) is int and (count < 2 or (count * outer <= _SHORT and not self._site.has_loops))
+            type_of(count) is int and (count < 2 or (count * outer <= _SHORT and not self._site.has_loops))
         ):
             return
+        count = chosen(count)
         flow.unrolled *= max(min(count, _SHORT), 1)
         try:
             while self._goes_on() is True:
@@ -118,7 +120,7 @@ class _Driver:
             flow.unrolled = outer
 
     def _is_worth_recording(self, ops: int) -> bool:
-        is_brief = type(self._count) is int and self._count <= _SHORT_WITHOUT_OPS and self._goes_on() is True
+        is_brief = type_of(self._count) is int and self._count <= _SHORT_WITHOUT_OPS and self._goes_on() is True
         return bool(ops or self._flow.open_loops or not is_brief)
 
     def _rest_in_python(self, reason: str, ops: int) -> Generator[Pass]:

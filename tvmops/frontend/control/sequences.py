@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...ir.sizes import type_of
 from ..tensors import foreign
 from ..tensors.active import this_thread
 from ..tensors.foreign import Foreign
@@ -67,7 +68,7 @@ def _of_range(values: Any) -> Items:
         with numbers.arithmetic():
             step, is_rising = Number(numbers.assumed(step.node, is_rising.node), (1, step.bounds[1])), True
     span, stride = (stop - start, step) if is_rising else (start - stop, -step)
-    count = greatest(span if type(stride) is int and stride == 1 else (span + stride - 1) // stride, 0)
+    count = greatest(span if type_of(stride) is int and stride == 1 else (span + stride - 1) // stride, 0)
     (first_low, first_high), (last_low, last_high) = numbers.bounds_of(start), numbers.bounds_of(stop)
     low, high = (first_low, last_high - 1) if is_rising else (last_low + 1, first_high)
 
@@ -76,8 +77,8 @@ def _of_range(values: Any) -> Items:
             return start + number * step
         # It lies between the ends, so the checks for overflow would be in vain.
         with numbers.arithmetic():
-            node = number.node if type(step) is int and step == 1 else number.node * numbers.node_of(step, int)
-            node = node if type(start) is int and not start else node + numbers.node_of(start, int)
+            node = number.node if type_of(step) is int and step == 1 else number.node * numbers.node_of(step, int)
+            node = node if type_of(start) is int and not start else node + numbers.node_of(start, int)
         is_plain = type(values) is range and len(values)
         return Number(
             node, (min(values[0], values[-1]), max(values[0], values[-1])) if is_plain else (low, max(low, high))

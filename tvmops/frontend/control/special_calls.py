@@ -13,6 +13,7 @@ import numpy as np
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Node
+from ...ir.sizes import Size, applied
 from ...library.elementary import hypot
 from ..tensors.active import this_thread
 from ..tensors.foreign import Foreign
@@ -28,6 +29,7 @@ from .values import Form, as_flag, is_traced, node_of
 DECLINED: Any = object()
 Special = Callable[..., Any]  # from the flow and a call's arguments, its result or `DECLINED`
 _MOST_TABLE_ITEMS = 1 << 16
+_ON_SIZES: dict[Any, str] = {int: "trunc", **{x: x.__name__ for x in (float, math.sqrt, math.log, math.log2)}}
 
 
 def _operands(flow: Flow, args: Sequence[Any]) -> list[Any] | None:
@@ -39,6 +41,8 @@ def _operands(flow: Flow, args: Sequence[Any]) -> list[Any] | None:
 
 def _on_numbers(function: Callable[..., Any], make: Callable[..., Any], count: int = 1) -> Special:
     def special(flow: Flow, *args: Any) -> Any:
+        if function in _ON_SIZES and len(args) == count and type(args[0]) is Size:
+            return applied(_ON_SIZES[function], *args)
         operands = _operands(flow, args) if len(args) == count else None
         return DECLINED if operands is None else numbers.derived(function, operands, lambda: make(*operands))
 
@@ -91,7 +95,7 @@ def _extreme(beats: Callable[[Any, Any], Any], of_ints: Callable[[Any, Any], Any
 
 
 def _range(flow: Flow, *args: Any) -> Any:
-    bounds = [*map(as_number, args)] if any(map(is_traced, args)) else []
+    bounds = [*map(as_number, args)] if any(map(is_traced, args)) or Size in map(type, args) else []
     if not 0 < len(bounds) < 4 or not all(numbers.is_number(each) and numbers.kind_of(each) is int for each in bounds):
         return DECLINED
     start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
@@ -136,12 +140,22 @@ def _complex(flow: Flow, *args: Any) -> Any:
 
 
 def _type(flow: Flow, *args: Any) -> Any:
-    return args[0].__class__ if len(args) == 1 and type(args[0]) in (Number, Range) else DECLINED
+    return args[0].__class__ if len(args) == 1 and type(args[0]) in (Number, Range, Size) else DECLINED
 
 
 def _len(flow: Flow, *args: Any) -> Any:
-    is_moving = len(args) == 1 and isinstance(args[0], Foreign) and getattr(type(args[0]), "is_ragged", False)
-    return args[0].shape[0] if is_moving else DECLINED
+    is_traced_array = len(args) == 1 and issubclass(type(args[0]), Foreign | Tensor)
+    return args[0].shape[0] if is_traced_array and args[0].ndim else DECLINED
+
+
+def _product(flow: Flow, *args: Any) -> Any:
+    """`np.prod(x.shape)`. Beside arrays it would matter that the result is NumPy's."""
+    is_shape = len(args) == 1 and isinstance(args[0], tuple) and not flow.trace.has_foreign
+    return math.prod(args[0]) if is_shape and {Size} <= set(map(type, args[0])) <= {Size, int} else DECLINED
+
+
+def _root(flow: Flow, *args: Any) -> Any:
+    return applied("sqrt", *args) if [*map(type, args)] == [Size] and not flow.trace.has_foreign else DECLINED
 
 
 def as_tensor(value: Any, dtype: Any = None) -> Tensor:
@@ -195,6 +209,6 @@ _ON_NUMBERS: dict[Any, Special] = {
 _OTHERS: dict[Any, Special] = {
     **{min: _extreme(operator.lt, positions.least), max: _extreme(operator.gt, positions.greatest)},
     **{range: _range, enumerate: _enumerate, zip: _zip, reversed: _reversed},
-    **{bool: _bool, complex: _complex, type: _type, len: _len, Tensor: _tensor},
+    **{bool: _bool, complex: _complex, type: _type, len: _len, Tensor: _tensor, np.prod: _product, np.sqrt: _root},
 }
 SPECIAL = {id(function): special for function, special in {**_ON_NUMBERS, **_OTHERS}.items()}

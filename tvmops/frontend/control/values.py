@@ -11,6 +11,7 @@ from ... import prims
 from ...ir import dtypes
 from ...ir.dtypes import DType
 from ...ir.graph import Node, Shape
+from ...ir.sizes import type_of
 from ..tensors import foreign, tree
 from ..tensors.active import this_thread
 from ..tensors.foreign import Foreign
@@ -85,7 +86,7 @@ class Leaf(NamedTuple):
         if self.form[1:] == form[1:]:
             return self.node
         number = self.value if type(self.value) is Number else Number(self.node, numbers.bounds_of(0))
-        if type(self.value) is int and form.dtype.is_integer and not _fits(self.value, form.dtype):
+        if type_of(self.value) is int and form.dtype.is_integer and not _fits(self.value, form.dtype):
             raise Abandoned(f"gives a variable both {self.value} and {form}")
         return prims.broadcast(converted(number, form.dtype), form.shape)
 

@@ -9,9 +9,11 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ...ir import sizes
 from ..tensors import tree
+from ..tensors.spec import Shape, SizedShape
 from .sites import contents_of, original_code
-from .trust import ATOMS, Role, instance_dict, nature_of, role_of
+from .trust import ATOMS, Role, instance_dict, is_ours, nature_of, role_of
 from .uses import is_tensor
 from .writes import Writes, items_of, refill
 
@@ -58,12 +60,20 @@ class Escapes:
         if issubclass(kind, tuple):
             items = [*map(self._of, value)]
             is_same = all(new is old for new, old in zip(items, value))
-            return value if is_same else tuple.__new__(kind if tree.is_named_tuple(value) else tuple, items)
+            return (
+                value
+                if is_same
+                else tuple.__new__(
+                    kind if tree.is_named_tuple(value) else Shape if kind is SizedShape else tuple, items
+                )
+            )
         if kind is functools.partial:
             args, keywords = self._of(value.args), value.keywords
             self._in_container(keywords, self._of)
             self._of(value.func)
             return value if args is value.args else functools.partial(value.func, *args, **keywords)
+        if kind is slice or is_ours(kind):  # it is kept as it is, and so can serve only these sizes
+            sizes.mapped(sizes.fixed, (value, instance_dict(value)))
         self._pending.append(value)
         return value
 

@@ -74,6 +74,9 @@ class Reads:
         """For an outer object in the generated code."""
         return self.outer[id(value)].variable or self.script.constant(value)
 
+    def is_found_by_path(self, value: Any) -> bool:
+        return self.outer[id(value)].variable not in (None, *self.guards.parameters)
+
     def subject(self, value: Any) -> str:
         return self.outer[id(value)].subject
 
@@ -217,7 +220,11 @@ class Reads:
     def specs(self, trace: Trace) -> None:
         """Last of all, since a trace moves the tensors that it uses to its device."""
         for value, variable, subject in self.outer.values():
-            if not issubclass(type(value), Tensor) or variable in self.guards.parameters:
+            if (
+                not issubclass(type(value), Tensor)
+                or variable in self.guards.parameters
+                or id(value) in trace.sized_specs
+            ):
                 continue
             spec = trace.outer_tensors[id(value)].spec if id(value) in trace.outer_tensors else value._spec
             if variable:

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from ..tensors.spec import Shape, SizedShape
 from ..tensors.tensor import Tensor
 from .escapes import slots_of
 from .reads import Reads
@@ -78,6 +79,8 @@ class Rebuilder:
 
     def _made(self, value: Any) -> str:
         kind, constant = type(value), self._script.constant
+        if kind is SizedShape:
+            return self._named(value, f"{constant(Shape)}({self._tuple(value)})")
         if kind is tuple:
             return self._named(value, self._tuple(value))
         if kind is np.ndarray and not value.dtype.hasobject:

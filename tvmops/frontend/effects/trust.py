@@ -69,7 +69,7 @@ _ROLES = {
     **_modules("logging warnings _py_warnings _warnings", Role.SPEAKS),
     **_modules("asyncio concurrent importlib multiprocessing numpy.random random subprocess threading", Role.UNKNOWN),
     **_modules("tvmops.cache tvmops.deploy tvmops.inspection tvmops.train tvmops.tuning", Role.UNKNOWN),
-    **_modules("tvmops tvmops.deploy.model tvmops.deploy.sizes", Role.PURE),
+    **_modules("tvmops tvmops.deploy.model", Role.PURE),
     **_modules("tvmops.common.initializer tvmops.context tvmops.frontend.cells tvmops.nn", Role.WATCHED),
     **_modules("tvmops.frontend.tensors.filling tvmops.frontend.tracing.seeds", Role.WATCHED),
     **dict.fromkeys(LOOPING_MODULES, Role.WATCHED),

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._errors import SourceLine, is_users, user_line
+from ...ir.sizes import Size
 from ..tensors import tree
 from ..tensors.arrays import is_foreign
 from ..tensors.foreign import Foreign
@@ -75,7 +76,7 @@ def is_changing(container: Any, method: str) -> bool:
 
 
 def is_tensor(value: Any) -> bool:
-    return issubclass(type(value), (Tensor, Foreign, Number))
+    return issubclass(type(value), (Tensor, Foreign, Number, Size))
 
 
 class Uses(Observer):
@@ -109,6 +110,7 @@ class Uses(Observer):
     def refuse(self, reason: str, cure: str, line: SourceLine | None = None) -> None:
         if self.trace.flow is not None:
             self.trace.flow.before_effect(reason)
+        self.trace.pin_sizes()
         self.unaccounted = self.unaccounted or Unaccounted(line or self.line(), reason, cure)
 
     def line(self) -> SourceLine:
@@ -144,7 +146,10 @@ class Uses(Observer):
                 self.reads.pin(cell, name)
         elif issubclass(kind, (type, types.ModuleType)):
             self.meet_class(kind)
-        elif kind is not Tensor:
+        elif kind is Tensor:
+            if self.trace.on_outer_tensor is not None and self.reads.is_found_by_path(value):
+                self.trace.on_outer_tensor(value, self.reads.subject(value))
+        else:
             for part in self._parts(value):
                 self.reads.pin(part, self.reads.subject(value))
             self.meet_class(kind)

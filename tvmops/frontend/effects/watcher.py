@@ -17,6 +17,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ...ir.sizes import hint
 from ..control import special_calls
 from ..control.flow import Flow, Pass
 from ..tensors.active import recording, this_thread
@@ -98,7 +99,7 @@ class Watcher(Items):
 
     def real_value(self, leaf: Any, computed: Tensor | None) -> Any:
         """What takes the place of a traced value. A Tensor is given its value where it is."""
-        return computed.item() if type(leaf) is Number and computed is not None else leaf
+        return computed.item() if type(leaf) is Number and computed is not None else hint(leaf)
 
     def real_expression(self, leaf: Any, computed: str | None) -> str | None:
         """The same for generated code."""

@@ -13,6 +13,7 @@ class _ThisThread(threading.local):
 
 
 this_thread = _ThisThread()
+sized_traces: set[Any] = set()  # of all threads, those in which some tensor from outside has symbols for its sizes
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import weakref
 from typing import NamedTuple
 
 from ...ir.dtypes import DType
+from ...ir.sizes import Size
 from ...runtime.device import Memory
 
 
@@ -17,6 +18,12 @@ class Shape(tuple[int, ...]):
 
     def __call__(self) -> tuple[int, ...]:
         return tuple(self)
+
+
+class SizedShape(Shape):
+    """One with a Size in it, which unlike a Shape is not the same value in every call."""
+
+    __slots__ = ()
 
 
 class Strided(NamedTuple):
@@ -31,8 +38,8 @@ class Spec:
     __slots__ = ("shape", "dtype", "memory", "strided", "size", "nbytes", "__weakref__")
 
     def __init__(self, shape: tuple[int, ...], dtype: DType, memory: Memory | None, strided: Strided | None) -> None:
-        self.shape, self.dtype, self.memory, self.strided = Shape(shape), dtype, memory, strided
-        self.size = math.prod(shape)
+        self.shape = (SizedShape if Size in map(type, shape) else Shape)(shape)
+        self.dtype, self.memory, self.strided, self.size = dtype, memory, strided, math.prod(shape)
         self.nbytes = self.size * dtype.itemsize
 
 
@@ -41,5 +48,7 @@ _specs: weakref.WeakValueDictionary[object, Spec] = weakref.WeakValueDictionary(
 
 def spec_of(shape: tuple[int, ...], dtype: DType, memory: Memory | None, strided: Strided | None = None) -> Spec:
     """A traced tensor has no `memory`."""
+    if Size in map(type, shape):
+        return Spec(shape, dtype, memory, strided)
     key = shape, dtype, memory, strided
     return _specs.get(key) or _specs.setdefault(key, Spec(shape, dtype, memory, strided))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -11,10 +12,12 @@ import numpy as np
 from ..._errors import explained
 from ...ir import dtypes
 from ...ir.dtypes import DType
+from ...ir.graph import MAX_RANK
+from ...ir.sizes import Size, type_of
 from ...runtime.device import HOST
 from ...runtime.storage import borrowed
 from . import arrays, filling, tree
-from .active import this_thread
+from .active import sized_traces, this_thread
 from .arrays import Array
 from .declarations import Declaration
 from .spec import Shape, Spec, spec_of
@@ -59,6 +62,8 @@ class Tensor(Methods):
                 if input_data is not None or init is None:
                     raise ValueError("got a mix of `input_data`, `shape` and `init`. Pass the first, or the other two.")
                 input_data = filling.filled(init, shape, wanted or dtypes.float32)
+            if sized_traces and this_thread.trace in sized_traces and _is_few_sizes(input_data):
+                input_data = this_thread.trace.tensor_of_sizes(input_data, wanted)
             if isinstance(input_data, Tensor):
                 copy = input_data.astype(wanted or input_data.dtype)
                 if this_thread.trace is None:
@@ -122,7 +127,7 @@ class Tensor(Methods):
 
     @property
     def shape(self) -> Shape:
-        return self._spec.shape
+        return (_spec_as_traced(self) if sized_traces else self._spec).shape
 
     @property
     def dtype(self) -> DType:
@@ -134,7 +139,7 @@ class Tensor(Methods):
 
     @property
     def size(self) -> int:
-        return self._spec.size
+        return (_spec_as_traced(self) if sized_traces else self._spec).size
 
     @property
     def itemsize(self) -> int:
@@ -142,12 +147,12 @@ class Tensor(Methods):
 
     @property
     def nbytes(self) -> int:
-        return self._spec.nbytes
+        return self.size * self.itemsize
 
     @property
     def strides(self) -> tuple[int, ...]:
         """In bytes, of the array that `asnumpy` gives, which is always contiguous."""
-        return tuple(int(np.prod(self.shape[axis + 1 :])) * self.itemsize for axis in range(self.ndim))
+        return tuple(math.prod(self.shape[axis + 1 :]) * self.itemsize for axis in range(self.ndim))
 
     def dim(self) -> int:
         return self.ndim
@@ -268,6 +273,16 @@ class Tensor(Methods):
         __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __matmul__ = __add__
         __floordiv__ = __mod__ = __pow__ = __rpow__ = __and__ = __or__ = __xor__ = __add__
         __lt__ = __le__ = __gt__ = __ge__ = __add__
+
+
+def _is_few_sizes(data: Any) -> bool:
+    items = data if isinstance(data, tuple | list) else [data]
+    return len(items) <= MAX_RANK and Size in map(type, items) and all(type_of(x) in (int, float) for x in items)
+
+
+def _spec_as_traced(tensor: Tensor) -> Spec:
+    trace = this_thread.trace
+    return tensor._spec if trace is None else trace.sized_specs.get(id(tensor), tensor._spec)
 
 
 def tensor_on(spec: Spec, storage: Any, kind: type[Tensor] = Tensor) -> Tensor:

@@ -19,6 +19,7 @@ import numpy as np
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Node, as_origin
+from ...ir.sizes import Size, type_of, whole
 from ..tensors import foreign
 from ..tensors.active import this_thread
 
@@ -126,16 +127,16 @@ def plain(value: Any) -> Any:
 
 
 def kind_of(value: Any) -> type:
-    return value.kind if type(value) is Number else type(value)
+    return value.kind if type(value) is Number else type_of(value)
 
 
 def is_number(value: Any) -> bool:
     """Whether arithmetic with a Number can take it."""
-    return type(value) in (Number, bool, float) or (type(value) is int and abs(value) <= LIMIT)
+    return type_of(value) in (Number, bool, float) or (type_of(value) is int and abs(value) <= LIMIT)
 
 
 def bounds_of(value: Any) -> Bounds:
-    return value.bounds if type(value) is Number else (int(value), int(value))
+    return value.bounds if type(value) is Number else (whole(value), whole(value))
 
 
 def node_of(value: Any, kind: type) -> Node:
@@ -154,7 +155,7 @@ def arithmetic() -> contextlib.AbstractContextManager[None]:
 def derived(function: Callable[..., Any], operands: Iterable[Any], make: Callable[[], Any]) -> Any:
     """`make()`, which is `function` of the operands, or None if that cannot be compiled."""
     operands, hint = list(operands), None
-    hints = [each.hint if type(each) is Number else Hint(each) for each in operands]
+    hints = [each.hint if type(each) is Number else None if type(each) is Size else Hint(each) for each in operands]
     if known := [each for each in hints if each is not None] if all(hints) else None:
         try:
             value = function(*(each.value for each in known))
@@ -192,7 +193,7 @@ def finite(node: Node) -> Number:
 
 
 def _linear(value: Any) -> tuple[Mapping[Node, int], int]:
-    return (value.terms, value.offset) if type(value) is Number else ({}, int(value))
+    return (value.terms, value.offset) if type(value) is Number else ({}, whole(value))
 
 
 def _sum(left: Any, right: Any, sign: int) -> Any:

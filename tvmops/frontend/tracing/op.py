@@ -11,6 +11,7 @@ import numpy as np
 from ... import prims
 from ..._errors import explained
 from ...ir.graph import Node, building
+from ...ir.sizes import hint
 from ..tensors import tree
 from ..tensors.foreign import is_array
 from ..tensors.tensor import Tensor
@@ -70,7 +71,7 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
         origin.note_shapes(variables, result if isinstance(result, tuple | list) else (result,))
         if trace.flow is not None and origin is not trace.last_origin:
             trace.last_origin = origin
-            trace.flow.on_op(max([node.size for node in variables], default=0))
+            trace.flow.on_op(max([hint(node.size) for node in variables], default=0))
         for target, value in origin.writes:
             if target in parameters and trace.open_transforms > trace.open_maps:
                 # A Parameter's gradient counts every read of it, and does not reach what was assigned to it.

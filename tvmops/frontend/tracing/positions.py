@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Node, Shape
+from ...ir.sizes import type_of
 from . import numbers
 from .numbers import Number, bounds_of
 from .weak_operands import as_number
@@ -52,9 +53,9 @@ class Run(NamedTuple):
         if not step:
             raise ValueError("a slice's step is 0. Use a positive or a negative step.")
         is_traced = type(item.start) is type(item.stop) is Number
-        if step > 0 and is_traced and type(span := item.stop - item.start) is int:
+        if step > 0 and is_traced and type_of(span := item.stop - item.start) is int:
             sticks_out = -_KNOWN < item.start.bounds[0] < 0 or bounds_of(size)[1] < item.stop.bounds[1] < _KNOWN
-            if type(size) is int and 0 < span <= size and not sticks_out:
+            if type_of(size) is int and 0 < span <= size and not sticks_out:
                 return cls(_fitted(item.start, size - span), step, -(-span // step))
         low, high = (0, size) if step > 0 else (-1, size - 1)
         ends = (item.start, low if step > 0 else high), (item.stop, high if step > 0 else low)
@@ -129,7 +130,7 @@ class Window:
     def __init__(self, runs: Sequence[Run | None], shape: Shape) -> None:
         self._runs = [run for run in runs if run is not None]
         for run, size in zip(self._runs, shape):
-            if not run.step and (not size or (type(run.start) is int and not -size <= run.start < size)):
+            if not run.step and (not size or (type_of(run.start) is int and not -size <= run.start < size)):
                 raise IndexError(f"an index is out of range for an axis of size {size}. Keep it below that.")
         # The check of an index into one element would be simplified away.
         self._runs = [

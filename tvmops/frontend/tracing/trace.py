@@ -11,14 +11,19 @@ from typing import Any, NamedTuple
 from ... import _settings, prims
 from ..._errors import CallingLine, explained, is_users, user_line
 from ...compiler.pipeline import plan_for
+from ...compiler.sized_plans import SizedPlans
 from ...compiler.targets import current_backend
 from ...ir import dtypes
+from ...ir.cases import Symbols
 from ...ir.dtypes import DType
-from ...ir.graph import Graph, Kind, Node, Origin, ancestors, building
+from ...ir.graph import Graph, Kind, Node, Origin, Shape, ancestors, as_origin, building
+from ...ir.sizes import hint, mapped
+from ...library.indexing import stacked
 from ...runtime.device import HOST, Memory
 from ...runtime.plan import Plan
 from ...runtime.storage import Storage
 from ..tensors import arrays, tree
+from ..tensors.active import sized_traces
 from ..tensors.foreign import bridged
 from ..tensors.sharing import strided_input
 from ..tensors.spec import Spec, spec_of
@@ -90,6 +95,10 @@ class Trace:
         self.new_parameters: dict[int, Tensor] = {}  # those that the function made, by id
         self.unsettled: weakref.WeakSet[Variable] = weakref.WeakSet()  # made or assigned since the last value read
         self.op_count = 0
+        self.symbols: Symbols | None = None  # if it is to hold for other sizes too
+        self.sized_specs: dict[int, Spec] = {}  # by id, what the program sees of the outer tensors whose sizes vary
+        self.on_outer_tensor: Callable[[Tensor, str], object] | None = None  # told of one that a path leads to
+        self.plans: SizedPlans | None = None
         self.flow: Any = None  # a `control.flow.Flow`, while loops and branches are being compiled
         self.journals: list[Journal] = []
         self.traps: Variable | None = None  # a result that nobody gets, and that is computed for its assumptions
@@ -113,6 +122,22 @@ class Trace:
         """An op that has no line within the traced function belongs to whichever line calls that."""
         line = user_line()
         return Origin(op, self._calling_line if line == self._calling_line else line, self.layer)
+
+    def vary(self, tensor: Tensor, shape: Shape) -> None:
+        """From now on an outer tensor has these Sizes."""
+        self.sized_specs[id(tensor)] = spec_of(shape, tensor.dtype, self.memory)
+        sized_traces.add(self)
+
+    def tensor_of_sizes(self, data: Any, dtype: DType | None) -> Tensor:
+        """`Tensor(data, dtype)`, for a Size or a short sequence with one."""
+        dtype = dtype or dtypes.of_scalar(sum(data) if isinstance(data, tuple | list) else data)
+        with as_origin(self.new_origin("Tensor")):
+            return self.tensor_for(stacked(data, dtype))
+
+    def pin_sizes(self, is_needed: bool = True) -> None:
+        """Before whatever symbols cannot do. If there are any, the call starts again without them."""
+        if self.symbols is not None:
+            self.symbols.pin_all(is_needed)
 
     def count_op(self) -> None:
         self.op_count += 1
@@ -188,7 +213,7 @@ class Trace:
         outer = self._outer_tensor(tensor)
         if outer.argument is None:
             outer.argument, outer.variable.line = position, user_line()
-        return tensor_on(spec_of(tensor.shape, tensor.dtype, None), outer.variable)
+        return tensor_on(spec_of(*outer.placeholder.type, None), outer.variable)
 
     def _outer_tensor(self, tensor: Tensor) -> OuterTensor:
         if id(tensor) not in self.outer_tensors:
@@ -216,7 +241,7 @@ class Trace:
                 del self.storages[outer.span]
 
     def _input(self, like: Tensor | Node, storage: Storage) -> Node:
-        node = prims.placeholder(tuple(like.shape), like.dtype)
+        node = prims.placeholder(tuple(self.sized_specs.get(id(like), like).shape), like.dtype)
         self.storages[node] = storage
         return node
 
@@ -288,6 +313,7 @@ class Trace:
             if self.varying_numbers and (sources := self._sources(node)) <= self.varying_numbers.keys():
                 for source in sources:  # with constants for those, the call has a plan
                     self.varying_numbers[source]()
+        self.pin_sizes()
         self.is_dynamic = True
         if (node := self._unmarked(node)) not in self.storages:
             self.run_pending(node)
@@ -295,6 +321,7 @@ class Trace:
 
     def run_pending(self, *nodes: Node) -> None:
         """Compute `nodes` and all that the program holds."""
+        self.pin_sizes()
         self.is_dynamic = True
         held = [] if self.open_maps else [(each, self._unmarked(each.node)) for each in self.unsettled]
         live = [(variable, value) for variable, value in held if value not in self.storages]
@@ -313,6 +340,9 @@ class Trace:
                 self.segments.append(graph)
 
     def _plan(self, graph: Graph) -> Plan:
+        if self.symbols is not None:
+            self.plans = SizedPlans(graph, self.backend, self.fuse)
+            return self.plans.at(self.symbols.values)
         plan = plan_for(graph, self.backend, self.fuse)
         for observer in observers if self.name else ():
             observer(self, graph, plan)
@@ -320,6 +350,8 @@ class Trace:
 
     def _compute(self, nodes: Sequence[Node]) -> Graph:
         graph = Graph(self._inputs_of(nodes), tuple(nodes))
+        if self.symbols is not None and graph.has_sizes:
+            self.pin_sizes()
         outer, building.may_raise = building.may_raise, lambda _: None  # the compiler's nodes are not the program's
         try:
             plan = plan_for(graph, self.backend, self.fuse)
@@ -368,9 +400,8 @@ class Trace:
             if tensor._spec.memory is not self.memory and outer.variable.node is not node:
                 spec = spec_of(node.shape, node.dtype, self.memory)
                 arrays.copy_into(spec, self.storages[node], tensor._spec.memory or HOST, tensor._storage)
-        tensors = (
-            tensor_on(spec_of(node.shape, node.dtype, self.memory), at) for node, at in zip(graph.outputs, outputs)
-        )
+        kinds = mapped(hint, [node.type for node in graph.outputs])
+        tensors = (tensor_on(spec_of(*kind, self.memory), at) for kind, at in zip(kinds, outputs))
         return plan, tree.refilled(recording.result, Node, tensors)
 
     def close(self) -> None:
@@ -383,7 +414,8 @@ class Trace:
         for variable in self._variables:
             variable.trace = None
         # Variables point back here; without this, the arguments would live until the next garbage collection.
-        self.flow = self.traps = None
+        self.flow = self.traps = self.on_outer_tensor = None
+        sized_traces.discard(self)
         self.outer_tensors.clear()
         self.new_parameters.clear()
         self.storages.clear()

@@ -12,6 +12,7 @@ from ... import prims
 from ...ir import dtypes
 from ...ir.dtypes import DType
 from ...ir.graph import Node
+from ...ir.sizes import as_index
 from ...library import indexing
 from ..tensors import tree
 from ..tensors.active import this_thread
@@ -58,7 +59,7 @@ def as_position(value: Any) -> Any:
     """A slice's bound, which need not fit any range: it is clamped anyway."""
     is_traced = issubclass(type(value), Tensor | Foreign)
     if not (is_traced and this_thread.trace.journals and not value.ndim):
-        return value if value is None or type(value) is Number else operator.index(value)
+        return value if value is None or type(value) is Number else as_index(value)
     if not (node := this_thread.trace.node_of(unwrapped(value))).dtype.is_integer or node.dtype is dtypes.uint64:
         return operator.index(value)
     with numbers.arithmetic():
@@ -92,12 +93,12 @@ def with_numbers_as_tensors(
         dtype = _dtype_beside(value, tensors) if type(value) is Number else None
         return value if dtype is None else trace.tensor_for(converted(value, dtype))
 
-    def as_index(item: Any) -> Any:
+    def as_position_tensor(item: Any) -> Any:
         return trace.tensor_for(item.node) if type(item) is Number and item.kind is int else item
 
     if function in (indexing.getitem, indexing.setitem, indexing.updated):
         x, key, *rest = args
-        args = x, tree.mapped(as_index, key), *map(as_operand, rest)
+        args = x, tree.mapped(as_position_tensor, key), *map(as_operand, rest)
     elif getattr(function, "__name__", "") in _CONVERTING:
         args = tuple(map(as_operand, args))
     return tree.mapped(numbers.plain, (tuple(args), kwargs))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ... import prims
 from ...ir.graph import Node, Shape
+from ...ir.sizes import span
 from ...prims import Window
 from ..products import for_summing
 from ..sliding import Padding, padded
@@ -115,7 +116,7 @@ def _phase_weights(weight: Node, axes: Sequence[_Phases], groups: int) -> Node:
     weight = prims.transpose(weight, (0, 2, *range(4, weight.ndim, 2), 1, *range(3, weight.ndim, 2)))
     phases = math.prod(axis.phases for axis in axes)
     weight = prims.reshape(weight, (groups * inputs * phases, outputs, *sizes))
-    weight = prims.strided_slice(weight, [*map(range, weight.shape[:2]), *(range(size)[::-1] for size in sizes)])
+    weight = prims.strided_slice(weight, [*map(span, weight.shape[:2]), *(span(size)[::-1] for size in sizes)])
     return prims.copy(weight) if phases > 1 else weight  # in a view, phases and channels would not be one axis
 
 
@@ -145,10 +146,10 @@ class _Taps:
             for window, pitch in zip(windows, pitches):
                 view = prims.windows(view, [Window(window.size, 1, window.dilation * pitch)])
             wanted = 1 + sum((count - 1) * pitch for count, pitch in zip(self._counts, pitches))
-            self.view = prims.slice_axis(view, view.ndim - 1, range(0, wanted * stride, stride))
+            self.view = prims.slice_axis(view, view.ndim - 1, span(0, wanted * stride, stride))
         else:
             view = prims.windows(image, windows)
-            view = prims.slice_axis(view, view.ndim - 1, range(self._counts[-1]))
+            view = prims.slice_axis(view, view.ndim - 1, span(self._counts[-1]))
             self.view = prims.transpose(view, (0, 1, 2, 3, *range(4, view.ndim, 2), *range(5, view.ndim, 2)))
         self._windows_shape = self.view.shape[4 + rank :]
         self.units = (1,) * len(self._windows_shape)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Kind, Node
+from ...ir.sizes import span
 from ..reduction import wide_mean
 
 
@@ -44,7 +45,7 @@ def _moments(x: Node, axes: Sequence[int], in_one_pass: bool) -> tuple[Node, Nod
     if in_one_pass:
         # Any element is within sqrt(count) deviations of the mean, so measuring from it loses at most log2(count)
         # bits, which float64 can spare.
-        first = [range(1 if axis in axes else extent) for axis, extent in enumerate(x.shape)]
+        first = [span(1 if axis in axes else extent) for axis, extent in enumerate(x.shape)]
         origin = prims.stop_gradient(prims.cast(prims.strided_slice(x, first), dtypes.float64))
     deviation = prims.cast(x, dtypes.float64) - origin
     spread = prims.reduce_sum(deviation * deviation, axes) / count

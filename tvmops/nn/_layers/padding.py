@@ -6,6 +6,7 @@ from ... import ops
 from ..._errors import explained
 from ...frontend.cells.cell import Cell
 from ...frontend.tensors.tensor import Tensor
+from ...ir.sizes import type_of
 from ...library.checks import Ints, Pairs
 
 __all__ = [
@@ -47,7 +48,7 @@ class _PadLastAxes(Cell):
     def __init__(self, padding: Ints) -> None:
         super().__init__()
         counts, name = (padding,) * 2 * self._axes if isinstance(padding, int) else padding, type(self).__name__
-        if not isinstance(counts, tuple | list) or not all(type(count) is int for count in counts):
+        if not isinstance(counts, tuple | list) or not all(type_of(count) is int for count in counts):
             raise explained(TypeError(f"`padding` is {padding!r}. Pass an int or a tuple of ints."), name)
         if len(counts) % 2 or len(counts) > 2 * self._axes:
             raise explained(ValueError(f"`padding` is {padding}. Pass two counts for each of {self._axes} axes."), name)

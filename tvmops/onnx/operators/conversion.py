@@ -11,7 +11,8 @@ from ...frontend.tensors import arrays
 from ...frontend.tensors.arrays import Array
 from ...ir import dtypes
 from ...ir.graph import Node
-from ...library import arithmetic, combining, creation
+from ...ir.sizes import sizes_in
+from ...library import arithmetic, combining, creation, indexing
 from ...library.checks import require_rank
 from ...library.shape import reinterpreted
 from ..element_types import ElementType, dtype_for, element_type
@@ -102,13 +103,14 @@ def constant_of_shape(shape: Node, *, value: Array | None = None) -> Node:
 
 
 @op("Shape")
-def shape(x: Node, *, start: int = 0, end: int | None = None) -> Array:
-    return np.array(x.shape[start:end], np.int64)
+def shape(x: Node, *, start: int = 0, end: int | None = None) -> Array | Node:
+    part = x.shape[start:end]
+    return indexing.stacked(part, dtypes.int64) if sizes_in(part) else np.array(part, np.int64)
 
 
 @op("Size")
-def size(x: Node) -> Array:
-    return np.array(x.size, np.int64)
+def size(x: Node) -> Node:
+    return prims.constant(x.size, dtypes.int64)
 
 
 @op("Range")

@@ -8,6 +8,7 @@ import numpy as np
 
 from ... import prims
 from ...ir.graph import Node
+from ...ir.sizes import sliced, span
 from ...library import blocks, diagonals, gathering, joining, padding, repeating, shape
 from ...library.checks import axes_in
 from .table import Context, Static, chosen, ints, number, op
@@ -81,13 +82,13 @@ def split(
 def strided_slice(
     x: Node, starts: Static, ends: Static, axes: Static | None = None, steps: Static | None = None
 ) -> Node:
-    firsts, ranges = ints(starts), [*map(range, x.shape)]
-    sliced = range(len(firsts)) if axes is None else ints(axes)
+    firsts, ranges = ints(starts), [*map(span, x.shape)]
+    picked = range(len(firsts)) if axes is None else ints(axes)
     strides = [1] * len(firsts) if steps is None else ints(steps)
-    for axis, start, end, step in zip(sliced, firsts, ints(ends), strides, strict=True):
+    for axis, start, end, step in zip(picked, firsts, ints(ends), strides, strict=True):
         axis = gathering.axis_of(x, axis)
         start = max(start, -x.shape[axis])  # backwards from before the start is the first element, unlike in Python
-        ranges[axis] = range(x.shape[axis])[start:end:step] or range(0)
+        ranges[axis] = sliced(span(x.shape[axis]), slice(start, end, step)) or range(0)
     return prims.strided_slice(x, ranges)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Node
+from ...ir.sizes import span
 from ...library import combining, convolution, gathering, products, repeating
 from ...library.checks import require_shape
 from ...library.gathering import axis_of
@@ -27,7 +28,7 @@ def along(parameter: Node, x: Node, axis: int, block_size: int = 0) -> Node:
         return gathering.padded(parameter, x.ndim - 1 - axis)
     blocks = (*x.shape[:axis], -(-x.shape[axis] // block_size), *x.shape[axis + 1 :])
     require_shape("the scale or zero point", parameter, blocks)
-    return prims.slice_axis(repeating.repeat_elements(parameter, block_size, axis), axis, range(x.shape[axis]))
+    return prims.slice_axis(repeating.repeat_elements(parameter, block_size, axis), axis, span(x.shape[axis]))
 
 
 def _offset(context: Context, zero_point: Node | None) -> Node | None:

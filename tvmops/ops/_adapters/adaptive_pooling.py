@@ -9,6 +9,7 @@ from ... import prims
 from ...ir import dtypes
 from ...ir.dtypes import float64
 from ...ir.graph import Node, Shape
+from ...ir.sizes import type_of
 from ...library.adaptive_pooling import Bins
 from ...library.checks import Ints, as_tuple, require_float
 
@@ -17,7 +18,7 @@ Size = int | Sequence[int | None]  # None keeps an axis as it is
 
 def bin_counts(size: Size, rank: int) -> tuple[int | None, ...]:
     given: tuple[Any, ...] = tuple(size) if isinstance(size, tuple | list) else (size,) * rank
-    if not all(count is None or type(count) is int for count in given):
+    if not all(count is None or type_of(count) is int for count in given):
         raise TypeError(f"`output_size` is {size!r}. Pass an int, or a tuple of ints and Nones.")
     if len(given) != rank or any(count is not None and count < 1 for count in given):
         raise ValueError(f"`output_size` is {size}. Pass one size or {rank}, each 1 or more.")

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
 from ... import prims
 from ...ir import dtypes
 from ...ir.dtypes import DType, Scalar
 from ...ir.graph import Node, building
+from ...ir.sizes import is_finite
 from ...library import creation as library
 from ...library.checks import Ints, Value, require_at_least
 from .._promotion import float_dtype, result_dtype
@@ -81,7 +80,7 @@ def eye(n: int, m: int | None = None, dtype: DType | None = None) -> Node:
 def _number(name: str, value: Value) -> Scalar:
     element = library.single(name, value)
     number = building.evaluate(element).item() if isinstance(element, Node) else element
-    if not math.isfinite(number):
+    if not is_finite(number):
         raise ValueError(f"`{name}` is {number}. Pass a finite number.")
     return number
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ... import prims
 from ...ir.graph import Node, Shape
+from ...ir.sizes import sliced, span
 from ...library import slicing as library
 from ...library.checks import Ints, as_tuple, require_at_least, require_shape
 from ...library.shape import ravel
@@ -15,7 +16,7 @@ def _box(shape: Shape, begin: Ints, size: Ints) -> list[range]:
     starts, sizes = as_tuple(begin), as_tuple(size)
     if not len(starts) == len(sizes) == len(shape):
         raise ValueError(f"got begin {starts} and size {sizes} for shape {shape}. Pass one of each for every axis.")
-    ranges = [range(start, end if count == -1 else start + count) for start, count, end in zip(starts, sizes, shape)]
+    ranges = [span(start, end if count == -1 else start + count) for start, count, end in zip(starts, sizes, shape)]
     if not all(0 <= picked.start <= picked.stop <= end for picked, end in zip(ranges, shape)):
         raise ValueError(f"begin {starts} with size {sizes} does not lie within shape {shape}. Pass a box that does.")
     return ranges
@@ -55,12 +56,12 @@ class _Masks(NamedTuple):
             if entry is None:
                 sizes.append(1)
             elif isinstance(entry, slice):
-                ranges.append(range(next(extents))[entry])
+                ranges.append(sliced(span(next(extents)), entry))
                 sizes.append(len(ranges[-1]))
             elif isinstance(entry, int):
                 if not -(extent := next(extents)) <= entry < extent:
                     raise IndexError(f"index {entry} is out of range for an axis of size {extent}. Pass one within it.")
-                ranges.append(range(entry % extent, entry % extent + 1))
+                ranges.append(span(entry % extent, entry % extent + 1))
         return ranges, sizes
 
     def _entries(self, begin: Shape, end: Shape, strides: Shape) -> list[object]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +15,7 @@ from ...frontend.tensors import tree
 from ...frontend.tensors.active import this_thread
 from ...frontend.tracing import numbers
 from ...frontend.transforms import loop_forms
+from ...ir.sizes import as_index
 from .._bind import Primitive, exported
 
 
@@ -93,7 +93,7 @@ class Scan(Primitive):
             raise explained(ValueError(f"`xs` is None and `length` is {length}. Pass one of them."), "Scan")
         if isinstance(xs, tuple | list):
             current.observer.use(xs)
-        count = operator.index(length) if xs is None else len(xs)
+        count = as_index(length) if xs is None else len(xs)
         if length is not None and length != count:
             raise explained(ValueError(f"`xs` has {count} items and `length` is {length}. Leave `length` out."), "Scan")
         if isinstance(xs, tuple | list) or not count:

@@ -8,6 +8,7 @@ from typing import Any
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Node
+from ...ir.sizes import whole
 from ...library import creation, random
 from .table import Call, Rule, as_node, rule
 
@@ -37,7 +38,7 @@ rule("arange.start_step")(lambda call, start, end, step, *_: _arange(call, start
 
 
 def _arange(call: Call, *numbers: Any) -> Node:
-    start, end, step = map(int, numbers) if call.dtype is dtypes.int64 else numbers
+    start, end, step = map(whole, numbers) if call.dtype is dtypes.int64 else numbers
     return creation.arange(start, end, step, call.dtype)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ... import prims
 from ...ir.graph import Node
+from ...ir.sizes import sliced, span
 from ...library import complex_numbers, diagonals, indexing, joining, padding, repeating, shape, slicing
 from ...library.checks import axes_in, axis_in
 from ..layouts import strided
@@ -23,8 +24,8 @@ def _slice(x: Node, dim: int, start: int | None, end: int | None, step: int) -> 
 
 
 def _slice_backward(dy: Node, sizes: Sequence[int], dim: int, start: int, end: int, step: int) -> Node:
-    ranges = list(map(range, sizes))
-    ranges[dim] = ranges[dim][start:end:step]
+    ranges = list(map(span, sizes))
+    ranges[dim] = sliced(ranges[dim], slice(start, end, step))
     return prims.unslice(dy, ranges, tuple(sizes))
 
 
@@ -38,7 +39,7 @@ def _squeeze(x: Node, dims: int | Sequence[int] | None = None) -> Node:
 
 def _split(x: Node, sizes: Sequence[int], dim: int) -> list[Node]:
     edges = itertools.pairwise(itertools.accumulate(sizes, initial=0))
-    return [prims.slice_axis(x, axis_in(dim, x.ndim), range(*ends)) for ends in edges]
+    return [prims.slice_axis(x, axis_in(dim, x.ndim), span(*ends)) for ends in edges]
 
 
 def _unfold(x: Node, dim: int, size: int, step: int) -> Node:
@@ -124,12 +125,12 @@ def _cat(call: Call, pieces: Sequence[Node], dim: int) -> Node:
 @rule("as_strided")
 def _as_strided(call: Call, _: Node, sizes: Sequence[int], strides: Sequence[int], offset: int | None) -> Node:
     x, layout, start = call.memory_of(call.node.args[0], offset)
-    return strided(prims.slice_axis(shape.ravel(layout.to_buffer(x)), 0, range(start, x.size)), tuple(sizes), strides)
+    return strided(prims.slice_axis(shape.ravel(layout.to_buffer(x)), 0, span(start, x.size)), tuple(sizes), strides)
 
 
 @rule("as_strided_scatter")
 def _as_strided_scatter(call: Call, _: Node, new: Node, sizes: Any, strides: Any, offset: int | None) -> Node:
     x, layout, start = call.memory_of(call.node.args[0], offset)
-    places = strided(prims.slice_axis(prims.iota((x.size,), 0), 0, range(start, x.size)), tuple(sizes), strides)
+    places = strided(prims.slice_axis(prims.iota((x.size,), 0), 0, span(start, x.size)), tuple(sizes), strides)
     memory = prims.scatter(shape.ravel(layout.to_buffer(x)), [shape.ravel(places)], shape.ravel(new))
     return layout.from_buffer(prims.reshape(memory, layout.buffer_shape))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ...ir.costs import cost_of
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
+from ...ir.sizes import exceeds
 from ..analysis import count, points
 from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
 from ..contraction import dot_of, epilogue
@@ -77,7 +78,7 @@ class Matmul(Schedule):
         if blocks.parts > 1:
             phases.append(Phase(tasks, threads, settings | {"joining": 1}))
             scratch_bytes += tasks * blocks.parts * settings["part_size"] * itemsize
-        is_large = points(kernel) >= _LARGE and blocks.depth_block >= 8 * _STEPS_TOGETHER
+        is_large = not exceeds(_LARGE, points(kernel)) and not exceeds(8 * _STEPS_TOGETHER, blocks.depth_block)
         variant = {
             **dataflow.encoded(),
             **{name: params[name] for name in ("tile_rows", "tile_vectors")},

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
+from ...ir.sizes import Size
 from ..analysis import count
 from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
 from ..nested import Roles, crosswise_values, mix_of, products_of, roles_of
@@ -67,7 +68,7 @@ class Nested(Schedule):
         key_block = round_up(ceil_divide(keys, ceil_divide(keys, params["key_block"])), TALLEST_TILE)
         settings = {"row_block": row_block, "key_block": key_block}
         settings |= _scratch_layout(kernel, roles, strip, key_block)
-        has_edge = strip > lanes and 0 < rows % strip <= lanes and rows < _MANY_STRIPS * strip
+        has_edge = strip > lanes and (type(rows) is Size or (0 < rows % strip <= lanes and rows < _MANY_STRIPS * strip))
         variant = {**roles._asdict(), "lanes": lanes, "strip": strip, "has_edge": int(has_edge)}
         tasks = count(kernel, roles.batch(kernel)) * ceil_divide(rows, row_block)
         threads = min(params["threads"], tasks)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
+from ...ir.sizes import Size, divides
 from ..analysis import accesses, bytes_moved, cost_per_point, count, points
 from ..base import Launch, Params, Phase, Schedule
 from ..contraction import Span
@@ -29,7 +30,7 @@ class PaddedRows(Schedule):
 
     def accepts(self, kernel: Kernel, machine: Cpu) -> bool:
         inner = len(kernel.loops) - 1
-        if inner < 1 or kernel.reduced or kernel.loops[inner].extent not in _ROW_LENGTHS:
+        if inner < 1 or kernel.reduced or not _ROW_LENGTHS[0] <= kernel.loops[inner].extent <= _ROW_LENGTHS[-1]:
             return False
         if updates_in_place(kernel):  # a row's last vector overlaps the one before
             return False
@@ -83,6 +84,8 @@ class PaddedRows(Schedule):
 def _even_block(kernel: Kernel, rows: int) -> int:
     """About `rows` rows, which if possible are whole planes or divide one, so that a chain can go plane by plane."""
     height, planes = kernel.loops[-2].extent, count(kernel, kernel.kept[:-2])
-    sizes = (size for size in range(max(rows // 4, 1), 2 * rows) if height * planes % size == 0)
+    if type(rows) is Size or type(height) is Size:
+        return rows
+    sizes = (size for size in range(max(rows // 4, 1), 2 * rows) if divides(size, height * planes))
     even = (size for size in sizes if size % height == 0 or height % size == 0)
     return min(even, key=lambda size: abs(size - rows), default=rows)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...ir.dtypes import DType
 from ...ir.machine import Cpu
+from ...ir.sizes import Size, roughly
 from ..base import ceil_divide, round_up
 from .common import LINE_BYTES
 
@@ -49,8 +50,8 @@ class Tiling(NamedTuple):
 
     @property
     def has_short(self) -> bool:
-        """Many rows always get the code for both heights, so that another count needs no other kernel."""
-        return self.height > 1 and (self.tall < self.tiles or self.tiles > self.height)
+        """Many rows, or a symbol for them, get the code for both heights, so another count needs no other kernel."""
+        return self.height > 1 and (type(self.tall) is Size or self.tall < self.tiles or self.tiles > self.height)
 
 
 def unrolled_steps(run: int) -> int:
@@ -59,4 +60,4 @@ def unrolled_steps(run: int) -> int:
 
 def lines_ahead(step_bytes: int, unroll: int, tiles: int) -> int:
     """How many cache lines of the next weights each turn of a tile's loop asks for, when `tiles` share that work."""
-    return ceil_divide(step_bytes * unroll, LINE_BYTES * tiles)
+    return roughly(ceil_divide(step_bytes * unroll, LINE_BYTES * tiles))

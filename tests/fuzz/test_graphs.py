@@ -60,7 +60,7 @@ def fuzz(guards, graphs, number, shrink=True, dtypes=None, te=False):
             finally:
                 guards.separates_temporaries = False
             sizes = sorted({size for array in program.inputs.values() for size in array.shape if size > 1})
-            if sizes and not (smooth or te) and data.draw(st.integers(0, 3)) == 3:
+            if sizes and not (smooth or te) and data.draw(st.integers(0, 2)) == 2:
                 oracle.check_mode(
                     program, "fused", sizes=data.draw(st.lists(st.sampled_from(sizes), min_size=1, unique=True))
                 )

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Graph, Kind, Node, ancestors
+from ..ir.sizes import greatest, least
 from ..ir.walk import between, dependents, substituted
 
 # From results, their seeds and sources, the sources' cotangents.
@@ -129,8 +130,8 @@ def _worth_taping(results: Sequence[Node], counter: Node, carried: Sequence[Node
 
 def _by_segments(step: _Step, trips: Node, initial: Sequence[Node], seeds: Sequence[Node]) -> Sequence[Node]:
     """Memory for two segments' length of states. Past the square of that length, segments are run more than once."""
-    nbytes = max(1, step.tape_bytes + sum(each.nbytes for each in initial))
-    length, ends = min(max(_SEGMENT_BYTES // nbytes, _SEGMENT_STEPS[0]), _SEGMENT_STEPS[1]), len(initial)
+    nbytes = greatest(1, step.tape_bytes + sum(each.nbytes for each in initial))
+    length, ends = least(greatest(_SEGMENT_BYTES // nbytes, _SEGMENT_STEPS[0]), _SEGMENT_STEPS[1]), len(initial)
 
     def blocks(count: Node, size: Node | int) -> Node:
         return prims.floor_div(count + size - 1, size)

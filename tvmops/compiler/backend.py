@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from ..ir.kernel import Kernel
-from ..ir.sizes import fixed
+from ..ir.sizes import fixed, steering
 from ..runtime import cache
 from ..runtime.device import Device, Step
 from ..schedules import te_stages
@@ -130,7 +130,8 @@ class Backend(ABC):
         if overrides is None and store.keys:
             key = records.key_for(kernel.with_fixed_sizes(), schedule.name, self.machine_name)
             record = store.read(key, schedule.space(kernel, machine)) if key in store.keys else None
-        params = {**schedule.defaults(kernel, machine), **(record.changes if record else overrides or {})}
+        with steering():
+            params = {**schedule.defaults(kernel, machine), **(record.changes if record else overrides or {})}
         generic, words = schedule.generic(kernel)
         launch = schedule.launch(kernel, machine, params)
         launch = launch._replace(variant={name: fixed(value) for name, value in launch.variant.items()})

@@ -18,6 +18,7 @@ from .. import prims
 from ..ir.costs import EXPENSIVE, cost_of
 from ..ir.graph import Graph, Kind, Node, TupleNode, ancestors
 from ..ir.machine import Cpu
+from ..ir.sizes import comparing_formulas
 from ..runtime.plan import Plan
 from ..runtime.storage import Storage, host_pool
 from .backend import Backend
@@ -79,7 +80,8 @@ class ConstantPool:
         machine = self.backend.device.machine
         cpu = machine if isinstance(machine, Cpu) else None
         options = Options(True, frozen=True, nests=self.backend.nests, constants=frozenset(given), cpu=cpu)
-        graph = simplified(graph, options._replace(precision=self.precision), FREEZING)
+        with comparing_formulas():
+            graph = simplified(graph, options._replace(precision=self.precision), FREEZING)
         constants = self._constants_in(graph, given)
         varying = [node for node in graph.inputs if node not in given]
         boundary = {*varying, *_worth_storing(graph, constants)}

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ..ir.expr import Position
 from ..ir.graph import ORDERED_KINDS, Kind, Node
 from ..ir.index import Index
-from ..ir.sizes import divides, hint
+from ..ir.sizes import divides, exceeds, hint
 from .positions import flat_axis, flat_index
 from .stages import Stage
 
@@ -85,7 +85,7 @@ class _Partitioner:
                 if reason := self._try_merge(self.group_of[producer], self.group_of[node]):
                     refusals[producer, node] = reason
             for operand, at in stage.reads:
-                if operand.size * 2 > stage.size:  # sharing a broadcast operand saves next to nothing
+                if exceeds(operand.size * 2, stage.size):  # sharing a broadcast operand saves next to nothing
                     siblings = readers.get((operand, at.flat), ())
                     for sibling in siblings:
                         if reason := self._try_merge(self.group_of[sibling], self.group_of[node]):
@@ -207,11 +207,11 @@ def _is_at_hand(group: Group, maker: Stage, reader: Stage, at: Position) -> bool
 def _would_fragment(reduction: Group, pointwise: Group) -> bool:
     """Whether `pointwise` needs a tiny innermost loop, which a long reduction along it cannot unroll."""
     assert reduction.row is not None
-    is_long = reduction.size >= _LARGE and reduction.size // reduction.rows > _TINY_LOOP**4
-    if not is_long or pointwise.size != reduction.size or any(digit.unit == 1 for digit in reduction.row.digits()):
+    if pointwise.size != reduction.size or any(digit.unit == 1 for digit in reduction.row.digits()):
         return False
     digits = (digit for stage in pointwise.stages for _, at in stage.reads for digit in at.flat.digits())
-    return any(1 < digit.unit <= _TINY_LOOP and digit.base == flat_axis(reduction.size) for digit in digits)
+    is_cut = any(not exceeds(x.unit, _TINY_LOOP) and x.unit > 1 and x.base == flat_axis(reduction.size) for x in digits)
+    return is_cut and reduction.size >= _LARGE and reduction.size // reduction.rows > _TINY_LOOP**4
 
 
 def _too_big(first: Group, second: Group) -> str:

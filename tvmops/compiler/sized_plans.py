@@ -1,8 +1,8 @@
 """The plans of a graph whose sizes are symbols.
 
 Three phases each keep their results for all sizes that pass their guards: lowering, the scheduling of each distinct
-kernel, and linking. So a new size mostly costs a few hundred multiplications, and gets the loop nests that a fixed one
-would. Where a phase cannot work with symbols, the graph is compiled for the sizes at hand.
+kernel, and linking. So a new size mostly costs a few hundred multiplications, and keeps its loop nests while they are
+nearly the best. Where a phase cannot work with symbols, the graph is compiled for the sizes at hand.
 """
 
 from __future__ import annotations
@@ -15,13 +15,14 @@ from typing import Any
 
 from .._host import collection_paused, toolchain_lock
 from ..ir import formulas, sizes
-from ..ir.cases import Cases, Narrowed, pinned_by
+from ..ir.cases import Cases, Narrowed
 from ..ir.formulas import Formula
 from ..ir.graph import Graph
 from ..ir.kernel import Kernel
 from ..ir.sizes import Scope
 from ..runtime.host_steps import HostStep
 from ..runtime.plan import Plan
+from ..schedules.base import Phase
 from .backend import Backend, Scheduled
 from .link import linked
 from .passes import simplified
@@ -34,20 +35,12 @@ on_failure: list[Callable[[BaseException], object]] = []
 
 
 class _Lowering(Scope):
-    """Sizes that are equal by chance count as different, here as in the compiler's tables.
-
-    The type rules have made one formula of those that have to be equal, so that only forgoes shortcuts.
-    """
+    goes_by_formula = True
 
     def fixed(self, term: Formula) -> Any:
-        if pinned_by(self, term):
+        if self.pinned_by(term):
             raise Narrowed
         return super().fixed(term)
-
-    def is_zero(self, term: Formula, is_special: bool) -> bool:
-        if is_special or (self.value(term) == 0 and not pinned_by(self, term)):
-            return super().is_zero(term, is_special)
-        return False
 
 
 class SizedPlans:
@@ -118,8 +111,8 @@ class _Form:
         example = self.example
         params = dict(zip(example.params, numbers))
         phases = [
-            each._make((next(numbers), next(numbers), dict(zip(example.setting_names, numbers))))
-            for each in example.launch.phases
+            Phase(next(numbers), next(numbers), dict(zip(example.setting_names, numbers)))
+            for _ in example.launch.phases
         ]
         launch = example.launch._replace(phases=phases, scratch_bytes=next(numbers))
         return dataclasses.replace(example, params=params, launch=launch)
@@ -139,9 +132,10 @@ class _Program:
             forms.append(form)
             values += numbers
         layouts = self._layouts.setdefault(tuple(forms), Cases())
-        buffers, encoded, parts = layouts.at(values) or layouts.added(*self._linked(forms, values, len(symbols)))
-        steps, kernels = (_Later(values, part) for part in parts())
-        return Plan(device, *buffers, steps, kernels, None if encoded is None else device.prepare_encoded(encoded))
+        buffers, encoded, sized = layouts.at(values) or layouts.added(*self._linked(forms, values, len(symbols)))
+        steps, kernels = (_Later(values, part) for part in sized())
+        parts: Any = *buffers, steps, kernels, None if encoded is None else device.prepare_encoded(encoded)
+        return Plan(device, *parts)
 
     def _linked(self, forms: Sequence[_Form], values: Sequence[int], first: int) -> tuple[Scope, Any]:
         numbers = (sizes.size_of(formulas.formula("free", (at,))) for at in itertools.count(first))

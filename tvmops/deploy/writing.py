@@ -104,12 +104,12 @@ def _in_its_language(net: Callable[..., Any], inputs: Sequence[Any], examples: E
 def _as(net: Callable[..., Any], examples: Examples, is_numpy: bool) -> Recorded:
     net = foreign.numpy_door().exportable(net) if is_numpy else without_lasting_writes(net)
     if not examples.places:
-        manifest, *rest = _recorded(net, examples, Recorder)
+        manifest, weights, example = _recorded(net, examples, Recorder)
     else:
-        manifest, *rest = (
+        manifest, weights, example = (
             Explorer(net, examples, Weights()).recorded() if is_numpy else _with_dynamic_axes(net, examples)
         )
-    return manifest | {"numpy": is_numpy}, *rest
+    return manifest | {"numpy": is_numpy}, weights, example
 
 
 def _recorded(net: Callable[..., Any], examples: Examples, kind: type[Recorder]) -> Recorded:

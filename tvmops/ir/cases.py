@@ -14,7 +14,6 @@ from .sizes import Scope, Size
 T = TypeVar("T")
 _CASES_KEPT = 64
 _MOST_ATTEMPTS = 16
-_NEIGHBOURS = (1, -1, 2**12 * 3**2 * 5 * 7)  # the last keeps the usual remainders as they are
 _FREE_BUILDS, _BUILDS_PER_REUSE = 8, 1
 
 
@@ -23,20 +22,6 @@ class Narrowed(BaseException):
 
     It is no Exception, so that the program's own handlers let it through.
     """
-
-
-def pinned_by(scope: Scope, term: Formula) -> list[int]:
-    """The numbers of the symbols that cannot change unless `term` does."""
-
-    def stays(number: int, change: int) -> bool:
-        values = [value + change * (at == number) for at, value in enumerate(scope.values)]
-        try:
-            return bool(formulas.evaluated(term, values, {}) == scope.value(term))
-        except (ArithmeticError, ValueError):
-            return False
-
-    numbers = [each.operands[0] for each in formulas.in_order([term]) if each.function == "symbol"]
-    return [number for number in numbers if not any(stays(number, change) for change in _NEIGHBOURS)]
 
 
 class Symbols(Scope):
@@ -118,15 +103,15 @@ class Symbols(Scope):
             raise Narrowed
 
     def fixed(self, term: Formula) -> Any:
-        self._pin(pinned_by(self, term), is_needed=True)
+        self._pin(self.pinned_by(term), is_needed=True)
         return super().fixed(term)
 
-    def is_zero(self, term: Formula, is_special: bool) -> bool:
+    def _is_zero(self, term: Formula) -> bool:
         if self.value(term) == 0 and formulas.formula("eq", (term, 0), bool) not in self.guards:
             for atom, rest in _solutions(term):
                 self._narrow({atom: rest})
-            self._pin(pinned_by(self, term), is_needed=False)
-        return super().is_zero(term, is_special)
+            self._pin(self.pinned_by(term), is_needed=False)
+        return super()._is_zero(term)
 
 
 def _solutions(zero: Formula) -> list[tuple[Formula, Term]]:
@@ -174,7 +159,7 @@ def _filler(value: Any, wanted: dict[Formula, int]) -> Callable[[Sequence[Any]],
 
 
 class Cases:
-    """The latest first. Threads may share it."""
+    """The first to hold is taken, so the same numbers keep getting the same. Threads may share it."""
 
     def __init__(self) -> None:
         self._cases: tuple[Case, ...] = ()
@@ -187,7 +172,7 @@ class Cases:
 
     def added(self, scope: Scope, value: Any) -> Any:
         """Gives the value for the numbers that it was built with."""
-        self._cases = (case := Case(scope, value)), *self._cases[: _CASES_KEPT - 1]
+        self._cases = *self._cases[1 - _CASES_KEPT :], (case := Case(scope, value))
         return case.at(scope.values)
 
 

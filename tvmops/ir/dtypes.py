@@ -131,7 +131,7 @@ def to_word(value: Scalar, dtype: DType) -> int:
     return int.from_bytes(packed, sys.byteorder, signed=True)
 
 
-def float_from_word(word: int, dtype: DType) -> float:
+def float_from_word(word: Any, dtype: DType) -> float:
     """The inverse of `to_word`, for a float type."""
     if (formula := getattr(word, "formula", None)) is not None:  # a Size, which `prims.constant` has made a word of
         return formula.operands[0].size

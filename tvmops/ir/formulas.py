@@ -32,6 +32,8 @@ class Formula:
     """`function` is one of `FUNCTIONS`; "symbol" or "free", of a number; or "sum", of (atoms, weight) pairs."""
 
     __slots__ = ("function", "operands", "kind", "low", "high", "serial", "size", "__weakref__")
+    low: Any
+    high: Any
     size: Any  # the `Size` that stands for it, once there is one
 
     def __init__(self, function: str, operands: tuple[Any, ...], kind: type) -> None:
@@ -136,12 +138,24 @@ def is_never_negative(term: Term) -> bool:
     low, high = bounds(term)
     if low >= 0 or high < 0 or term.function != "sum":
         return bool(low >= 0)
+    if (unrounded := _without_a_quotient(term)) is not None and is_never_negative(unrounded):
+        return True
     if any(atom.low == -math.inf for atom in term.parts) or sum(weight for atoms, weight in term.operands if atoms) < 0:
         return False
     total = 0
     for atoms, weight in term.operands:
         total = plus(total, functools.reduce(times, [plus(atom, atom.low) for atom in atoms], weight))
     return all(weight > 0 for weight in polynomial(total).values())
+
+
+def _without_a_quotient(term: Formula) -> Term | None:
+    """A multiple of a sum, in which `k * (n // k)` has become `n - n % k`."""
+    atom = max(term.parts, key=_serial)
+    is_quotient = atom.function == "floordiv" and type(divisor := atom.operands[1]) is int and divisor > 0
+    if not is_quotient or term.parts.count(atom) > 1 or (weight := polynomial(term).get((atom,))) is None:
+        return None
+    exact = plus(atom.operands[0], formula("mod", atom.operands), -1)
+    return plus(times(plus(term, atom, -weight), divisor), exact, weight)
 
 
 def _without(atoms: Sequence[Formula], factors: Sequence[Formula]) -> tuple[Formula, ...] | None:

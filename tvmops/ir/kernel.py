@@ -188,7 +188,7 @@ class Kernel:
         """
         values: list[int] = []
 
-        def lifted(value: int) -> Arg:
+        def lifted(value: Any) -> Arg:
             values.append(value)
             return Arg(len(values) - 1)
 

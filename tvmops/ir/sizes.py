@@ -6,6 +6,7 @@ So what is built within a scope holds for all values that pass its guards.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import operator
@@ -20,12 +21,16 @@ from . import formulas
 from .formulas import Formula, Term
 
 T = TypeVar("T")
+_NEIGHBOURS = (1, -1, 2**12 * 3**2 * 5 * 7)  # the last keeps the usual remainders as they are
+_SLACK, _SLACK_OF_ESTIMATES = 3, 1.12
 
 
 class Scope:
     """The symbols' `values`, and the `guards` that have been left: tests, each with its outcome."""
 
     is_users = False  # whether the program's own code meets the sizes
+    goes_by_formula = False  # see `comparing_formulas`
+    is_steering = False  # see `steering`
 
     def __init__(self, values: Sequence[int]) -> None:
         self.values, self.guards = list(values), dict[Formula, bool]()
@@ -52,7 +57,25 @@ class Scope:
 
     def is_zero(self, term: Formula, is_special: bool) -> bool:
         """For a difference of which that cannot be shown either way. It `is_special` if one side was 0 or 1."""
+        if self.goes_by_formula and not is_special and (self.value(term) != 0 or self.pinned_by(term)):
+            return False
+        return self._is_zero(term)
+
+    def _is_zero(self, term: Formula) -> bool:
         return self.holds(formulas.formula("eq", (term, 0), bool))
+
+    def pinned_by(self, term: Formula) -> list[int]:
+        """The numbers of the symbols that cannot change unless `term` does."""
+
+        def stays(number: int, change: int) -> bool:
+            values = [value + change * (at == number) for at, value in enumerate(self.values)]
+            try:
+                return bool(formulas.evaluated(term, values, {}) == self.value(term))
+            except (ArithmeticError, ValueError):
+                return False
+
+        numbers = [each.operands[0] for each in formulas.in_order([term]) if each.function == "symbol"]
+        return [number for number in numbers if not any(stays(number, change) for change in _NEIGHBOURS)]
 
     def fixed(self, term: Formula) -> Any:
         self.holds(formulas.formula("eq", (term, value := self.value(term)), bool))
@@ -64,6 +87,38 @@ class _Current(threading.local):
 
 
 current = _Current()
+
+
+@contextlib.contextmanager
+def _with_flag(name: str) -> Iterator[None]:
+    scope = current.scope or Scope(())
+    before = getattr(scope, name)
+    try:
+        setattr(scope, name, True)
+        yield
+    finally:
+        setattr(scope, name, before)
+
+
+def comparing_formulas() -> contextlib.AbstractContextManager[None]:
+    """Within, sizes that are equal by chance count as different, as they do in the compiler's tables.
+
+    It is for passes. The type rules have made one formula of those that have to be equal, so it only forgoes shortcuts.
+    """
+    return _with_flag("goes_by_formula")
+
+
+def steering() -> contextlib.AbstractContextManager[None]:
+    """For choices of speed alone, among amounts that are not negative. An inequality's guard then has some slack."""
+    return _with_flag("is_steering")
+
+
+def exceeds(amount: Any, limit: Any) -> bool:
+    """`amount > limit`, as within `steering`."""
+    if type(amount) is not Size and type(limit) is not Size:
+        return bool(amount > limit)
+    with steering():
+        return bool(amount > limit)
 
 
 def _is_asked_by_program() -> bool:
@@ -176,9 +231,9 @@ def chosen(value: Any) -> Any:
 
 
 def roughly(value: Any) -> Any:
-    """The `hint`, for a choice of speed that stays good while the number is within half of it."""
+    """The `hint`, for a choice of speed that stays good while the count is within a factor of two."""
     known = hint(value)
-    if type(value) is Size and not known * 2 // 3 <= value <= known * 3 // 2:
+    if type(value) is Size and not known // 2 <= value <= known * 2:
         raise ValueError(f"{known} is no count.")
     return known
 
@@ -187,12 +242,15 @@ def applied(function: str, *operands: Any) -> Any:
     """One of `formulas.FUNCTIONS`. Where Python would raise for some values, a guard keeps those out."""
     if not any(type(each) is Size for each in operands):
         return formulas.FUNCTIONS[function](*operands)
-    first, last = operands[0], operands[-1]
+    first: Any = operands[0]
+    last: Any = operands[-1]
     is_doubtful = (function in ("truediv", "floordiv", "mod") and not last) or (function.endswith("shift") and last < 0)
     is_doubtful |= function in ("pow", "sqrt", "log", "log2") and not (
         first > 0 or (function == "pow" and _is_count(last))
     )
-    if is_doubtful or (function == "pow" and type(last) is Size and not isinstance(first, float) and last < 0):
+    if is_doubtful or (
+        function == "pow" and type_of(last) is type_of(first) is int and last < 0 and type(last) is Size
+    ):
         return formulas.FUNCTIONS[function](*map(fixed, operands))
     return size_of(formulas.applied(function, *map(term_of, operands)))
 
@@ -207,7 +265,7 @@ def _chooser(function: Callable[..., Any]) -> Callable[[Any, Any], Any]:
 
 
 # For two ints. Unlike Python's own, they leave no guard.
-least, greatest, gcd = map(_chooser, (min, max, math.gcd))
+least, greatest, gcd = _chooser(min), _chooser(max), _chooser(math.gcd)
 
 
 def whole(value: Any) -> Any:
@@ -238,6 +296,13 @@ def is_same(first: Any, second: Any) -> bool:
     return first is second or (type(first) is not Size and type(second) is not Size and first == second)
 
 
+def are_same(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    """And for two shapes."""
+    if current.scope is None:
+        return tuple(first) == tuple(second)
+    return len(first) == len(second) and all(map(is_same, first, second))
+
+
 def _equal(first: Term, second: Term) -> bool:
     if not formulas.kind_of(first) is formulas.kind_of(second) is int:
         return current.scope.holds(formulas.formula("eq", (first, second), bool))
@@ -254,6 +319,20 @@ def _equal(first: Term, second: Term) -> bool:
 
 
 def _at_most(first: Term, second: Term, is_strict: bool = False) -> bool:
+    if (scope := current.scope) is not None and scope.is_steering:
+        known = scope.value(first), scope.value(second)
+        outcome = known[0] < known[1] if is_strict else known[0] <= known[1]
+        less, more = (first, second) if outcome else (second, first)
+        if min(known) >= 0:
+            slack = _SLACK if type(known[0]) is type(known[1]) is int else _SLACK_OF_ESTIMATES
+            _is_at_most(less, formulas.applied("mul", more, slack), False)
+            return bool(outcome)
+    return _is_at_most(first, second, is_strict)
+
+
+def _is_at_most(first: Term, second: Term, is_strict: bool) -> bool:
+    if type(first) is not Formula and type(second) is not Formula:
+        return bool(first <= second)
     if not formulas.kind_of(first) is formulas.kind_of(second) is int:
         return current.scope.holds(formulas.formula("lt" if is_strict else "le", (first, second), bool))
     if formulas.is_never_negative(room := formulas.plus(formulas.plus(second, first, -1), -is_strict)):

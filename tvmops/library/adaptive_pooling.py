@@ -10,6 +10,7 @@ from typing import NamedTuple
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node, Shape
+from ..ir.sizes import gcd
 from ..prims.views import with_units
 from .checks import require_float, require_shape
 from .operands import working_dtype
@@ -25,7 +26,7 @@ class _Axis(NamedTuple):
     @property
     def width(self) -> int:
         """Of the longest bin. One starts at most `1 - gcd / bins` of an element into its first element."""
-        return (self.length + 2 * self.bins - math.gcd(self.length, self.bins) - 1) // self.bins
+        return (self.length + 2 * self.bins - gcd(self.length, self.bins) - 1) // self.bins
 
     def _bounds(self, trail: int) -> tuple[Node, Node, Node]:
         """Where each bin starts, how long it is, and the number of each tap."""

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from .. import prims
 from ..ir.graph import Node
+from ..ir.sizes import greatest
 from .checks import axis_in, require_float, require_least_rank, require_shape
 from .composites.norms import standardized, standardized_by
 from .operands import working_dtype
@@ -48,7 +49,7 @@ def _track(channels: Channels, moving: Statistics, seen: Sequence[Node], count: 
     """Move the running mean and variance towards those `seen` in `count` values. The running variance is unbiased."""
     if not 0 <= momentum <= 1:
         raise ValueError(f"`momentum` is {momentum}. Pass a number from 0 to 1.")
-    for name, old, new, factor in zip(("mean", "variance"), moving, seen, (1, count / max(count - 1, 1))):
+    for name, old, new, factor in zip(("mean", "variance"), moving, seen, (1, count / greatest(count - 1, 1))):
         if old is not None and count:
             blend = channels.spread(name, old) * (1 - momentum) + prims.cast(new, channels.dtype) * (momentum * factor)
             write(old, prims.stop_gradient(prims.reshape(blend, old.shape)))

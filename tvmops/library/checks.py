@@ -60,7 +60,7 @@ def require_least_rank(name: str, x: Node, rank: int) -> None:
 
 
 def require_at_least(name: str, values: Ints, least: int) -> None:
-    if min(as_tuple(values), default=least) < least:
+    if any(value < least for value in as_tuple(values)):
         raise ValueError(f"`{name}` is {values}. Pass nothing below {least}.")
 
 

@@ -18,7 +18,7 @@ def convolved_shape(x_shape: Shape, weight_shape: Shape, geometry: Geometry) -> 
     """The shape of a convolution's result. It checks that the three fit each other."""
     windows, padding, groups = geometry
     rank = len(windows)
-    if len(x_shape) != rank + 2 or len(weight_shape) != rank + 2 or min(*x_shape, *weight_shape) < 0:
+    if len(x_shape) != rank + 2 or len(weight_shape) != rank + 2 or any(size < 0 for size in (*x_shape, *weight_shape)):
         raise ValueError(f"the input has shape {x_shape} and the weight {weight_shape}. Give each {rank + 2} axes.")
     if groups < 1 or weight_shape[0] % groups:
         raise ValueError(f"{weight_shape[0]} filters do not split into {groups} groups. Pass a divisor.")

@@ -6,7 +6,7 @@ import functools
 
 from .. import prims
 from ..ir.graph import Node, Shape
-from ..ir.sizes import span
+from ..ir.sizes import greatest, least, span
 from .checks import Value, require_least_rank
 from .creation import full
 from .padding import padded
@@ -24,7 +24,7 @@ def diagonal(input: Node, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Node
     x = movedim(input, (dim1, dim2), (-2, -1))
     (rows, columns), last = x.shape[-2:], x.ndim - 2
     row, column = max(-offset, 0), max(offset, 0)
-    count = max(min(rows - row, columns - column), 0)
+    count = greatest(least(rows - row, columns - column), 0)
     picked = span(first := row * columns + column, first + count * (columns + 1), columns + 1)
     return prims.slice_axis(replace_axes(x, last, x.ndim, [rows * columns]), last, picked)
 
@@ -58,9 +58,9 @@ def band(x: Node, lowest: int | None, highest: int | None) -> Node:
     require_least_rank("input", x, 2)
     rows, columns = x.shape[-2:]
     if lowest is not None:
-        x = prims.select(_offsets(x.shape) >= min(max(lowest, -rows), columns), x, 0)
+        x = prims.select(_offsets(x.shape) >= least(greatest(lowest, -rows), columns), x, 0)
     if highest is not None:
-        x = prims.select(_offsets(x.shape) <= min(max(highest, -rows), columns), x, 0)
+        x = prims.select(_offsets(x.shape) <= least(greatest(highest, -rows), columns), x, 0)
     return x
 
 

@@ -13,7 +13,7 @@ _REDUCERS = {"sum": prims.reduce_sum, "max": prims.reduce_max, "min": prims.redu
 def indices(extents: Ints, inner_axes: int) -> tuple[Node, ...]:
     """One index for each of `extents`. They broadcast with each other, and with `inner_axes` axes after them."""
     sizes = as_tuple(extents)
-    if min(sizes, default=0) < 0:
+    if any(size < 0 for size in sizes):
         raise ValueError(f"the extents are {sizes}. Pass sizes from 0.")
     return tuple(prims.iota((size, *[1] * (len(sizes) - 1 - at + inner_axes)), 0) for at, size in enumerate(sizes))
 

@@ -31,7 +31,7 @@ def _transformed(transform: str, x: Node, axes: Sequence[int], sizes: Sizes, nor
     if sizes is None:
         sizes = [x.shape[axis] for axis in axes]
         sizes[-1] = 2 * (sizes[-1] - 1) if transform == "irfftn" else sizes[-1]
-    if min(sizes) < 1:
+    if any(size < 1 for size in sizes):
         raise ValueError(f"the signal has sizes {tuple(sizes)}. Pass one with at least 1 point along each axis.")
     if len(set(axes)) == len(axes):
         return prims.fourier(for_summing(x), transform, tuple(sizes), tuple(axes), norm)[0]

@@ -36,7 +36,7 @@ class Generator:
     """Draws tensors of one shape, and advances `state`, a uint64 scalar."""
 
     def __init__(self, state: Node, shape: Shape) -> None:
-        if min(shape, default=0) < 0:
+        if any(size < 0 for size in shape):
             raise ValueError(f"the shape is {shape}. Pass sizes of 0 or more.")
         self._state, self._shape, self._draws = state, shape, 0
 

@@ -34,7 +34,7 @@ def stacked(values: Any, dtype: DType | None = None) -> Node:
     if len({part.dtype for part in parts}) > 1:
         common = next((part.dtype for part in parts if part.dtype.is_inexact), dtypes.int64)  # the former is refused
         parts = [prims.cast(part, common) for part in parts]
-    if len({part.shape for part in parts}) > 1:
+    if any(part.shape != parts[0].shape for part in parts):
         raise ValueError(f"a list holds items of shapes {sorted({part.shape for part in parts})}. Give them one shape.")
     return prims.concat([prims.reshape(part, (1, *part.shape)) for part in parts], 0)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node
-from ..ir.sizes import span
+from ..ir.sizes import greatest, least, span
 from .checks import Pairs, Value, require_least_rank
 from .creation import full
 
@@ -17,9 +17,9 @@ def padded(x: Node, widths: Pairs, mode: str = "constant", value: Value = 0) -> 
     """
     require_least_rank("input", x, len(widths))
     widths = [*[(0, 0)] * (x.ndim - len(widths)), *widths]
-    if any(size + min(before, 0) + min(after, 0) < 0 for size, (before, after) in zip(x.shape, widths)):
+    if any(size + least(before, 0) + least(after, 0) < 0 for size, (before, after) in zip(x.shape, widths)):
         raise ValueError(f"padding {tuple(widths)} removes more than shape {x.shape} has. Remove fewer elements.")
-    added = [(max(before, 0), max(after, 0)) for before, after in widths]
+    added = [(greatest(before, 0), greatest(after, 0)) for before, after in widths]
     if mode == "constant":
         return _with_constant(_cropped(x, widths), added, value)
     if mode == "circular":
@@ -28,7 +28,7 @@ def padded(x: Node, widths: Pairs, mode: str = "constant", value: Value = 0) -> 
 
 
 def _cropped(x: Node, widths: Pairs) -> Node:
-    kept = [span(-min(before, 0), size + min(after, 0)) for size, (before, after) in zip(x.shape, widths)]
+    kept = [span(-least(before, 0), size + least(after, 0)) for size, (before, after) in zip(x.shape, widths)]
     return prims.strided_slice(x, kept)
 
 

@@ -20,7 +20,11 @@ def broadcast_to(input: Node, shape: Ints) -> Node:
     added = len(wanted) - input.ndim
     kept = [have if size == -1 else size for have, size in zip(input.shape, wanted[max(added, 0) :])]
     sizes = (*wanted[:added], *kept)
-    if added < 0 or min(sizes, default=0) < 0 or any(have not in (1, size) for have, size in zip(input.shape, kept)):
+    if (
+        added < 0
+        or any(size < 0 for size in sizes)
+        or any(have not in (1, size) for have, size in zip(input.shape, kept))
+    ):
         raise ValueError(
             f"shape {input.shape} does not broadcast to {wanted}. "
             "Counting from the last axis, keep each size or pass -1 for it; only a size of 1 can grow."

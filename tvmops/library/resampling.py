@@ -10,6 +10,7 @@ from .. import prims
 from ..ir import dtypes
 from ..ir.dtypes import float32, float64, int64
 from ..ir.graph import Node, Shape
+from ..ir.sizes import greatest
 from .checks import require_float
 from .operands import working_dtype
 
@@ -23,10 +24,10 @@ class Grid:
     def __init__(self, length: int, count: int, corners: bool, centres: bool, step: float | None = None) -> None:
         if corners and centres:
             raise ValueError("`align_corners` and `half_pixel_centers` are both set. Set at most one.")
-        if min(length, count) < 1:
+        if length < 1 or count < 1:
             raise ValueError(f"cannot resize {length} elements to {count}. Pass sizes of 1 or more.")
         self.length, self.count, self.corners, self.centres = length, count, corners, centres
-        self.step = (length - 1) / max(count - 1, 1) if corners else step or length / count
+        self.step = (length - 1) / greatest(count - 1, 1) if corners else step or length / count
 
     def _places(self, dtype: dtypes.DType) -> Node:
         return (prims.cast(prims.iota((self.count,), 0), dtype) + 0.5 * self.centres) * self.step

@@ -17,7 +17,7 @@ def reshape(input: Node, shape: Ints) -> Node:
     known = math.prod(size for size in sizes if size != -1)
     if sizes.count(-1) == 1 and known:
         sizes = tuple(input.size // known if size == -1 else size for size in sizes)
-    if min(sizes, default=0) < 0 or math.prod(sizes) != input.size:
+    if any(size < 0 for size in sizes) or math.prod(sizes) != input.size:
         raise ValueError(
             f"shape {input.shape} has {input.size} elements, which do not fill shape {as_tuple(shape)}. "
             "Pass sizes with that product; one of them may be -1."

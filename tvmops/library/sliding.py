@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from .. import prims
 from ..ir.dtypes import Scalar
 from ..ir.graph import Node, Shape
-from ..ir.sizes import span
+from ..ir.sizes import greatest, span
 from ..prims import Window
 
 Padding = Sequence[tuple[int, int]]  # (before, after) for each spatial axis
@@ -15,7 +15,7 @@ Padding = Sequence[tuple[int, int]]  # (before, after) for each spatial axis
 
 def same_padding(windows: Sequence[Window], lengths: Shape) -> Padding:
     """That with which ceil(length / stride) windows fit. The odd element comes after."""
-    totals = (max(window.reach - (length - 1) % window.stride - 1, 0) for window, length in zip(windows, lengths))
+    totals = (greatest(window.reach - (length - 1) % window.stride - 1, 0) for window, length in zip(windows, lengths))
     return [(total // 2, total - total // 2) for total in totals]
 
 
@@ -34,6 +34,8 @@ def window_counts(windows: Sequence[Window], lengths: Shape, padding: Padding) -
 def padded(x: Node, padding: Padding, value: Scalar = 0) -> Node:
     """`x` with its last axes padded, or cropped where a width is negative."""
     widths = [(0, 0)] * (x.ndim - len(padding)) + list(padding)
-    x = prims.pad(x, [(max(before, 0), max(after, 0), 0) for before, after in widths], value)
-    kept = [span(max(-before, 0), extent - max(-after, 0)) for (before, after), extent in zip(widths, x.shape)]
+    x = prims.pad(x, [(greatest(before, 0), greatest(after, 0), 0) for before, after in widths], value)
+    kept = [
+        span(greatest(-before, 0), extent - greatest(-after, 0)) for (before, after), extent in zip(widths, x.shape)
+    ]
     return prims.strided_slice(x, kept)

@@ -151,6 +151,15 @@ def broadcast_layout(layout: Any, shape: Any) -> Any:
     return np.broadcast_to(layout, shape)
 
 
+def windows_layout(layout: Any, size: int, axis: int) -> Any:
+    if type(layout) is not SizedLayout:
+        return np.lib.stride_tricks.sliding_window_view(layout, size, axis)
+    if size > layout.shape[axis]:
+        raise ValueError("window shape cannot be larger than input array shape")
+    shape = [n - (size - 1) * (at == axis) for at, n in enumerate(layout.shape)]
+    return SizedLayout((*shape, size), (*layout.strides, layout.strides[axis]), layout.offset)
+
+
 def is_same_place(first: Any, second: Any) -> bool:
     """For two views of one tensor."""
     if SizedLayout not in (type(first), type(second)):

@@ -73,7 +73,7 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
 def least_squares(a: Any, b: Any, rcond: Any) -> Any:
     """`lstsq`, with zeros where that has no residuals."""
     a, b = for_lapack(a, b)
-    if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
+    if a.ndim != 2 or b.ndim not in (1, 2) or a.shape[0] != b.shape[0]:
         raise LinAlgError(
             f"got shapes {a.shape} and {b.shape}. Pass a matrix, and a vector or matrix with as many rows."
         )

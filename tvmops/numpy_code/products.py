@@ -87,7 +87,7 @@ def cross(a: Any, b: Any, axis: int = -1) -> Any:
 def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
     a, v = map(TracedArray, promoted(asarray(a), asarray(v)))
     rehearsed(np.correlate, a, v)
-    if len(v) > len(a):
+    if v.size > a.size:
         return correlate(v, a, mode)[::-1].conj().copy()
     widths = {"valid": (0, 0), "same": (len(v) // 2, (len(v) - 1) // 2), "full": (len(v) - 1, len(v) - 1)}
     if mode not in widths:

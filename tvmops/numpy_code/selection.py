@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ..ir.sizes import type_of
 from ..library import complex_numbers, creation, selection, sorting
 from ..library.checks import require_choice
 from .array import TracedArray, asarray, compute
@@ -63,11 +62,11 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
     if src is dst:  # which NumPy allows even if it is read-only
         return
     asarray(dst).require_writable()
-    if type_of(src) in (int, float, complex):
+    if type(src) in (int, float, complex):
         number, src = src, np.empty((), dst.dtype)
         np.copyto(src, number, casting)
     source = asarray(src).astype(dst.dtype, casting=casting)
-    while source.ndim > dst.ndim and len(source) == 1:
+    while source.ndim > dst.ndim and source.shape[0] == 1:
         source = source[0]
     stored(source, dst, where)
 

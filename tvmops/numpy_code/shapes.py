@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import prims
 from ..ir.graph import Node
-from ..ir.sizes import least
+from ..ir.sizes import hint, least
 from ..library import diagonals
 from ..prims import Window
 from . import layouts, views
@@ -124,10 +124,11 @@ def _windows_along(x: Node, size: Any, axis: Any) -> Node:
 
 @implements("lib.stride_tricks.sliding_window_view")
 def sliding_window_view(x: TracedArray, window_shape: Any, axis: Any = None) -> Any:
-    np.lib.stride_tricks.sliding_window_view(x.layout, window_shape, axis)  # which checks the arguments
+    example = layouts.blank(tuple(map(hint, x.shape)))
+    np.lib.stride_tricks.sliding_window_view(example, window_shape, axis)  # which checks the arguments
     axes = range(x.ndim) if axis is None else np.atleast_1d(axis) % x.ndim
     for size, at in zip(np.atleast_1d(window_shape).tolist(), map(int, axes)):
-        layout = np.lib.stride_tricks.sliding_window_view(x.layout, size, at)
+        layout = layouts.windows_layout(x.layout, size, at)
         x = x.viewed(views.read_only(_windows_along, size, at), layout, is_writable=False)
     return x
 

@@ -28,6 +28,8 @@ def _edges(a: TracedArray, count: int, limits: Any) -> Any:
 def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
     if isinstance(bins, str):
         raise lacking()
+    if weights is not None and np.shape(weights) != np.shape(a):
+        raise ValueError(f"the weights have shape {np.shape(weights)}. Pass one for each value: {np.shape(a)}.")
     a = asarray(a).ravel()
     if weights is not None:
         rehearsed(np.histogram, a, [0, 1] if np.ndim(bins) else 1, weights=asarray(weights).ravel())

@@ -54,7 +54,7 @@ class _SizedStage(Stage):
     def __init__(self, frozen: FrozenGraph, plan: Plan, reads: Sequence[int], outputs: Sequence[Any]) -> None:
         super().__init__(frozen, reads)
         self._plan, self._constants = plan, frozen.constants
-        self.outputs = [Slot(number, spec_of(*kind, plan.device.memory)) for number, kind in outputs]
+        self.outputs = [Slot(number, spec_of(shape, dtype, plan.device.memory)) for number, (shape, dtype) in outputs]
 
     def run(self, slots: list[Storage]) -> None:
         slots += self._plan.run([*map(slots.__getitem__, self.reads), *self._constants])

@@ -26,7 +26,7 @@ def static_index(node: Node, coordinates: Sequence[Index], depth: int = _MAX_DEP
         return None
     operands = [index for operand in node.inputs if (index := static_index(operand, at, depth - 1)) is not None]
     result = _combined(name, *operands) if len(operands) == len(node.inputs) else None
-    return result if result is not None and max(map(abs, result.bounds)) < _LIMIT else None
+    return result if result is not None and all(-_LIMIT < end < _LIMIT for end in result.bounds) else None
 
 
 def _combined(name: str, left: Index, right: Index | None = None) -> Index | None:

@@ -10,7 +10,7 @@ from ..ir.dtypes import Scalar
 from ..ir.expr import Expr, Operand, Position, Within
 from ..ir.graph import Batch, Kind, Node, Prim, Shape
 from ..ir.index import ZERO
-from ..ir.sizes import length, span
+from ..ir.sizes import are_same, greatest, is_same, length, span
 from .composite import Composite
 from .elementwise import broadcast_shapes
 from .sources import constant
@@ -33,7 +33,7 @@ class _Reshape(Prim):
     kind = Kind.VIEW
 
     def __call__(self, x: Node, shape: Sequence[int]) -> Node:
-        return x if tuple(shape) == x.shape else Node(self, (x,), (), tuple(shape), x.dtype)
+        return x if are_same(shape, x.shape) else Node(self, (x,), (), tuple(shape), x.dtype)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         return operands[0].reshaped(at)
@@ -53,7 +53,7 @@ class _Broadcast(Prim):
     kind = Kind.VIEW
 
     def __call__(self, x: Node, shape: Sequence[int]) -> Node:
-        return x if tuple(shape) == x.shape else Node(self, (x,), (), tuple(shape), x.dtype)
+        return x if are_same(shape, x.shape) else Node(self, (x,), (), tuple(shape), x.dtype)
 
     def expression(self, node: Node, at: Position, *operands: Operand) -> Expr:
         return operands[0].broadcast(at)
@@ -93,12 +93,16 @@ class _Transpose(Prim):
         return self(batch.stacked(node.inputs[0]), (0, *(axis + 1 for axis in node.attrs)))
 
 
+def _is_whole(picked: range, extent: int) -> bool:
+    return is_same(length(picked), extent) and picked == span(extent)
+
+
 class _Slice(Prim):
     kind = Kind.VIEW
 
     def __call__(self, x: Node, ranges: Sequence[range]) -> Node:
         """The elements at `ranges`, one for each axis, each within its axis."""
-        if all(picked == span(extent) for picked, extent in zip(ranges, x.shape, strict=True)):
+        if all(_is_whole(picked, extent) for picked, extent in zip(ranges, x.shape, strict=True)):
             return x
         attrs = tuple((picked.start, picked.step if length(picked) > 1 else 1) for picked in ranges)
         return Node(self, (x,), attrs, tuple(map(length, ranges)), x.dtype)
@@ -145,10 +149,10 @@ class _AsStrided(Prim):
 class Pad(Prim):
     def __call__(self, x: Node, widths: Sequence[tuple[int, int, int]], value: Scalar = 0) -> Node:
         """For each axis, put `value` (before, after, between) the elements. The counts are not negative."""
-        if not any(map(any, widths)):
+        if all(is_same(count, 0) for counts in widths for count in counts):
             return x
         shape = tuple(
-            before + after + extent + between * max(extent - 1, 0)
+            before + after + extent + between * greatest(extent - 1, 0)
             for extent, (before, after, between) in zip(x.shape, widths, strict=True)
         )
         if not x.size:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..ir import expr
 from ..ir.expr import Expr, Operand, Position, Within
 from ..ir.graph import Batch, Kind, Node, Prim, Shape
-from ..ir.sizes import span
+from ..ir.sizes import greatest, span
 from .markers import custom_gradient
 from .reduce import reduce_sum
 from .views import reshape, strided_slice
@@ -29,7 +29,7 @@ class Window(NamedTuple):
 
     def count(self, length: int) -> int:
         """How many fit into `length`."""
-        return max((length - self.reach) // self.stride + 1, 0)
+        return greatest((length - self.reach) // self.stride + 1, 0)
 
 
 class _Windows(Prim):

@@ -45,7 +45,8 @@ class Draft(NamedTuple):
 
 def draft_for(graph: fx.Graph, lowering: Lowering, device: torch.device, weights: Weights | None) -> Draft:
     """Computes `graph` for arguments like those that it was lowered for."""
-    results, plans = Results(graph, lowering), None
+    results = Results(graph, lowering)
+    plans: Callable[[Sequence[int]], Plan] | None = None
     source = _Source(lowering, device)
     outputs = tuple(allocation.buffer for allocation in results.allocations.values())
     writes = tuple((lowering.buffers[target], value) for target, value in lowering.writes.items())
@@ -67,13 +68,17 @@ def draft_for(graph: fx.Graph, lowering: Lowering, device: torch.device, weights
             plans = SizedPlans(pure, backend, fuse=True).at
         else:
             plan = plan_for(pure, backend, fuse=True)
-            plans, names = lambda _: plan, {buffer: node.name for node, buffer in lowering.buffers.items()}
+            plans, names = _always(plan), {buffer: node.name for node, buffer in lowering.buffers.items()}
             for observer in door_observers:
                 observer(
                     "torch", pure, [names.get(x, "seed") for x in inputs] + ["frozen"] * len(constants), backend, plan
                 )
     entry: Any = source.function(results, graph.output_node().args[0])
     return Draft(entry.__code__, entry.__globals__, plans)
+
+
+def _always(plan: Plan) -> Callable[[Sequence[int]], Plan]:
+    return lambda _: plan
 
 
 class _Source:

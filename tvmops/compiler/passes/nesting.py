@@ -20,7 +20,7 @@ _MOST_MASK_NODES = 64
 
 def suits_a_kernel(sizes: Sizes) -> bool:
     rows, keys, *features = sizes
-    return rows >= _FEWEST_ROWS and min(keys, *features) >= _FEWEST and max(features) <= _MOST_FEATURES
+    return rows >= _FEWEST_ROWS and keys >= _FEWEST and all(_FEWEST <= each <= _MOST_FEATURES for each in features)
 
 
 def is_pointwise(node: Node) -> bool:

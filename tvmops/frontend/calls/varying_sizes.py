@@ -115,7 +115,9 @@ class _Instances(dict[Any, Any]):
         if (found := self._case.at(values)) is None:
             return None
         (outputs, numbers), plan = found, self._plans.at(values)
-        self[key] = instance = Instance(plan, [spec_of(*kind, plan.device.memory) for kind in outputs], numbers)
+        self[key] = instance = Instance(
+            plan, [spec_of(shape, dtype, plan.device.memory) for shape, dtype in outputs], numbers
+        )
         evict(self, _SIZES_KEPT)
         self._family.note_reuse()
         return instance

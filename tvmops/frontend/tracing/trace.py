@@ -401,7 +401,7 @@ class Trace:
                 spec = spec_of(node.shape, node.dtype, self.memory)
                 arrays.copy_into(spec, self.storages[node], tensor._spec.memory or HOST, tensor._storage)
         kinds = mapped(hint, [node.type for node in graph.outputs])
-        tensors = (tensor_on(spec_of(*kind, self.memory), at) for kind, at in zip(kinds, outputs))
+        tensors = (tensor_on(spec_of(shape, dtype, self.memory), at) for (shape, dtype), at in zip(kinds, outputs))
         return plan, tree.refilled(recording.result, Node, tensors)
 
     def close(self) -> None:

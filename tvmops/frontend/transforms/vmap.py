@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import warnings
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -198,7 +199,7 @@ class _Mapping:
         return cells[0]
 
     def batch(self) -> Batching:
-        sizes = sorted({stacked.shape[0] for stacked in self._sources.values()})
+        sizes = [size for size, _ in itertools.groupby(sorted(stacked.shape[0] for stacked in self._sources.values()))]
         if not sizes:
             raise _AxesError("`in_axes` maps no Tensor. Give at least one an axis.")
         if len(sizes) > 1:

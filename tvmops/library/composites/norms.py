@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ... import prims
 from ...ir import dtypes
 from ...ir.graph import Kind, Node
-from ...ir.sizes import span
+from ...ir.sizes import greatest, span
 from ..reduction import wide_mean
 
 
@@ -74,7 +74,7 @@ def MEAN_VARIANCE_NORM(
 
 def standardized_grad(dy: Node, values: Node, scale: Node, axes: Sequence[int]) -> Node:
     """The gradient of `values = (x - mean) * scale` with respect to x."""
-    share = 1 / max(1, math.prod(dy.shape[axis] for axis in axes))
+    share = 1 / greatest(1, math.prod(dy.shape[axis] for axis in axes))
     drift, stretch = prims.reduce_sum(dy, axes) * share, prims.reduce_sum(dy * values, axes) * share
     return (dy - drift - values * stretch) * scale
 

@@ -9,6 +9,7 @@ from ... import prims
 from ...ir import dtypes
 from ...ir.dtypes import Scalar
 from ...ir.graph import Node, Shape
+from ...ir.sizes import greatest
 from ...prims import Window
 from ..checks import counting_dtype, require_float
 from ..operands import working_dtype
@@ -35,7 +36,7 @@ class Pool:
         self.result_shape = (*shape[:-rank], *window_counts(windows, self._lengths, self._padding))
         # Padding that no window reaches would only cost a test of each position.
         self._padding = [
-            (before, max((count - 1) * window.stride + window.reach - before - length, 0))
+            (before, greatest((count - 1) * window.stride + window.reach - before - length, 0))
             for window, (before, _), count, length in zip(
                 self._windows, self._padding, self.result_shape[-rank:], self._lengths
             )
@@ -117,7 +118,9 @@ class Pool:
         lengths, uncounted = self._lengths, self._padding
         if count_padding:
             lengths = tuple(length + sum(widths) for length, widths in zip(lengths, self._declared))
-            uncounted = [(0, max(after - declared, 0)) for (_, after), (_, declared) in zip(uncounted, self._declared)]
+            uncounted = [
+                (0, greatest(after - declared, 0)) for (_, after), (_, declared) in zip(uncounted, self._declared)
+            ]
         if not any(map(any, uncounted)):
             return math.prod(window.size for window in self._windows)
         ones = self._taps(prims.constant(1, like.dtype, lengths), 0, uncounted)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import prims
 from ...ir.graph import Node
-from ...ir.sizes import sliced, span
+from ...ir.sizes import greatest, least, sliced, span
 from ...library import blocks, diagonals, gathering, joining, padding, repeating, shape
 from ...library.checks import axes_in
 from .table import Context, Static, chosen, ints, number, op
@@ -75,7 +75,7 @@ def split(
         return tuple(joining.split(x, sizes, axis))
     length, count = joining.axis_to_cut(x, axis)[1], context.output_count
     most = -(-length // count)
-    return tuple(joining.split(x, [max(min(most, length - most * at), 0) for at in range(count)], axis))
+    return tuple(joining.split(x, [greatest(least(most, length - most * at), 0) for at in range(count)], axis))
 
 
 @op("Slice")
@@ -87,7 +87,9 @@ def strided_slice(
     strides = [1] * len(firsts) if steps is None else ints(steps)
     for axis, start, end, step in zip(picked, firsts, ints(ends), strides, strict=True):
         axis = gathering.axis_of(x, axis)
-        start = max(start, -x.shape[axis])  # backwards from before the start is the first element, unlike in Python
+        start = greatest(
+            start, -x.shape[axis]
+        )  # backwards from before the start is the first element, unlike in Python
         ranges[axis] = sliced(span(x.shape[axis]), slice(start, end, step)) or range(0)
     return prims.strided_slice(x, ranges)
 

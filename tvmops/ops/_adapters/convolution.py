@@ -69,7 +69,7 @@ def transposed_convolution(
     for count, window, widths in zip(x.shape[2:], sliding.windows, sliding.padding):
         least, strided = library.transposed_length(count, window, widths), count * window.stride
         lengths.append({"same": strided, "valid": max(least, strided), "pad": least}[sliding.pad_mode])
-    if min(lengths) < 1:
+    if any(length < 1 for length in lengths):
         raise ValueError(f"the result would have lengths {tuple(lengths)}. Use less padding or a larger input.")
     geometry = Geometry(sliding.windows, sliding.padding_for(tuple(lengths)), groups)
     computed = tuple(length + extra * (rank == 3) for length, extra in zip(lengths, extras))

@@ -40,6 +40,10 @@ class Schedule(ABC):
     def defaults(self, kernel: Kernel, machine: Any) -> Params:
         """The parameters to use when nothing has been tuned."""
 
+    def defaults_near(self, kernel: Kernel, machine: Any, compiled: Sequence[Params]) -> Params:
+        """The `defaults`, or to save a compile, those of other sizes if they are as good and sum in the same order."""
+        return self.defaults(kernel, machine)
+
     @abstractmethod
     def space(self, kernel: Kernel, machine: Any) -> Mapping[str, Sequence[int]]:
         """Other values worth trying. Every combination gives a right result."""

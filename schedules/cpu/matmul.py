@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...ir.costs import cost_of
 from ...ir.kernel import Kernel
 from ...ir.machine import Cpu
-from ...ir.sizes import exceeds
+from ...ir.sizes import Size
 from ..analysis import count, points
 from ..base import Launch, Params, Phase, Schedule, ceil_divide, round_up
 from ..contraction import dot_of, epilogue
@@ -24,6 +24,7 @@ _CACHE_SET_PERIOD = 4096  # bytes
 _STEPS_TOGETHER = 4  # in one turn of the tile's loop, whose counting competes with its loads for the decoders
 _LARGE = 1 << 21  # multiplications; fewer do not repay compiling that
 _MANY_COLUMNS = 256  # a tile's rows then serve so many panels that waiting for them once costs less than asking ahead
+_NEARLY_AS_FAST = 1.12
 
 
 class Matmul(Schedule):
@@ -35,8 +36,12 @@ class Matmul(Schedule):
         return bool(kernel.find("dot"))
 
     def defaults(self, kernel: Kernel, machine: Cpu) -> Params:
-        choice, estimate = min(estimates(kernel, machine).items(), key=lambda item: item[1].total)
-        return {
+        return self.defaults_near(kernel, machine, ())
+
+    def defaults_near(self, kernel: Kernel, machine: Cpu, compiled: Sequence[Params]) -> Params:
+        found = estimates(kernel, machine)
+        choice, estimate = min(found.items(), key=lambda item: item[1].total)
+        best = {
             **choice._asdict(),
             "tile_rows": estimate.tile[0],
             "tile_vectors": estimate.tile[1],
@@ -45,6 +50,11 @@ class Matmul(Schedule):
             "prefetch": int(estimate.dataflow.roles.sizes(kernel)[2] < _MANY_COLUMNS),
             "threads": threads_for(estimate.total, machine),
         }
+        for params in compiled:  # only `depth_block` decides the order of the sums
+            other = found.get(Choice(params["swapped"], params["packed"]))
+            if other and params["packed"] == choice.packed and other.total <= estimate.total * _NEARLY_AS_FAST:
+                return best | {name: params[name] for name in ("swapped", "tile_rows", "tile_vectors", "prefetch")}
+        return best
 
     def space(self, kernel: Kernel, machine: Cpu) -> Mapping[str, Sequence[int]]:
         choices = estimates(kernel, machine)
@@ -78,7 +88,9 @@ class Matmul(Schedule):
         if blocks.parts > 1:
             phases.append(Phase(tasks, threads, settings | {"joining": 1}))
             scratch_bytes += tasks * blocks.parts * settings["part_size"] * itemsize
-        is_large = not exceeds(_LARGE, points(kernel)) and not exceeds(8 * _STEPS_TOGETHER, blocks.depth_block)
+        is_large = type(points(kernel)) is Size or (
+            points(kernel) >= _LARGE and blocks.depth_block >= 8 * _STEPS_TOGETHER
+        )
         variant = {
             **dataflow.encoded(),
             **{name: params[name] for name in ("tile_rows", "tile_vectors")},

@@ -138,6 +138,17 @@ def test_stored_loops_keep_their_meaning():
     np.testing.assert_allclose(stored(X.copy()), every_kind_of_loop(X.copy()), 1e-5)
 
 
+def by_regions(x):
+    return tvmops.grad(lambda x: (x[1:] * x[:-1]).sum())(x) / x.shape[0] if x.shape[0] > 4 else x * 2
+
+
+def test_stored_cases_keep_their_meaning():
+    stored = tvmops.load(HERE / "format2_cases.tvmops")
+    np.testing.assert_allclose(stored(X[:3]).asnumpy(), X[:3] * 2)
+    padded = np.pad(X, ((1, 1), (0, 0)))
+    np.testing.assert_allclose(stored(X).asnumpy(), (padded[2:] + padded[:-2]) / 6, 1e-6)
+
+
 def nodes_in(graph):
     for node in graph.get("nodes", ()):
         yield node

@@ -249,3 +249,18 @@ def test_images_of_any_size(prepare, graph_mode, traces):
         wanted = torch.max_pool2d(wanted, 2).mean((2, 3), True)
         np.testing.assert_allclose(net(Tensor(x, tvmops.float32)).asnumpy(), wanted, 1e-4)
     assert len(traces) == 2
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.sum(0),
+        lambda x: x.T @ x,
+        lambda x: ops.softmax(x @ x.T * 0.1) @ x,
+    ],
+)
+def test_no_bit_depends_on_the_sizes_that_came_first(function):
+    shared = tvmops.jit(function)
+    for rows in 300, 290, 204, 111, 700, 150, 520:
+        x = Tensor(sample(rows, 384), tvmops.float32)
+        np.testing.assert_array_equal(shared(x).asnumpy(), tvmops.jit(lambda x: function(x))(x).asnumpy())

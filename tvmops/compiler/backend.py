@@ -118,8 +118,8 @@ class Backend(ABC):
         """A chance to reorder or unroll axes before a schedule is chosen."""
         return kernel
 
-    def schedule(self, kernel: Kernel, overrides: Params | None = None) -> Scheduled:
-        """Without `overrides`, a tuning record may change the schedule's defaults."""
+    def schedule(self, kernel: Kernel, overrides: Params | None = None, earlier: Sequence[Scheduled] = ()) -> Scheduled:
+        """Without `overrides`, a tuning record may change the defaults. Other sizes of the kernel got the `earlier`."""
         machine: Any = self.device.machine
         if current_route() == "te" and self.te_schedule.accepts(kernel, machine):
             kernel, schedule = te_stages.arranged(kernel), self.te_schedule
@@ -130,9 +130,17 @@ class Backend(ABC):
         if overrides is None and store.keys:
             key = records.key_for(kernel.with_fixed_sizes(), schedule.name, self.machine_name)
             record = store.read(key, schedule.space(kernel, machine)) if key in store.keys else None
-        with steering():
-            params = {**schedule.defaults(kernel, machine), **(record.changes if record else overrides or {})}
+        params = {**_defaults(schedule, kernel, machine, earlier), **(record.changes if record else overrides or {})}
         generic, words = schedule.generic(kernel)
         launch = schedule.launch(kernel, machine, params)
         launch = launch._replace(variant={name: fixed(value) for name, value in launch.variant.items()})
         return Scheduled(self, kernel, schedule, params, launch, generic.with_fixed_sizes(), words, record)
+
+
+def _defaults(schedule: Schedule, kernel: Kernel, machine: Any, earlier: Sequence[Scheduled]) -> Params:
+    """What came earlier may decide the speed, but never the bits of a result."""
+    if not kernel.reduced:
+        with steering():
+            return schedule.defaults(kernel, machine)
+    compiled = [each.params for each in earlier if each.schedule is schedule and each.record is None]
+    return schedule.defaults_near(kernel, machine, compiled)

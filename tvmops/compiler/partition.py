@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ..ir.expr import Position
 from ..ir.graph import ORDERED_KINDS, Kind, Node
 from ..ir.index import Index
-from ..ir.sizes import divides, exceeds, hint
+from ..ir.sizes import divides, hint
 from .positions import flat_axis, flat_index
 from .stages import Stage
 
@@ -85,7 +85,7 @@ class _Partitioner:
                 if reason := self._try_merge(self.group_of[producer], self.group_of[node]):
                     refusals[producer, node] = reason
             for operand, at in stage.reads:
-                if exceeds(operand.size * 2, stage.size):  # sharing a broadcast operand saves next to nothing
+                if operand.size * 2 > stage.size:  # sharing a broadcast operand saves next to nothing
                     siblings = readers.get((operand, at.flat), ())
                     for sibling in siblings:
                         if reason := self._try_merge(self.group_of[sibling], self.group_of[node]):
@@ -210,7 +210,7 @@ def _would_fragment(reduction: Group, pointwise: Group) -> bool:
     if pointwise.size != reduction.size or any(digit.unit == 1 for digit in reduction.row.digits()):
         return False
     digits = (digit for stage in pointwise.stages for _, at in stage.reads for digit in at.flat.digits())
-    is_cut = any(not exceeds(x.unit, _TINY_LOOP) and x.unit > 1 and x.base == flat_axis(reduction.size) for x in digits)
+    is_cut = any(1 < x.unit <= _TINY_LOOP and x.base == flat_axis(reduction.size) for x in digits)
     return is_cut and reduction.size >= _LARGE and reduction.size // reduction.rows > _TINY_LOOP**4
 
 

@@ -11,7 +11,7 @@ from .. import prims
 from ..ir.costs import EXPENSIVE, cost_of
 from ..ir.expr import Position
 from ..ir.graph import Graph, Kind, Node
-from ..ir.sizes import exceeds, greatest
+from ..ir.sizes import greatest
 from .positions import flat_index
 
 _CHEAP_TO_REPEAT = 1 << 16  # elements: repeating anything this few times costs less than another kernel's compile
@@ -39,10 +39,10 @@ class Profit:
         cone = self._cone(node)
         kinds = {producer.prim.kind for producer in cone.producers}
         # A reduction's reader can often share its kernel, but never under a guard.
-        if (Kind.CONTRACT in kinds or (Kind.REDUCE in kinds and at.guards)) and exceeds(2 * points, node.size):
+        if (Kind.CONTRACT in kinds or (Kind.REDUCE in kinds and at.guards)) and 2 * points > node.size:
             return "it costs less in its producer's kernel"
         is_hoisted = all(digit.unit > 1 for digit in at.flat.digits())
-        if not is_hoisted and cone.work >= EXPENSIVE and exceeds(points, greatest(2 * node.size, _CHEAP_TO_REPEAT)):
+        if not is_hoisted and cone.work >= EXPENSIVE and points > greatest(2 * node.size, _CHEAP_TO_REPEAT):
             return "it is costly, and its reader would compute each element many times"
         self._inlined.update(each for each in cone.nodes if each.size == node.size)
         return ""

@@ -91,7 +91,7 @@ class _Kernel:
         if (found := self._cases.at(values)) is not None:
             return found
         with Scope(values) as scope:
-            scheduled = self._backend.schedule(self._kernel)
+            scheduled = self._backend.schedule(self._kernel, earlier=[form.example for form in [*self._forms.values()]])
             key = scheduled.key, _structure(scheduled.kernel), tuple(scheduled.params), len(scheduled.launch.phases)
             form = self._forms.setdefault(key, _Form(scheduled))
             return self._cases.added(scope, (form, form.numbers_of(scheduled)))

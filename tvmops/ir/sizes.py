@@ -109,16 +109,8 @@ def comparing_formulas() -> contextlib.AbstractContextManager[None]:
 
 
 def steering() -> contextlib.AbstractContextManager[None]:
-    """For choices of speed alone, among amounts that are not negative. An inequality's guard then has some slack."""
+    """For choices that change no bit of a result. An inequality of amounts that are not negative then has slack."""
     return _with_flag("is_steering")
-
-
-def exceeds(amount: Any, limit: Any) -> bool:
-    """`amount > limit`, as within `steering`."""
-    if type(amount) is not Size and type(limit) is not Size:
-        return bool(amount > limit)
-    with steering():
-        return bool(amount > limit)
 
 
 def _is_asked_by_program() -> bool:

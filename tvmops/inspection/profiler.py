@@ -190,7 +190,8 @@ class Profile:
                 about = self._kernels[kernel, line, layer]
                 rates = {"gb_per_second": about.bytes_moved, "gflop_per_second": about.flops}
                 rounded = {name: round(_rate(amount, seconds) / 1e9, 3) for name, amount in rates.items()}
-                args = {**kernel._asdict(), "layer": about.layer, "line": str(about.own_line), **rounded}
+                place = {"layer": about.layer, "line": str(about.own_line)}
+                args = {**kernel._asdict(), "results": about.results, **place, **rounded}
                 yield event(listed(kernel.ops), "kernel", thread, start, seconds, **args)
 
     def __repr__(self) -> str:

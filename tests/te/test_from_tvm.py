@@ -114,7 +114,7 @@ def test_an_exported_model_runs_without_tvm(tmp_path):
 
 
 def test_export_refuses_dynamic_axes(tmp_path):
-    with pytest.raises(ValueError, match=r"needs a dynamic axis.* or fix that axis.\n  at .*test_from_tvm"):
+    with pytest.raises(ValueError, match=r"needs a dynamic axis.* or fix that axis.\n  at .*tests.modes"):
         tvmops.export(
             Wrapped(normalise), Tensor(shape=(None, 4), dtype=tvmops.float32), file_name=tmp_path / "m.tvmops"
         )

@@ -7,6 +7,26 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 
+def _lack(module: str, name: str) -> str:
+    return (
+        f"{module} has no {name!r}. If MindSpore has it, tvmops lacks it so far: "
+        "docs/coverage.md lists what is missing, and docs/operators.md what there is."
+    )
+
+
+class _Explainer:
+    """It comes last among the finders, so it only hears of what does not exist."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name.startswith("tvmops."):
+            # Given the module's name, `from package import name` would put its own message in this one's place.
+            raise ModuleNotFoundError(_lack(*name.rsplit(".", 1)))
+
+
+def explain_missing_modules() -> None:
+    sys.meta_path.append(_Explainer())
+
+
 def export(module: dict[str, Any], *groups: Mapping[str, Any]) -> Callable[[str], Any]:
     """Add names to a module's globals and to its `__all__`. Returns the module's `__getattr__`."""
     for group in groups:
@@ -14,10 +34,7 @@ def export(module: dict[str, Any], *groups: Mapping[str, Any]) -> Callable[[str]
         module["__all__"] = [*module.get("__all__", ()), *group]
 
     def missing(name: str) -> Any:
-        raise AttributeError(
-            f"{module['__name__']} has no {name!r}. If MindSpore has it, tvmops lacks it so far: "
-            "the table in docs/operators.md lists what there is."
-        )
+        raise AttributeError(_lack(module["__name__"], name))
 
     return missing
 

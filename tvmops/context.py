@@ -9,11 +9,22 @@ from typing import Any
 
 from . import _settings
 from ._errors import explained, warn
+from ._parallel import ParallelMode, get_auto_parallel_context, reset_auto_parallel_context, set_auto_parallel_context
 from ._settings import GRAPH_MODE, PYNATIVE_MODE
 from .compiler.route import current_route
 from .compiler.targets import TARGETS, backend_for
 
-__all__ = ["GRAPH_MODE", "PYNATIVE_MODE", "get_context", "set_context", "set_device"]
+__all__ = [
+    "GRAPH_MODE",
+    "PYNATIVE_MODE",
+    "ParallelMode",
+    "get_auto_parallel_context",
+    "get_context",
+    "reset_auto_parallel_context",
+    "set_auto_parallel_context",
+    "set_context",
+    "set_device",
+]
 
 _values: dict[str, Any] = {
     "mode": PYNATIVE_MODE,
@@ -39,6 +50,7 @@ _values: dict[str, Any] = {
     **dict.fromkeys(("check_bprop", "enable_compile_cache", "enable_dump", "enable_sparse"), False),
     **dict.fromkeys(("enable_auto_mixed_precision", "enable_reduce_precision", "reserve_class_name_in_scope"), False),
     **dict.fromkeys(("enable_loop_sink", "enable_mem_reuse", "enable_task_sink", "disable_format_transform"), False),
+    "enable_ge": False,
     "inter_op_parallel_num": 0,
     "op_timeout": 900,
 }

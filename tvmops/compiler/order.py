@@ -135,9 +135,23 @@ def _makes_several_passes(group: Group) -> bool:
     return False
 
 
+def _urgencies(groups: list[Group]) -> dict[Group, int]:
+    """For what a step that starts early needs: a negative number, which is lowest for the first such step."""
+    early = [x for x in groups if x.kind is Kind.HOST and getattr(x.stages[0].node.prim, "starts_early", False)]
+    found: dict[Group, int] = {}
+    for urgency, step in enumerate(sorted(early, key=lambda group: group.stages[0].node.serial), -len(early)):
+        pending = [step]
+        while pending:
+            if (group := pending.pop()) not in found:
+                found[group] = urgency
+                pending += group.producers
+    return found
+
+
 def _sorted(groups: list[Group], preferably_after: dict[Group, set[Group]]) -> list[Group]:
     """Producers first, close to program order. A group also waits for those it prefers to follow, while it can."""
-    rank = {group: group.stages[-1].node.serial for group in groups}
+    urgencies = _urgencies(groups)
+    rank = {group: (urgencies.get(group, 0), group.stages[-1].node.serial) for group in groups}
     missing = {group: len(group.producers) for group in groups}
     awaited = {group: len(preferably_after.get(group, ())) for group in groups}
     waiters: defaultdict[Group, list[Group]] = defaultdict(list)
@@ -145,7 +159,7 @@ def _sorted(groups: list[Group], preferably_after: dict[Group, set[Group]]) -> l
         for other in others:
             waiters[other].append(group)
     by_rank = {number: group for group, number in rank.items()}
-    ready: list[tuple[bool, int]] = []
+    ready: list[tuple[bool, tuple[int, int]]] = []
     order: dict[Group, None] = {}
 
     def offer(group: Group) -> None:

@@ -19,6 +19,7 @@ from ..frontend.tensors.active import recording
 from ..frontend.tensors.spec import Shape, spec_of
 from ..frontend.tensors.tensor import Tensor, tensor_on
 from ..frontend.tracing.op import OPS, key_for
+from ..frontend.tracing.precision import Mixed
 from ..frontend.tracing.trace import Recording, Trace
 from ..frontend.tracing.variables import Variable
 from ..ir import formulas
@@ -227,7 +228,7 @@ class OpRecorder(Recorder):
 
     def record(self, run: Callable[..., Any], function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
         key = key_for(function, name)
-        if OPS.get(key, (None, None))[1] is not function:
+        if OPS.get(key, (None, None))[1] is not function or isinstance(self.precision, Mixed):
             raise explained(ValueError(f"{name} cannot be stored with dynamic axes. Export fixed shapes."), "export")
         stored = encoded((args, kwargs), self._refer)
         result = run(*mapped(hint, (args, kwargs)))

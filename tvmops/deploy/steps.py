@@ -45,6 +45,8 @@ def graph_step(graph: Graph, args: Any, refer: Refer) -> Instruction:
 
 
 def _stored_graph(graph: Graph, refer: Refer) -> Instruction:
+    if local := [node.origin.op for node in graph.nodes if not getattr(node.prim, "is_storable", True)]:
+        raise ValueError(f"{local[0]} belongs to this job's ranks, and cannot be stored. Export the network alone.")
     number = {node: position for position, node in enumerate((*graph.inputs, *graph.nodes))}.__getitem__
     origins = {origin: position for position, origin in enumerate(dict.fromkeys(node.origin for node in graph.nodes))}
     nodes = [

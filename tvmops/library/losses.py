@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from .. import prims
 from ..ir.graph import Node
-from .checks import Value, require_choice, require_shape
+from .checks import Value, axes_in, require_choice, require_rank, require_shape
 from .norms import vector_norm
 from .operands import rounded_once
 from .reduction import mean_over, reduced
@@ -136,3 +138,71 @@ def triplet_margin_loss(
     if swap:
         far = prims.minimum(far, distance(positive, negative))
     return reduce_loss(prims.maximum(0, distance(anchor, positive) - far + margin), reduction)
+
+
+def _hinge(x: Node) -> Node:
+    return prims.maximum(0, x)
+
+
+@rounded_once
+def margin_ranking_loss(input1: Node, input2: Node, target: Node, margin: float = 0.0, reduction: str = "mean") -> Node:
+    """By how much `input1` fails to be `margin` above `input2`, or where `target` is -1, below."""
+    return reduce_loss(_hinge(margin - target * (input1 - input2)), reduction)
+
+
+@rounded_once
+def hinge_embedding_loss(inputs: Node, targets: Node, margin: float = 1.0, reduction: str = "mean") -> Node:
+    """The distance `inputs` where `targets` is 1, and where it is -1, by how much that falls short of `margin`."""
+    require_shape("targets", targets, inputs.shape)
+    apart = prims.select(prims.equal(targets, 1), 0, _hinge(margin - inputs))
+    return reduce_loss(prims.select(prims.equal(targets, -1), 0, inputs) + apart, reduction)
+
+
+@rounded_once
+def cosine_similarity(x1: Node, x2: Node, dim: int = 1, eps: float = 1e-8) -> Node:
+    """The cosine between the lines along `dim`. The product of their lengths counts as at least `eps`."""
+    shape = prims.broadcast_shapes(x1.shape, x2.shape)
+    axes, x1, x2 = axes_in(dim, len(shape)), prims.broadcast(x1, shape), prims.broadcast(x2, shape)
+    lengths = vector_norm(x1, axes, 2) * vector_norm(x2, axes, 2)
+    return without_axes(prims.reduce_sum(x1 * x2, axes) / prims.maximum(lengths, eps), axes)
+
+
+@rounded_once
+def cosine_embedding_loss(
+    input1: Node, input2: Node, target: Node, margin: float = 0.0, reduction: str = "mean"
+) -> Node:
+    """One less the cosine of two rows where `target` is 1, and where it is -1, their cosine's excess over `margin`."""
+    if not -1 <= margin <= 1:
+        raise ValueError(f"`margin` is {margin}. Pass a cosine, from -1 to 1.")
+    cosine = cosine_similarity(input1, input2, min(input1.ndim - 1, 1), 1e-12)
+    apart = prims.select(prims.equal(target, -1), _hinge(cosine - margin), 0)
+    return reduce_loss(prims.select(prims.equal(target, 1), 1 - cosine, apart), reduction)
+
+
+@rounded_once
+def multilabel_soft_margin_loss(input: Node, target: Node, weight: Node | None = None, reduction: str = "mean") -> Node:
+    """For each sample, the mean over its classes of the cross-entropy of `sigmoid(input)`."""
+    require_rank("input", input, 1, 2)
+    losses = binary_cross_entropy_with_logits(input, target, weight, None, "none")
+    return reduce_loss(reduced(mean_over, losses, [input.ndim - 1], False), reduction)
+
+
+@rounded_once
+def gaussian_nll_loss(
+    x: Node, target: Node, var: Node, full: bool = False, eps: float = 1e-6, reduction: str = "mean"
+) -> Node:
+    """Minus the log-density of `target`, for mean `x` and a variance of at least `eps`. `full` adds the constant."""
+    var = prims.reshape(var, (*var.shape, 1)) if x.shape and var.shape == x.shape[:-1] else var
+    spread = prims.custom_gradient(prims.maximum(var, eps), [var], lambda dy, _: [dy])  # so that a tiny one can grow
+    losses = (prims.log(spread) + (x - target) * (x - target) / spread) * 0.5
+    return reduce_loss(losses + math.log(2 * math.pi) / 2 if full else losses, reduction)
+
+
+@rounded_once
+def poisson_nll_loss(input: Node, target: Node, log_input: bool, full: bool, eps: float, reduction: str) -> Node:
+    """Minus the log-probability of the count `target`. `full` adds Stirling's estimate of its log-factorial."""
+    losses = prims.exp(input) - target * input if log_input else input - target * prims.log(input + eps)
+    if full:
+        count = prims.select(target > 1, target, 1)
+        losses += prims.select(target > 1, count * prims.log(count) - count + prims.log(count * (2 * math.pi)) / 2, 0)
+    return reduce_loss(losses, reduction)

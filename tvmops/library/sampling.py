@@ -83,6 +83,39 @@ def grid_sample(x: Node, grid: Node, mode: str, padding: str, align_corners: boo
     return prims.cast(functools.reduce(operator.add, terms), x.dtype)
 
 
+def affine_grid(theta: Node, lengths: Sequence[int], align_corners: bool) -> Node:
+    """For `grid_sample`: where each of the matrices `theta` (N, axes, axes + 1) takes the pixels of an image."""
+    require_float(theta)
+    require_at_least("size", lengths, 1)
+    rank = len(lengths)
+    require_shape("theta", theta, (*theta.shape[:1], rank, rank + 1))
+    wide = prims.reshape(prims.cast(theta, working_dtype(theta.dtype)), (theta.shape[0], *[1] * rank, rank, rank + 1))
+    *columns, grid = unstack(wide, -1)
+    for axis, (column, length) in enumerate(zip(columns[::-1], lengths)):
+        steps = prims.cast(prims.iota((*lengths, 1), axis) * 2 + 1 - length, wide.dtype)
+        grid += column * (steps / max(length - align_corners, 1))
+    return prims.cast(grid, theta.dtype)
+
+
+def crop_and_resize(x: Node, boxes: Node, images: Node, sizes: Sequence[int], is_linear: bool, outside: float) -> Node:
+    """Samples each of `boxes` (y1, x1, y2, x2), as shares of the image of `x` (N, C, H, W) that `images` names."""
+    require_rank("image", x, 4)
+    require_shape("boxes", boxes, (images.size, 4))
+    require_float(boxes)
+    require_at_least("crop_size", sizes, 1)
+    corners = [padded(each, 3) for each in unstack(prims.cast(boxes, working_dtype(x.dtype)), 1)]
+    taps, inside = [], []
+    for axis, (start, end, count, length) in enumerate(zip(corners, corners[2:], sizes, x.shape[2:])):
+        number = prims.cast(prims.iota(tuple(sizes), axis), start.dtype)
+        place = (start + (end - start) * (number / (count - 1) if count > 1 else 0.5)) * (length - 1)
+        slack = length * 1e-6  # a box that ends at the image's edge stays inside despite rounding
+        inside.append((place >= -slack) & (place <= length - 1 + slack))
+        place = clamp(place, 0, length - 1)
+        taps.append(_linear_taps(place) if is_linear else [(prims.floor(place + 0.5), prims.constant(1, place.dtype))])
+    terms = _terms(x, (padded(reshape(images, -1), 3), 1), taps, (images.size, x.shape[1], *sizes))
+    return prims.select(inside[0] & inside[1], functools.reduce(operator.add, terms), outside)
+
+
 def roi_align(
     x: Node, boxes: Node, images: Node, bins: tuple[int, int], samples: int, is_aligned: bool, takes_largest: bool
 ) -> Node:

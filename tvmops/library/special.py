@@ -16,7 +16,7 @@ from .elementary import whole_power
 from .operands import rounded_once
 
 _BERNOULLI = 1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798  # B2, B4, ...
-_EULER_GAMMA = 0.5772156649015329
+EULER_GAMMA = 0.5772156649015329
 _ASYMPTOTIC_FROM = 10  # where the series in those numbers reach the precision of float64
 _LARGEST_POLYGAMMA_ORDER = 100
 _ODDS_SCALE = 2.0**55
@@ -32,13 +32,13 @@ _ERFINV_TAIL = (
 )
 
 
-def _polynomial(x: Node, coefficients: Sequence[float]) -> Node:
+def polynomial(x: Node, coefficients: Sequence[float]) -> Node:
     """Lowest power first."""
     highest = prims.constant(coefficients[-1], x.dtype)
     return functools.reduce(lambda total, term: prims.fma(total, x, term), reversed(coefficients[:-1]), highest)
 
 
-def _in_float64(function: Callable[[Node], Node], x: Node) -> Node:
+def in_float64(function: Callable[[Node], Node], x: Node) -> Node:
     """For functions whose steps cancel."""
     wide = prims.cast(x, dtypes.float64)
     require_float(x)
@@ -61,8 +61,8 @@ def erfinv(input: Node) -> Node:
     size = prims.absolute(input)
     depth = -prims.log((1 - size) * (1 + size))
     root = prims.sqrt(depth)
-    tail = _polynomial(prims.minimum(root, 4) - 3, _ERFINV_TAIL)
-    y = size * prims.select(depth < 5, _polynomial(depth - 2.5, _ERFINV_MIDDLE), tail)
+    tail = polynomial(prims.minimum(root, 4) - 3, _ERFINV_TAIL)
+    y = size * prims.select(depth < 5, polynomial(depth - 2.5, _ERFINV_MIDDLE), tail)
     if input.dtype is dtypes.float64:
         y = y + prims.maximum(root - 4, 0) * 1.007  # beyond the reach of float32, a line is close enough
         for _ in range(2):  # each step is of fourth order
@@ -86,6 +86,21 @@ def _hurwitz_zeta(order: int, x: Any, power: Callable[[Any, int], Any] = whole_p
     return total
 
 
+def zeta(input: Node, other: Node) -> Node:
+    """The sum of `(other + k) ** -input` over all k from 0. NaN unless `input >= 1` and `other > 0`."""
+    require_float(input, other)
+    order, start = (prims.cast(each, dtypes.float64) for each in (input, other))
+    far, rising = start + _ASYMPTOTIC_FROM, order
+    tail = far / (order - 1) + 0.5
+    for k, bernoulli in enumerate(_BERNOULLI, 1):
+        tail += rising * whole_power(1 / far, 2 * k - 1) * (bernoulli / math.factorial(2 * k))
+        rising *= (order + (2 * k - 1)) * (order + 2 * k)
+    total = tail * prims.power(far, -order)
+    for k in reversed(range(_ASYMPTOTIC_FROM)):
+        total += prims.power(start + k, -order)
+    return prims.cast(prims.select((order >= 1) & (start > 0), total, math.nan), input.dtype)
+
+
 def _cotangent_derivative(order: int) -> list[float]:
     """The `order`-th derivative of pi * cot(pi * x), as a polynomial in that cotangent."""
     terms = [0.0, math.pi]
@@ -99,7 +114,7 @@ def _polygamma(order: int, x: Node) -> Node:
     negative, sign = x < 0, (-1) ** order
     direct = _hurwitz_zeta(order + 1, prims.select(negative, 1 - x, x)) * float(-sign * math.factorial(order))
     angle = _angle_from_whole(x)
-    reflected = direct * sign - _polynomial(1 / prims.tan(angle), _cotangent_derivative(order))
+    reflected = direct * sign - polynomial(1 / prims.tan(angle), _cotangent_derivative(order))
     reflected = prims.select(prims.equal(angle, 0), -sign * math.inf if order else math.nan, reflected)
     result = prims.select(negative, reflected, direct)
     return prims.custom_gradient(result, [x], lambda dy, _: [dy * _polygamma(order + 1, x)])
@@ -109,7 +124,7 @@ def polygamma(n: int, input: Node) -> Node:
     """The `n`-th derivative of digamma."""
     if not 0 <= n <= _LARGEST_POLYGAMMA_ORDER:
         raise ValueError(f"`n` is {n}. Pass an order from 0 to {_LARGEST_POLYGAMMA_ORDER}.")
-    return _in_float64(functools.partial(_polygamma, n), input)
+    return in_float64(functools.partial(_polygamma, n), input)
 
 
 def digamma(input: Node) -> Node:
@@ -129,10 +144,10 @@ def _lgamma_of_positive(x: Node) -> Node:
         steps = prims.select(whole > k, steps * (t + k), steps)
     large = x > threshold
     logarithm = prims.log(prims.select(large, x, steps))
-    near = prims.fma(t, _polynomial(t, [1 - _EULER_GAMMA, *taylor]), prims.select(whole < 2, -logarithm, logarithm))
+    near = prims.fma(t, polynomial(t, [1 - EULER_GAMMA, *taylor]), prims.select(whole < 2, -logarithm, logarithm))
     stirling = [term / (2 * k * (2 * k - 1)) for k, term in enumerate(_BERNOULLI[:stirling_terms], 1)]
     inverse = 1 / x
-    rest = prims.fma(inverse, _polynomial(inverse * inverse, stirling), (math.log(2 * math.pi) - 1) / 2)
+    rest = prims.fma(inverse, polynomial(inverse * inverse, stirling), (math.log(2 * math.pi) - 1) / 2)
     return prims.select(large, prims.fma(x - 0.5, logarithm - 1, rest), near)
 
 
@@ -189,5 +204,5 @@ def sinc(input: Node) -> Node:
     x, angle = prims.select(small, 1, input), prims.select(small, input, 0) * math.pi
     sine = prims.sin(_angle_from_whole(x))
     even = prims.equal(prims.rint(prims.rint(x) * 0.5) * 2, prims.rint(x))
-    series = _polynomial(angle * angle, [(-1) ** k / math.factorial(2 * k + 1) for k in range(5)])
+    series = polynomial(angle * angle, [(-1) ** k / math.factorial(2 * k + 1) for k in range(5)])
     return prims.select(small, series, prims.select(even, sine, -sine) / math.pi / x)

@@ -2,7 +2,11 @@
 
 from .._exports import also_under as _also_under
 from .._exports import export as _export
-from ._layers import training as _training
+from ._layers import differentiating, distributed, loss_scale, training
 
-__getattr__ = _export(globals(), {name: getattr(_training, name) for name in _training.__all__})
-_also_under(globals(), "cell_wrapper")
+_NAMES = {
+    name: getattr(each, name) for each in (differentiating, distributed, loss_scale, training) for name in each.__all__
+}
+del differentiating, distributed, loss_scale, training
+__getattr__ = _export(globals(), _NAMES)
+_also_under(globals(), "cell_wrapper grad_reducer loss_scale")

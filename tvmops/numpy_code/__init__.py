@@ -20,7 +20,18 @@ from . import (  # noqa: F401
     statistics,
     ufuncs,
 )
-from .call import ArrayCall, exportable, on_tensors
+from .array import asarray
+from .call import ArrayCall, as_traced, exportable, on_tensors
 from .carrying import constant, traced, ufunc_call, with_complex
 
-__all__ = ["ArrayCall", "constant", "exportable", "on_tensors", "traced", "ufunc_call", "with_complex"]
+__all__ = [
+    "ArrayCall",
+    "as_traced",
+    "asarray",
+    "constant",
+    "exportable",
+    "on_tensors",
+    "traced",
+    "ufunc_call",
+    "with_complex",
+]

@@ -18,6 +18,7 @@ from ._attributes import check_attribute, respelled_attributes
 
 F = TypeVar("F", bound=Callable[..., Any])
 REQUIRED: Any = inspect.Parameter.empty
+FUNCTIONS: dict[str, Any] = {}  # what the families export
 METHODS: dict[str, Any] = {}  # what the families add to Tensor
 PRIMITIVES: dict[str, dict[str, Any]] = {"operations": {}, "grad": {}, "inner": {}}  # theirs, by `Primitive._group`
 

@@ -1,5 +1,6 @@
 """The primitives: each has a type rule, a tensor expression, a gradient and a batching rule. Ops are made of them."""
 
+from .collectives import *  # noqa: F403
 from .complex_parts import *  # noqa: F403
 from .composite import *  # noqa: F403
 from .contract import *  # noqa: F403

@@ -9,9 +9,12 @@ import numpy as np
 
 from ..ir import dtypes
 from ..ir.graph import Batch, Kind, Node, Prim, TensorType, TupleNode, building
+from .elementwise import select
+from .reduce import reduce_sum
 from .tuples import results
+from .views import reshape
 
-__all__ = ["HostPrim", "packed_type"]
+__all__ = ["HostPrim", "packed_type", "verified"]
 
 Array = np.ndarray[Any, Any]
 Cotangents = Sequence[Node | None]
@@ -32,6 +35,8 @@ class HostPrim(Prim):
 
     kind = Kind.HOST
     cure = ""  # if some values make it raise LinAlgError, what to do about them
+    starts_early = False  # whether it goes on beside the kernels that follow, and so should run as soon as it can
+    is_storable = True  # in an exported model
 
     def result_types(self, operands: Sequence[TensorType], *options: Any) -> Sequence[TensorType]:
         """The type rule. It raises for operands that will not do."""
@@ -76,3 +81,25 @@ class HostPrim(Prim):
 
     def batched(self, node: Node, batch: Batch) -> Node:
         return self._node([batch.stacked(x) for x in node.inputs], node.attrs[0])
+
+
+class _Refusal(HostPrim):
+    """Raises with the message that is its option, if its operand is true."""
+
+    def result_types(self, operands: Sequence[TensorType], *options: Any) -> Sequence[TensorType]:
+        return operands
+
+    def compute(self, operands: Sequence[Array], *options: Any) -> Sequence[Any]:
+        if operands[0].any():
+            raise ValueError(*options)
+        return operands
+
+
+_refusal = _Refusal("refusal")
+
+
+def verified(x: Node, holds: Node, message: str) -> Node:
+    """`x`, but a plan that computes it raises ValueError unless all of `holds` is true. It costs a host step."""
+    (fails,) = _refusal([reshape(reduce_sum(~holds, range(holds.ndim)), ())], message)
+    building.may_raise(fails)
+    return select(fails, 0, x)

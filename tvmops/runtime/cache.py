@@ -19,7 +19,17 @@ from .store import Store
 _LOADED_KEPT = 2048  # plans hold on to their own kernels
 _GENERATOR_PACKAGES = ("codegen", "schedules")
 # Those that the two packages import.
-_GENERATOR_IR_MODULES = ("abi", "costs", "dtypes", "formulas", "kernel", "machine", "sizes", "winograd", "word_products")
+_GENERATOR_IR_MODULES = (
+    "abi",
+    "costs",
+    "dtypes",
+    "formulas",
+    "kernel",
+    "machine",
+    "sizes",
+    "winograd",
+    "word_products",
+)
 
 on_clear: list[Callable[[], object]] = []
 

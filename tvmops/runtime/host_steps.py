@@ -44,6 +44,8 @@ class Arguments:
                 results = step.compute(operands, *step.options)
         except np.linalg.LinAlgError as error:
             raise explained(np.linalg.LinAlgError(f"{error}. {step.cure}"), step.op, step.line) from None
+        except ValueError as error:
+            raise explained(error, step.op, step.line) from None
         for result, (slot, kind) in zip(results, step.results, strict=True):
             if slot is not None:
                 self._keep(slot, _laid_out(result, kind))

@@ -47,7 +47,7 @@ def save_checkpoint(
     strings and tensors. `choice_func` picks among the names. If the save fails, an earlier file stays as it was.
     """
     try:
-        _refuse_encryption(enc_key)
+        refuse_encryption(enc_key)
         chosen = [pair for pair in _named(save_obj) if choice_func is None or choice_func(pair[0])]
         entries: dict[str, Any] = {}
         for name, value in (*chosen, *(append_dict or {}).items()):
@@ -85,7 +85,7 @@ def load_checkpoint(
         return is_included and not is_excluded and (choice_func is None or choice_func(name))
 
     try:
-        _refuse_encryption(dec_key)
+        refuse_encryption(dec_key)
         entries = _read(
             Path(ckpt_file_name) if os.path.isfile(ckpt_file_name) else _with_suffix(ckpt_file_name, format)
         )
@@ -119,7 +119,7 @@ def load_param_into_net(
         raise explained(error, "load_param_into_net") from None
 
 
-def _refuse_encryption(key: object) -> None:
+def refuse_encryption(key: object) -> None:
     if key is not None:
         raise ValueError("checkpoints are never encrypted here. Pass no key, and encrypt the file with another tool.")
 

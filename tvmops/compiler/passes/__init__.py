@@ -19,6 +19,7 @@ from .merge_duplicates import merge_duplicates
 from .merge_products import merge_products
 from .narrow_weights import narrow_weights
 from .nest_contractions import nest_contractions
+from .order_collectives import order_collectives
 from .pack_weights import pack_weights
 from .plan_joins import plan_joins
 from .recognise_attention import recognise_attention
@@ -46,7 +47,9 @@ FREEZING: Sequence[Pass] = (
     merge_duplicates,
 )
 PASSES: Sequence[Pass] = (
-    *CLEANING,
+    drop_markers,
+    order_collectives,
+    merge_duplicates,
     lower_control,
     *_RECOGNISING,
     attend_in_blocks,

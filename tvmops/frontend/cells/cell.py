@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 
 from ... import _settings
 from ..._errors import explained, explaining
+from ...compiler.pipeline import plan_for
 from ...ir.dtypes import DType
 from ..calls.compiled import Compiled
 from ..effects.sites import current
@@ -21,6 +23,8 @@ from ..tensors.foreign import Foreign, bridged
 from ..tensors.parameter import UNNAMED, Parameter, assign
 from ..tensors.tensor import Tensor, borrowed_tensor, tensor_on
 from ..tracing.bprop import OwnGradient
+from ..tracing.precision import Mixed
+from ..tracing.trace import Trace
 from . import cell_state
 from .hooks import Hooked
 
@@ -62,7 +66,7 @@ class Cell(Hooked):
     _auto_prefix = True
     requires_grad = False
     _declared: tuple[Any, ...] = ()
-    _precision: DType | None = None
+    _precision: DType | Mixed | None = None
     _buffers: Mapping[str, bool] = {}  # whether `state_dict` has each
 
     def __init__(self, auto_prefix: bool = True, flags: dict[str, Any] | None = None) -> None:
@@ -274,6 +278,19 @@ class Cell(Hooked):
         return self
 
     recompute = shard = set_jit_config = set_comm_fusion = set_broadcast_flag = update_cell_prefix = _hint
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """Build the kernels that a call in graph mode will need for such arguments, without changing any tensor."""
+        with Compiled(self._run, self.cls_name).rehearsed(trace := Trace(), args, kwargs) as call:
+            plan_for(call.finished.graph, trace.backend, trace.fuse)
+
+    def get_sub_cell(self, target: str) -> Cell:
+        """The Cell at a dotted path."""
+        return functools.reduce(getattr, filter(None, target.split(".")), self)
+
+    def get_buffer(self, target: str) -> Tensor:
+        """The buffer at a dotted path."""
+        return dict(self.named_buffers())[target]
 
     def compile_and_run(self, *args: Any, **kwargs: Any) -> Any:
         return self(*args, **kwargs)

@@ -97,14 +97,14 @@ class Hooked:
             return gradients
 
         name = f"a hook of {type(self).__name__}"
-        return _Tap(name, of_results)(run(*_Tap(name, of_arguments)(args), **kwargs))
+        return Tap(name, of_results)(run(*Tap(name, of_arguments)(args), **kwargs))
 
 
 def _replaced(values: tuple[Any, ...], returned: Any) -> tuple[Any, ...]:
     return values if returned is None else returned if isinstance(returned, tuple) else (returned,)
 
 
-class _Tap:
+class Tap:
     """Passes tensors on as they are, and their gradients through a function."""
 
     def __init__(self, name: str, function: Callable[[tuple[Tensor, ...]], tuple[Tensor, ...]]) -> None:

@@ -59,7 +59,12 @@ def _modules(names: str, role: Role) -> dict[str, Role]:
     return dict.fromkeys(names.split(), role)
 
 
-LOOPING_MODULES = ("tvmops.frontend.transforms.loop_forms",)  # ours, whose loops are compiled as a program's are
+# Ours, whose loops and branches are compiled as a program's are.
+LOOPING_MODULES = (
+    "tvmops.frontend.transforms.loop_forms",
+    "tvmops.nn._layers.loss_scale",
+    "tvmops.boost.grad_accumulation",
+)
 _MARKED: dict[types.CodeType, Role] = {}
 # The longest prefix of a module's name counts. Python code that is not listed is watched; compiled code is unknown.
 _ROLES = {
@@ -69,7 +74,9 @@ _ROLES = {
     **_modules("logging warnings _py_warnings _warnings", Role.SPEAKS),
     **_modules("asyncio concurrent importlib multiprocessing numpy.random random subprocess threading", Role.UNKNOWN),
     **_modules("tvmops.cache tvmops.deploy tvmops.inspection tvmops.train tvmops.tuning", Role.UNKNOWN),
+    **_modules("tvmops.dataset tvmops._metrics", Role.UNKNOWN),
     **_modules("tvmops tvmops.deploy.model", Role.PURE),
+    **_modules("tvmops.amp tvmops.boost tvmops.mint tvmops._parallel", Role.WATCHED),
     **_modules("tvmops.common.initializer tvmops.context tvmops.frontend.cells tvmops.nn", Role.WATCHED),
     **_modules("tvmops.frontend.tensors.filling tvmops.frontend.tracing.seeds", Role.WATCHED),
     **dict.fromkeys(LOOPING_MODULES, Role.WATCHED),

@@ -66,8 +66,8 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
         building.evaluate, building.may_raise = trace.evaluate, trace.may_raise
         trace.count_op()
         args, kwargs = coerced(function, *tree.mapped(node_for, (args, kwargs)))
-        dtype = trace.precision
-        result = function(*args, **kwargs) if dtype is None else in_precision(dtype, function, args, kwargs)
+        precision = trace.precision
+        result = in_precision(precision, name, function, args, kwargs) if precision else function(*args, **kwargs)
         origin.note_shapes(variables, result if isinstance(result, tuple | list) else (result,))
         if trace.flow is not None and origin is not trace.last_origin:
             trace.last_origin = origin
@@ -78,6 +78,8 @@ def _applied(trace: Trace, function: Callable[..., Any], name: str, args: Any, k
                 value = prims.custom_gradient(value, [target], lambda cotangent, _: [cotangent])
             variables[target].write(value)
         origin.writes.clear()
+        if trace.without_gradient_at and trace.without_gradient_at == trace.open_transforms:
+            result = tree.mapped(lambda leaf: prims.stop_gradient(leaf) if isinstance(leaf, Node) else leaf, result)
         return tree.mapped(lambda leaf: trace.tensor_for(leaf) if isinstance(leaf, Node) else leaf, result)
     except (TypeError, ValueError, IndexError, OverflowError, MemoryError, ZeroDivisionError) as error:
         raise explained(error, name) from None

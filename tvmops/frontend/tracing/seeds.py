@@ -63,6 +63,66 @@ def shared_state(own_seed: int | None, op: str) -> Parameter:
     return _states[own_seed]
 
 
+def restart(*where: int | None) -> None:
+    """Make what the ops draw from now on follow from these numbers alone."""
+    shared_state(None, "restart")
+    for own_seed, state in _states.items():
+        state.set_data(first_state(*where, own_seed))
+
+
+class Generator:
+    """A sequence of random numbers of its own, for the ops that take a `generator`."""
+
+    def __init__(self) -> None:
+        self._own = Parameter(first_state(0, None), "generator", requires_grad=False)
+        self._seed = 0
+
+    @property
+    def _state(self) -> Parameter:
+        return self._own
+
+    def manual_seed(self, seed: int) -> Generator:
+        """Start the sequence of this seed."""
+        check_seed(seed, "manual_seed")
+        self._seed = int(seed)
+        self._own.set_data(first_state(seed, None))
+        return self
+
+    def seed(self) -> int:
+        """Start from a seed that is left to chance, and return it."""
+        return self.manual_seed(int(first_state()) >> 1).initial_seed()
+
+    def initial_seed(self) -> int:
+        return self._seed
+
+    def get_state(self) -> Tensor:
+        return self._state.value()
+
+    def set_state(self, state: Tensor) -> None:
+        self._state.set_data(state)
+
+
+class _DefaultGenerator(Generator):
+    """The one that `set_seed` seeds."""
+
+    def __init__(self) -> None:
+        pass
+
+    @property
+    def _state(self) -> Parameter:
+        return shared_state(None, "default_generator")
+
+    def manual_seed(self, seed: int) -> Generator:
+        set_seed(seed)
+        return self
+
+    def initial_seed(self) -> int:
+        return _global_seed or 0
+
+
+default_generator = _DefaultGenerator()
+
+
 def for_this_example(state: Tensor, op: str) -> Tensor:
     """What `op` draws from in the place of `state`. Outside `vmap` it is `state`."""
     for split in open_maps.get():

@@ -29,6 +29,7 @@ from ..tensors.sharing import strided_input
 from ..tensors.spec import Spec, spec_of
 from ..tensors.tensor import Tensor, tensor_on, valueless
 from . import handlers
+from .precision import Mixed
 from .variables import Journal, Variable
 
 observers: list[Callable[[Trace, Graph, Plan], None]] = []  # told of each plan of a named trace, before it runs
@@ -81,10 +82,13 @@ class Trace:
         self.open_transforms = 0  # while `grad` or `vmap` will still walk the graph, reading a value must not cut it
         self.open_maps = 0  # those of them that are `vmap`, under which some variables have no value of their own
         self.has_mapped = False
+        self.without_gradient_at = 0  # the count of open transforms where `_no_grad` was entered
         self.segments: list[Graph] | None = None  # when a list, it collects the graphs that value reads run
         self.has_foreign = False  # whether NumPy code is being traced
         self.enclosing: Origin | None = None  # the custom op whose body is being traced
-        self.precision: DType | None = None  # what `Cell.to_float` has set for the Cell that is being traced
+        self.precision: DType | Mixed | None = (
+            None  # what `to_float` or `amp` has set for the Cell that is being traced
+        )
         self.open_cells = 0
         self.layer = ""  # the path of the Cell that is being traced, within the outermost one
         self.layers: dict[int, str] = {}  # those of all Cells within that, by id

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from ..._errors import explained
 from ...frontend.cells.cell import Cell
 
-__all__ = ["CellList", "Identity", "SequentialCell"]
+__all__ = ["CellDict", "CellList", "Identity", "SequentialCell"]
 
 S = TypeVar("S", bound="_Sequence")
 Item = tuple[str | None, Cell]  # without a name, a Cell is named after its position
+
+
+def _prefix_of(container: Cell) -> str:
+    """What the Cells around it have put before the names of its Parameters."""
+    for path, parameter in container.parameters_and_names():
+        return parameter.name.removesuffix(path) if parameter.name.endswith(path) else ""
+    return ""
 
 
 class _Sequence(Cell):
@@ -26,19 +34,13 @@ class _Sequence(Cell):
         for _, cell in items:
             if not isinstance(cell, Cell):
                 raise explained(TypeError(f"got a {type(cell).__name__}. Pass Cells only."), self.cls_name)
-        prefix = self._prefix()
+        prefix = _prefix_of(self)
         before = {name: vars(self).pop(name) for name in self._names}
         self._names = tuple(str(position) if name is None else name for position, (name, _) in enumerate(items))
         for name, (_, cell) in zip(self._names, items):
             vars(self)[name] = cell
             if self._auto_prefix and before.get(name) is not cell:
                 cell.update_parameters_name(f"{prefix}{name}.")
-
-    def _prefix(self) -> str:
-        """What the Cells around this one have put before the names of its Parameters."""
-        for path, parameter in self.parameters_and_names():
-            return parameter.name.removesuffix(path) if parameter.name.endswith(path) else ""
-        return ""
 
     def _position(self, index: Any, spare: int = 0) -> int:
         if not hasattr(index, "__index__"):
@@ -121,6 +123,64 @@ class CellList(_Sequence):
     def __init__(self, cells: Iterable[Cell] = (), auto_prefix: bool = True) -> None:
         super().__init__(auto_prefix)
         self.extend(cells)
+
+
+class CellDict(Cell):
+    """A dict of Cells by name, whose Parameters belong to the Cell that holds it."""
+
+    def __init__(self, cells: Any = (), auto_prefix: bool = True) -> None:
+        super().__init__(auto_prefix)
+        self._held: dict[str, Cell] = {}  # not as attributes, since a key may be any method's name
+        self.update(cells)
+
+    def name_cells(self) -> OrderedDict[str, Cell]:
+        return OrderedDict(self._held)
+
+    def __setitem__(self, key: str, cell: Cell) -> None:
+        if not isinstance(key, str) or not isinstance(cell, Cell):
+            raise explained(TypeError(f"got {key!r} and a {type(cell).__name__}. Pass a name and a Cell."), "CellDict")
+        if not key or "." in key:
+            raise explained(KeyError(f"{key!r} is empty or dotted. Pass another name."), "CellDict")
+        if self._auto_prefix:
+            cell.update_parameters_name(f"{_prefix_of(self)}{key}.")
+        self._held[key] = cell
+
+    def __getitem__(self, key: str) -> Cell:
+        return self._held[key]
+
+    def __getattr__(self, name: str) -> Cell:
+        if name not in vars(self).get("_held", ()):
+            raise AttributeError(f"CellDict has no {name!r}")
+        return self._held[name]
+
+    def __delitem__(self, key: str) -> None:
+        del self._held[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._held)
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    def keys(self) -> Iterable[str]:
+        return self._held.keys()
+
+    def values(self) -> Iterable[Cell]:
+        return self._held.values()
+
+    def items(self) -> Iterable[tuple[str, Cell]]:
+        return self._held.items()
+
+    def pop(self, key: str) -> Cell:
+        return self._held.pop(key)
+
+    def clear(self) -> None:
+        self._held.clear()
+
+    def update(self, cells: Any) -> None:
+        """From a dict, a CellDict, or pairs of a name and a Cell."""
+        for key, cell in dict(cells).items():
+            self[key] = cell
 
 
 class Identity(Cell):

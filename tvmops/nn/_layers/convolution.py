@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ... import ops
 from ..._errors import explaining
 from ...frontend.calls.eager import op
 from ...frontend.tensors.tensor import Tensor
@@ -57,6 +58,18 @@ class _Convolution(Weighted):
                 require_choice("data_format", data_format, (None, "NC" + "DHW"[-self._rank :]))
             shape = (filters, *taps, depth // group) if is_last else (filters, depth // group, *taps)
             self._make_parameters(shape, self.out_channels, has_bias, weight_init, bias_init, dtype)
+        if self._rank > 1 and not self._is_transposed:  # for subclasses, which call it on a weight of their own
+            settings = (
+                1,
+                pad_mode,
+                padding,
+                self.stride,
+                self.dilation,
+                group,
+                data_format or "NC" + "DHW"[-self._rank :],
+            )
+            primitive = (ops.Conv2D if self._rank == 2 else ops.Conv3D)(out_channels, self.kernel_size, *settings)
+            setattr(self, f"conv{self._rank}d", primitive)
 
     def _arguments(self, x: Tensor) -> tuple[Any, ...]:
         sliding = self.stride, self.pad_mode, self.padding, self.dilation

@@ -12,7 +12,7 @@ from ...frontend.tensors.parameter import Parameter
 from ...frontend.tensors.tensor import Tensor
 from ...ir import dtypes
 
-__all__ = ["Embedding", "OneHot"]
+__all__ = ["Embedding", "EmbeddingLookup", "OneHot"]
 
 
 class Embedding(Cell):
@@ -50,6 +50,31 @@ class Embedding(Cell):
         if self.use_one_hot:  # the same as a product with one-hot rows, which are zero for an id out of range
             return ops.EmbeddingLookup()(self.embedding_table, ids, 0)
         return ops.Gather()(self.embedding_table, ids, 0)
+
+
+class EmbeddingLookup(Embedding):
+    """An Embedding whose rows are scaled down to a norm of `max_norm` as they are read. Its gradient is dense."""
+
+    def __init__(
+        self,
+        vocab_size: int,
+        embedding_size: int,
+        param_init: Any = "normal",
+        target: str = "CPU",
+        slice_mode: str = "batch_slice",
+        manual_shapes: Any = None,
+        max_norm: float | None = None,
+        sparse: bool = True,
+        dtype: Any = dtypes.float32,
+    ) -> None:
+        super().__init__(vocab_size, embedding_size, target == "CPU", param_init, dtype)
+        self.max_norm = max_norm
+
+    def construct(self, indices: Tensor) -> Tensor:
+        rows = super().construct(indices)
+        if self.max_norm is None:
+            return rows
+        return rows * (self.max_norm / ops.maximum(ops.norm(rows, 2, -1, True), self.max_norm))
 
 
 class OneHot(Cell):

@@ -17,7 +17,7 @@ from ...ops._adapters.sliding import positive
 from ._settings import require_counts
 from .activation_names import get_activation
 
-__all__ = ["BiDense", "Dense"]
+__all__ = ["BiDense", "Dense", "Linear"]
 
 
 class Weighted(Cell):
@@ -36,7 +36,7 @@ class Weighted(Cell):
             return Parameter(initializer(default if init is None else init, shape, dtype), name)
 
         default = Uniform(1 / math.sqrt(math.prod(shape[1:])))
-        self.has_bias = has_bias
+        self.has_bias, self.bias_add = has_bias, ops.BiasAdd()  # subclasses written for MindSpore use its primitives
         self.weight = tensor_on("weight", weight_init, shape)
         self.bias = tensor_on("bias", bias_init, (outputs,)) if has_bias else None
 
@@ -63,6 +63,8 @@ class Dense(Weighted):
             if not (activation is None or isinstance(activation, str) or callable(activation)):
                 raise TypeError(f"activation is {activation!r}. Pass a name such as 'relu', a Cell or a primitive.")
         self.activation = get_activation(activation, "Dense") if isinstance(activation, str) else activation
+        self.activation_flag, self.matmul = activation is not None, ops.MatMul(transpose_b=True)
+        self.reshape, self.shape_op = ops.Reshape(), ops.Shape()
 
     def construct(self, x: Tensor) -> Tensor:
         y = ops.dense(x, self.weight, self.bias)
@@ -70,6 +72,22 @@ class Dense(Weighted):
 
     def extend_repr(self) -> str:
         return f"input_channels={self.in_channels}, output_channels={self.out_channels}, has_bias={self.has_bias}"
+
+
+class Linear(Dense):
+    """Dense, with torch's arguments."""
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        weight_init: Any = None,
+        bias_init: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(in_features, out_features, weight_init, bias_init, bias, dtype=dtype or dtypes.float32)
+        self.in_features, self.out_features = in_features, out_features
 
 
 class BiDense(Weighted):

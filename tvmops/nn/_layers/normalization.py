@@ -74,6 +74,8 @@ class _BatchNorm(_Tracking):
             require_choice("data_format", data_format, ("NCHW", "NHWC", "NCDHW"))
         # The argument is the share that the moving statistics keep; the attribute, as for the op, is the batch's.
         self.momentum, self.use_batch_statistics, self.format = 1 - momentum, use_batch_statistics, data_format
+        # Subclasses written for MindSpore call these.
+        self.bn_train, self.bn_infer = (ops.BatchNorm(each, eps, self.momentum, data_format) for each in (True, False))
 
     def construct(self, x: Tensor) -> Tensor:
         x, gamma, beta, mean, variance = self._operands(x)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from ... import _parallel as parallel
 from ..._errors import explained
 from ...frontend.cells.cell import Cell
 from ...frontend.tensors.tensor import Tensor
@@ -13,6 +14,7 @@ from ...ir.dtypes import float32
 from .._one_plan import OnePlanCell
 from ..optim import Optimizer
 from .container import Identity
+from .distributed import DistributedGradReducer, take_from_first_rank
 
 __all__ = ["TrainOneStepCell", "WithEvalCell", "WithLossCell"]
 
@@ -52,6 +54,8 @@ class TrainOneStepCell(OnePlanCell):
     The gradients are multiplied by `sens`. It returns the loss; with `return_grad`, also the gradients by name.
     """
 
+    grad_accumulation: Cell | None = None  # which `boost` puts before the optimiser
+
     def __init__(self, network: Cell, optimizer: Optimizer, sens: float | None = None, return_grad: bool = False):
         super().__init__(auto_prefix=False)
         if not hasattr(optimizer, "parameters"):
@@ -62,13 +66,23 @@ class TrainOneStepCell(OnePlanCell):
         # Subclasses written for MindSpore use these.
         self.grad = GradOperation(get_by_list=True, sens_param=True)
         self.grad_no_sens = GradOperation(get_by_list=True)
-        self.grad_reducer, self.reducer_flag = Identity(), False
+        self.grad_reducer: Cell = Identity()
+        self.reducer_flag = parallel.is_data_parallel()
+        if self.reducer_flag:
+            self.grad_reducer = DistributedGradReducer(self.weights)
+            take_from_first_rank(self.get_parameters())
+
+    def _update(self, gradients: Any) -> None:
+        if self.grad_accumulation is None:
+            self.optimizer(gradients)
+        else:
+            self.grad_accumulation(None, gradients)
 
     def construct(self, *inputs: Any) -> Any:
         step = value_and_grad(self.network, None, self.weights, sens_param=self.sens != 1)
         loss, gradients = step(*inputs, self.sens) if self.sens != 1 else step(*inputs)
         gradients = self.grad_reducer(gradients)
-        self.optimizer(gradients)
+        self._update(gradients)
         if self.return_grad:
             return loss, {weight.name: gradient for weight, gradient in zip(self.weights, gradients)}
         return loss

@@ -3,12 +3,19 @@
 from ..._exports import also_under as _also_under
 from ..._exports import export as _export
 from . import optimizer
-from ._adam import Adam, AdaMax, AdamWeightDecay, Lamb
-from ._descent import FTRL, SGD, Adadelta, Adagrad, Momentum, RMSProp
+from ._adam import Adam, AdaMax, AdamWeightDecay, Lamb, LazyAdam
+from ._descent import FTRL, SGD, Adadelta, Adagrad, Momentum, ProximalAdagrad, RMSProp
+from ._rescaling import ASGD, LARS, AdaFactor, Rprop
 from .optimizer import Optimizer
 
 __all__ = [
+    "ASGD",
     "FTRL",
+    "LARS",
+    "AdaFactor",
+    "LazyAdam",
+    "ProximalAdagrad",
+    "Rprop",
     "SGD",
     "AdaMax",
     "Adadelta",
@@ -22,4 +29,6 @@ __all__ = [
     "optimizer",
 ]
 __getattr__ = _export(globals())
-_also_under(globals(), "ada_grad adadelta adam adamax ftrl lamb momentum rmsprop sgd")
+_also_under(
+    globals(), "ada_grad adadelta adafactor adam adamax asgd ftrl lamb lars lazyadam momentum rmsprop rprop sgd"
+)

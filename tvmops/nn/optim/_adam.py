@@ -48,6 +48,7 @@ class Adam(_TwoMoments):
         super().__init__(learning_rate, params, weight_decay, loss_scale)
         self.moment1, self.moment2 = self._set_moments(beta1, beta2, eps, "moment1", "moment2")
         self.beta1_power, self.beta2_power = scalar_state(1, "beta1_power"), scalar_state(1, "beta2_power")
+        self.use_locking, self.use_nesterov, self.use_amsgrad = use_locking, use_nesterov, use_amsgrad
         self.vhat = self._state("vhat") if use_amsgrad else ()
         self.opt = ops.ApplyAdamWithAmsgradV2() if use_amsgrad else ops.Adam(use_locking, use_nesterov)
 
@@ -58,6 +59,10 @@ class Adam(_TwoMoments):
     def _update(self, i: int, weight: Parameter, gradient: Tensor, rate: Tensor, decay: Any) -> None:
         state = self.moment1[i], self.moment2[i], *self.vhat[i : i + 1], self.beta1_power, self.beta2_power
         self.opt(weight, *state, rate, self.beta1, self.beta2, self.eps, gradient)
+
+
+class LazyAdam(Adam):
+    """Adam. It would differ only for sparse gradients, and all here are dense."""
 
 
 class AdamWeightDecay(_TwoMoments):

@@ -59,7 +59,7 @@ class Momentum(ByRule):
         super().__init__(learning_rate, params, weight_decay, loss_scale)
         non_negative(self.cls_name, momentum=momentum)
         self.momentum, self.moments = scalar_state(momentum, "momentum"), self._state("moments")
-        self.opt = ops.ApplyMomentum(use_nesterov)
+        self.params, self.use_nesterov, self.opt = self.parameters, use_nesterov, ops.ApplyMomentum(use_nesterov)
 
     def _update(self, i: int, weight: Parameter, gradient: Tensor, rate: Tensor, decay: Any) -> None:
         self.opt(weight, self.moments[i], rate, gradient, self.momentum)
@@ -137,6 +137,28 @@ class Adagrad(ByRule):
 
     def _update(self, i: int, weight: Parameter, gradient: Tensor, rate: Tensor, decay: Any) -> None:
         self.opt(weight, self.accum[i], rate, gradient)
+
+
+class ProximalAdagrad(ByRule):
+    """Adagrad, followed by L1 and L2 shrinkage."""
+
+    def __init__(
+        self,
+        params: Any,
+        accum: float = 0.1,
+        learning_rate: Any = 0.001,
+        l1: float = 0.0,
+        l2: float = 0.0,
+        use_locking: bool = False,
+        loss_scale: float = 1.0,
+        weight_decay: Any = 0.0,
+    ) -> None:
+        super().__init__(learning_rate, params, weight_decay, loss_scale)
+        non_negative(self.cls_name, accum=accum, l1=l1, l2=l2)
+        self.accum, self.l1, self.l2, self.opt = self._state("accum", accum), l1, l2, ops.ApplyProximalAdagrad()
+
+    def _update(self, i: int, weight: Parameter, gradient: Tensor, rate: Tensor, decay: Any) -> None:
+        self.opt(weight, self.accum[i], rate, self.l1, self.l2, gradient)
 
 
 class Adadelta(ByRule):

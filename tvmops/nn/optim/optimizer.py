@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ... import ops
-from ..._errors import explained
+from ..._errors import explained, explaining
 from ...frontend.cells.cell import Cell
 from ...frontend.tensors.parameter import Parameter, ParameterTuple
 from ...frontend.tensors.tensor import Tensor
+from ...library.checks import require_choice
 from .._hyperparameters import non_negative, positive
 from .._one_plan import OnePlanCell
 from ._groups import members_of, rate_from
@@ -40,7 +41,7 @@ class Optimizer(OnePlanCell):
     A subclass defines `construct(gradients)`, and advances `global_step` there if it uses a schedule.
     """
 
-    use_parallel, unique, target = False, True, "CPU"  # subclasses written for MindSpore read these
+    use_parallel, unique, _target = False, True, "CPU"  # subclasses written for MindSpore read these
 
     def __init__(self, learning_rate: Any, parameters: Any, weight_decay: Any = 0.0, loss_scale: float = 1.0) -> None:
         super().__init__(auto_prefix=False)
@@ -69,9 +70,26 @@ class Optimizer(OnePlanCell):
         self.decay_flags = tuple(decay != 0 for decay in decays)
         self.exec_weight_decay = any(self.decay_flags)
         self.grad_centralization_flags = tuple(bool(member.settings.get("grad_centralization")) for member in members)
+        self.grad_centralization, self.is_group_params_ordered = self.grad_centralization_flags, False
+        self.dynamic_decay_flags = tuple(isinstance(decay, Cell) for decay in decays)
+        self.dynamic_weight_decay = any(self.dynamic_decay_flags)
         self.assignadd = ops.AssignAdd()
         self.map_, self.map_reverse = ops.Map(), ops.Map(reverse=True)
         self.hyper_map, self.hyper_map_reverse = ops.HyperMap(), ops.HyperMap(reverse=True)
+
+    @property
+    def target(self) -> str:
+        """Where MindSpore would update sparse Parameters. It changes nothing here."""
+        return self._target
+
+    @target.setter
+    def target(self, value: str) -> None:
+        self._set_base_target(value)
+
+    def _set_base_target(self, value: str) -> None:
+        with explaining(self.cls_name):
+            require_choice("target", value, ("CPU", "GPU", "Ascend"))
+        self._target = value
 
     def _scaled_decay(self, decay: Any) -> Any:
         """It is added before the gradients are scaled."""

@@ -84,3 +84,8 @@ def adaptive_max_pool3d(input: Node, output_size: Size, return_indices: bool = F
     """The largest elements of nearly equal blocks, and with `return_indices` their int32 positions in the volume."""
     largest, positions = _bins(input.shape, output_size, 3).max(input)
     return (largest, prims.cast(positions, dtypes.int32)) if return_indices else largest
+
+
+def adaptive_max_pool3d_with_indices(x: Node, output_size: Ints) -> Node | tuple[Node, Node]:
+    """The largest elements of nearly equal blocks, and their int32 positions in the volume."""
+    return adaptive_max_pool3d(x, output_size, True)

@@ -100,3 +100,27 @@ def interpolate(
     return library.resize(
         input, grids, _cubic if mode == "bicubic" else Grid.linear if mode in _RANKS else Grid.nearest
     )
+
+
+def resize_bicubic(images: Node, size: Ints, align_corners: bool = False, half_pixel_centers: bool = False) -> Node:
+    """Resizes NCHW images to `size` by blending the sixteen nearest pixels."""
+    return library.resize(images, _image_grids(images, size, align_corners, half_pixel_centers), _cubic)
+
+
+def resize_linear_1d(x: Node, size: Ints, coordinate_transformation_mode: str) -> Node:
+    """Resizes the last axis of (N, C, L) by blending neighbours."""
+    require_choice("coordinate_transformation_mode", coordinate_transformation_mode, ("align_corners", "half_pixel"))
+    return interpolate(x, size, None, "linear", coordinate_transformation_mode == "align_corners")
+
+
+def upsample_nearest_3d(x: Node, output_size: Ints | None = None, scales: Sequence[float] | None = None) -> Node:
+    """Resizes NCDHW volumes to `output_size`, or by `scales`, by copying the nearest element."""
+    require_rank("x", x, 5)
+    return interpolate(x, output_size, scales)
+
+
+def upsample_trilinear_3d(
+    x: Node, output_size: Ints | None = None, scales: Sequence[float] | None = None, align_corners: bool = False
+) -> Node:
+    """Resizes NCDHW volumes to `output_size`, or by `scales`, by blending the eight nearest elements."""
+    return interpolate(x, output_size, scales, "trilinear", align_corners)

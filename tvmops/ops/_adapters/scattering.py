@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ... import prims
 from ...ir.graph import Node
@@ -116,3 +116,23 @@ def segments(combiner: str) -> Scatter:
     result = {"add": "sum", "mul": "product"}.get(combiner, combiner)
     reduce.__doc__ = f"For each segment, the {result} of the slices of `x` that have its id. Negative ids are left out."
     return reduce
+
+
+def inplace_update(x: Node, indices: Ints, v: Node) -> Node:
+    """A copy of `x` in which the rows at `indices` are those of `v`."""
+    return into_listed_rows("update")(x, v, indices)
+
+
+def inplace_index_add(var: Node, indices: Node, updates: Node, axis: int) -> Node:
+    """In place, the slices of `var` at `indices` along `axis` are increased by `updates`."""
+    return assign(var, index_added(var, axis, indices, updates))
+
+
+def index_put(x1: Node, x2: Node, indices: Sequence[Node], accumulate: int) -> Node:
+    """A copy of `x1` in which the elements at `indices` are replaced by `x2`, or with `accumulate` increased."""
+    return library.index_put(x1, indices, x2, bool(accumulate))
+
+
+def scatter_add_with_axis(input_x: Node, indices: Node, updates: Node, axis: int) -> Node:
+    """A copy of `input_x` with each update added where it lies, but along `axis` at its index."""
+    return scatter_add_elements(input_x, axis, indices, updates)

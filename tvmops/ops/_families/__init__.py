@@ -5,17 +5,15 @@ from __future__ import annotations
 import importlib
 import inspect
 import pkgutil
-from typing import Any
 
 from ..._exports import define
 from ...frontend.tensors.tensor import Tensor
-from .._bind import PRIMITIVES, Primitive
-
-FUNCTIONS: dict[str, Any] = {}
+from .._bind import FUNCTIONS, PRIMITIVES, Primitive
+from .._drawing import RandomPrimitive
 
 for _module in pkgutil.iter_modules(__path__):
     for _name, _value in vars(importlib.import_module(f"{__name__}.{_module.name}")).items():
-        if _name.startswith("_") or _value is Primitive:
+        if _name.startswith("_") or _value is Primitive or _value is RandomPrimitive:
             continue
         if isinstance(_value, type) and issubclass(_value, Primitive):
             define(PRIMITIVES[_value._group], _name, _value, _module.name)

@@ -35,6 +35,7 @@ arange = function(adapters.arange)
 range = function(adapters.bounded_range, "range")
 linspace = function(adapters.linspace)
 logspace = function(adapters.logspace)
+LogSpace = primitive("LogSpace", adapters.logspace, steps=10, base=10, dtype=dtypes.float32)
 scalar_to_tensor = scalar_to_array = function(adapters.scalar_to_tensor)
 
 methods(fills, fill=fills)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from ..._errors import explained
+from ...common.sparse_tensor import COOTensor, CSRTensor, RowTensor
 from ...frontend.tensors.tensor import Tensor
 from .._bind import Primitive, exported
 
@@ -24,8 +26,10 @@ _TYPE_TESTS: dict[str, Callable[[object], bool]] = {
     "Ellipsis": lambda value: value is ...,
     "None": lambda value: value is None,
     "Function": callable,
-    # Optimisers register for these beside Tensor. There are no such values here.
-    **dict.fromkeys(("RowTensor", "COOTensor", "CSRTensor", "MapTensor"), lambda value: False),
+    "RowTensor": lambda value: isinstance(value, RowTensor),
+    "COOTensor": lambda value: isinstance(value, COOTensor),
+    "CSRTensor": lambda value: isinstance(value, CSRTensor),
+    "MapTensor": lambda value: False,  # optimisers register for it, but there is no such value here
 }
 
 
@@ -95,6 +99,12 @@ class HyperMap(Map):
 
     def _at(self, function: Callable[..., Any], items: Any) -> Any:
         return self._over(function, items)
+
+
+@exported
+def hyper_add(x: Any, y: Any) -> Any:
+    """The sums of two nestings of values, item by item."""
+    return HyperMap(operator.add)(x, y)
 
 
 @exported

@@ -2,8 +2,8 @@
 
 from ...library import class_losses as class_library
 from ...library import losses as library
-from .._adapters import class_losses, losses
-from .._bind import function, grad_primitive, primitive
+from .._adapters import class_losses, ctc, losses
+from .._bind import both_forms, function, grad_primitive, primitive
 from .._promotion import in_float
 
 _MEAN = {"reduction": "mean"}
@@ -52,3 +52,19 @@ smooth_l1_loss = function(losses.smooth_l1_loss)
 huber_loss = function(in_float(library.huber_loss))
 soft_margin_loss = function(losses.soft_margin_loss)
 triplet_margin_loss = function(in_float(library.triplet_margin_loss))
+margin_ranking_loss = function(in_float(library.margin_ranking_loss))
+hinge_embedding_loss = function(in_float(library.hinge_embedding_loss))
+cosine_similarity = function(in_float(library.cosine_similarity))
+cosine_embedding_loss = function(in_float(library.cosine_embedding_loss))
+multilabel_soft_margin_loss = function(in_float(library.multilabel_soft_margin_loss))
+gaussian_nll_loss = function(in_float(library.gaussian_nll_loss))
+
+CTCLoss = primitive(
+    "CTCLoss",
+    ctc.ctc_loss_and_gradient,
+    preprocess_collapse_repeated=False,
+    ctc_merge_repeated=True,
+    ignore_longer_outputs_than_inputs=False,
+)
+CTCLossV2, ctc_loss = both_forms("CTCLossV2", ctc.ctc_loss, blank=0, reduction="none", zero_infinity=False)
+CTCGreedyDecoder, ctc_greedy_decoder = both_forms("CTCGreedyDecoder", ctc.ctc_greedy_decoder, merge_repeated=True)

@@ -20,6 +20,7 @@ BatchToSpaceNDV2 = primitive("BatchToSpaceNDV2", adapters.batch_to_space_nd)
 SpaceToDepth = primitive("SpaceToDepth", blocks.space_to_depth, block_size=REQUIRED)
 DepthToSpace = primitive("DepthToSpace", blocks.depth_to_space, block_size=REQUIRED)
 
+mirror_pad = function(adapters.mirror_pad)
 padding = function(adapters.padding)
 space_to_batch_nd = function(adapters.space_to_batch_nd)
 batch_to_space_nd = function(adapters.batch_to_space_nd)

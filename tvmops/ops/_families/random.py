@@ -6,54 +6,31 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._errors import explained
-from ...frontend.calls.eager import op
 from ...frontend.tensors.tensor import Tensor
-from ...frontend.tracing import seeds
 from ...ir import dtypes
 from ...library import random as library
 from ...library import random_activations
 from ...library.checks import require_probability
 from .._adapters import random as adapters
-from .._bind import Primitive, exported, grad_primitive, methods
+from .._bind import exported, grad_primitive, methods
+from .._drawing import RandomPrimitive, drawing
 
 DropoutGrad = grad_primitive("DropoutGrad", adapters.dropout_grad, keep_prob=0.5)
 
 
-class _Random(Primitive):
-    """Without seeds it draws from the global generator. With one, each instance repeats a sequence of its own."""
-
-    _draw: Callable[..., Any]
-    _state: Tensor | None = None
-
-    def __init_subclass__(cls, function: Callable[..., Any] | None = None) -> None:
-        if function is not None:
-            cls._draw, cls.__module__ = staticmethod(op(function, cls.__name__)), "tvmops.ops.operations"
-
-    def __init__(self, seed: int = 0, seed2: int = 0) -> None:
-        for each in (seed, seed2):
-            seeds.check_seed(each, self.name)
-        self.seed, self.seed2 = seed, seed2
-        if seed or seed2:
-            self._state = Tensor(seeds.first_state(seed, seed2))
-
-    def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
-        state = seeds.shared_state(None, self.name) if self._state is None else self._state
-        return self._draw(seeds.for_this_example(state, self.name), *inputs, **kwargs)
-
-
-class StandardNormal(_Random, function=adapters.standard_normal):
+class StandardNormal(RandomPrimitive, function=adapters.standard_normal):
     """Called with a shape, it gives standard normal float32 values."""
 
 
-class UniformReal(_Random, function=adapters.rand):
+class UniformReal(RandomPrimitive, function=adapters.rand):
     """Called with a shape, it gives float32 values from 0 up to 1."""
 
 
-class UniformInt(_Random, function=adapters.uniform_int):
+class UniformInt(RandomPrimitive, function=adapters.uniform_int):
     """Called with a shape, `minval` and `maxval`, it gives int32 values from the one up to the other."""
 
 
-class _Dropout(_Random):
+class _Dropout(RandomPrimitive):
     def __init__(self, keep_prob: float = 0.5, Seed0: int = 0, Seed1: int = 0) -> None:
         super().__init__(Seed0, Seed1)
         try:
@@ -84,36 +61,21 @@ class Dropout3D(_Dropout, function=adapters.channel_dropout_with_mask):
         return super().__call__(x, self.keep_prob, 3)
 
 
-def _drawing(library_function: Callable[..., Any], seed_at: int | None = None, name: str = "") -> Callable[..., Any]:
-    """The `ops.*` function. It takes `seed` in place of the state, by keyword or at position `seed_at`."""
-    name = name or library_function.__name__
-    run = op(library_function, name)
-
-    def call(*args: Any, seed: int | None = None, **kwargs: Any) -> Any:
-        if seed_at is not None and len(args) == seed_at + 1:
-            args, seed = args[:-1], args[-1]
-        return run(seeds.for_this_example(seeds.shared_state(seed, name), name), *args, **kwargs)
-
-    call.__name__ = call.__qualname__ = name
-    call.__doc__ = library_function.__doc__
-    return exported(call)
-
-
-rand = _drawing(adapters.rand)
-randn = _drawing(adapters.randn)
-randint = _drawing(adapters.randint, 3)
-rand_like = _drawing(adapters.rand_like, 1)
-randn_like = _drawing(adapters.randn_like, 1)
-randint_like = _drawing(adapters.randint_like, 3)
-standard_normal = _drawing(adapters.standard_normal, 1)
-normal = _drawing(adapters.normal, 3)
-bernoulli = _drawing(library.bernoulli, 2)
+rand = drawing(adapters.rand)
+randn = drawing(adapters.randn)
+randint = drawing(adapters.randint, 3)
+rand_like = drawing(adapters.rand_like, 1)
+randn_like = drawing(adapters.randn_like, 1)
+randint_like = drawing(adapters.randint_like, 3)
+standard_normal = drawing(adapters.standard_normal, 1)
+normal = drawing(adapters.normal, 3)
+bernoulli = drawing(library.bernoulli, 2)
 methods(bernoulli)
-rrelu = _drawing(random_activations.rrelu)
-gumbel_softmax = _drawing(random_activations.gumbel_softmax)
-_uniform = _drawing(adapters.uniform)
-_uniform_integers = _drawing(adapters.randint, name="uniform")
-_dropout = _drawing(adapters.dropout)
+rrelu = drawing(random_activations.rrelu)
+gumbel_softmax = drawing(random_activations.gumbel_softmax)
+_uniform = drawing(adapters.uniform)
+_uniform_integers = drawing(adapters.randint, name="uniform")
+_dropout = drawing(adapters.dropout)
 
 
 @exported
@@ -137,7 +99,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, seed: int | No
 
 
 def _channel_dropout(rank: int) -> Callable[..., Tensor]:
-    run = _drawing(adapters.channel_dropout, name=f"dropout{rank}d")
+    run = drawing(adapters.channel_dropout, name=f"dropout{rank}d")
 
     def call(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
         return run(input, p, rank) if _is_training(training, run.__name__) else input

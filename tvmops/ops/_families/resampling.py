@@ -14,6 +14,13 @@ ResizeBilinearV2 = primitive("ResizeBilinearV2", resampling.resize_bilinear, **_
 AdaptiveAvgPool2D = primitive("AdaptiveAvgPool2D", pooling.adaptive_avg_pool2d, output_size=REQUIRED)
 AdaptiveAvgPool3D = primitive("AdaptiveAvgPool3D", pooling.adaptive_avg_pool3d, output_size=REQUIRED)
 AdaptiveMaxPool2D = primitive("AdaptiveMaxPool2D", pooling.adaptive_max_pool2d_with_indices, output_size=REQUIRED)
+AdaptiveMaxPool3D = primitive("AdaptiveMaxPool3D", pooling.adaptive_max_pool3d_with_indices)
+ResizeBicubic = primitive("ResizeBicubic", resampling.resize_bicubic, **_GRID)
+ResizeLinear1D = primitive(
+    "ResizeLinear1D", resampling.resize_linear_1d, coordinate_transformation_mode="align_corners"
+)
+UpsampleNearest3D = primitive("UpsampleNearest3D", resampling.upsample_nearest_3d)
+UpsampleTrilinear3D = primitive("UpsampleTrilinear3D", resampling.upsample_trilinear_3d, align_corners=False)
 
 ResizeNearestNeighborGrad = grad_primitive("ResizeNearestNeighborGrad", resampling.resize_nearest_grad, **_GRID)
 ResizeBilinearGrad = grad_primitive("ResizeBilinearGrad", resampling.resize_bilinear_grad, **_GRID)

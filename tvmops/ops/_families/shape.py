@@ -109,7 +109,7 @@ def size(input_x: Tensor) -> int:
 
 numel = size
 
-Shape = python_primitive("Shape", shape)
+Shape, shape_ = python_primitive("Shape", shape), shape
 TensorShape = DynamicShape = python_primitive("TensorShape", dyn_shape)
 DType = python_primitive("DType", dtype)
 Rank = python_primitive("Rank", rank)

@@ -25,7 +25,7 @@ class Roll(_Roll):
         super().__init__(shifts if shift is None else shift, dims if axis is None else axis)
 
 
-slice = function(adapters.slice_box, "slice")
+slice = tensor_slice = function(adapters.slice_box, "slice")
 strided_slice = function(adapters.strided_slice)
 narrow = function(library.narrow)
 flip = reverse = function(library.flip)

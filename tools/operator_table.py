@@ -30,7 +30,8 @@ INTRODUCTION = """\
 # Operators
 
 `python tools/operator_table.py` writes this page from the op table in `tests/op_table`. The tests compare each row
-with a NumPy reference. [Coming from MindSpore](mindspore.md) lists where results differ from MindSpore's on purpose.
+with a reference in NumPy, SciPy or torch. [Coming from MindSpore](mindspore.md) lists where results differ from
+MindSpore's on purpose.
 
 | Column | Meaning |
 |---|---|

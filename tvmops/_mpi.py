@@ -12,7 +12,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -120,7 +120,7 @@ class Job:
     def start_sum(self, ranks: Ranks, x: Array) -> int:
         """Sums `x` in place while the caller goes on. Gives a ticket for `finished_sum`."""
         wait = self._begin(ranks, "Iallreduce", self._mpi.IN_PLACE, x, self._mpi.SUM)
-        moving: Future[None] | None = self._mover and self._mover.submit(wait)
+        moving = self._mover.submit(wait) if self._mover else None
         self._travelling[ticket := next(self._tickets)] = x, moving.result if moving else wait
         return ticket
 

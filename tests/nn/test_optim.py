@@ -279,3 +279,30 @@ def test_a_copied_step_trains_its_own_weights(mode):
         step(*batch)
     twin = copy.deepcopy(step)
     assert [twin(*batch).item() for _ in range(4)] == [step(*batch).item() for _ in range(4)]
+
+
+# What MindSpore 2.10 makes of a matrix in three steps.
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (lambda w: nn.ASGD(w, t0=1.0, lambd=0.1), [0.8328766, 1.7437345, -3.1073658, 0.5246438]),
+        (nn.Rprop, [0.636, 2.05, -3.22, 0.45]),
+        (nn.ProximalAdagrad, [0.9980884, 1.9994537, -3.0010257, 0.5007775]),
+        (nn.AdaFactor, [0.9959201, 1.9996258, -3.0056806, 0.5011463]),
+    ],
+)
+def test_further_optimisers_match_mindspore(graph_mode, make, expected):
+    optimizer = make([weight := Parameter(np.float32([[1, 2], [-3, 0.5]]), "w")])
+    for gradient in [[0.5, -1], [2, 0.1]], [[0.2, 1], [1, -0.3]], [[0.7, 2], [-1, -0.2]]:
+        optimizer((Tensor(gradient),))
+    np.testing.assert_allclose(weight.asnumpy().ravel(), expected, atol=3e-6)
+
+
+def test_lazy_adam_is_adam_for_dense_gradients():
+    np.testing.assert_allclose(trained(nn.LazyAdam(weights(), 0.1)), MINDSPORE[6][2], atol=3e-6)
+
+
+def test_lars_scales_a_gradient_to_its_weight():
+    optimizer = nn.LARS(nn.SGD([weight := Parameter(np.float32([3, 4]), "w")], 1.0), 0.0, 0.1)
+    optimizer((Tensor([0.0, 20.0]),))
+    np.testing.assert_allclose(weight, [3, 3.5])

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 
 import tvmops
+from tvmops.frontend.tensors import tree
 from tvmops.ops.operations import _grad_ops, _inner_ops
 
 FLOATS = ("float32", "float64", "float16", "bfloat16")
@@ -91,6 +93,18 @@ def resolve(name):
     if owner:
         return getattr(getattr(tvmops, owner), attribute)
     return getattr(next(m for m in (_grad_ops, _inner_ops, tvmops.ops) if hasattr(m, name)), name)
+
+
+def in_torch(function):
+    """The reference that calls `function(torch.nn.functional, ...)` on torch's tensors."""
+
+    def reference(*args, **kwargs):
+        torch = pytest.importorskip("torch")
+        args, kwargs = tree.mapped(lambda x: torch.tensor(x) if isinstance(x, np.ndarray) else x, (args, kwargs))
+        found = function(torch.nn.functional, *args, **kwargs)
+        return tree.mapped(lambda x: x.numpy(), found)
+
+    return reference
 
 
 def to_float(dtype):

@@ -117,7 +117,8 @@ class COOTensor(_Sparse):
 
     def coalesce(self) -> COOTensor:
         """The same tensor with its entries in row-major order, and one for each place."""
-        return COOTensor(*_coalesced(self.indices, self.values, self.shape), self.shape)
+        indices, values = _coalesced(self.indices, self.values, self.shape)
+        return COOTensor(indices, values, self.shape)
 
     def to_csr(self) -> CSRTensor:
         with explaining("to_csr"):

@@ -60,6 +60,7 @@ def as_row(value: Any, columns: Sequence[str]) -> Row:
 class Stage:
     """By default it passes on the jobs and the rows of its one input."""
 
+    depth: int
     workers: int | None = None  # how many processes were asked for
     runs_users_code = decodes = False
 

@@ -116,7 +116,7 @@ class WeightedRandomSampler(Sampler):
 
     def _among(self, count: int, generator: np.random.Generator) -> Array:
         wanted = self.num_samples or count
-        wanted = wanted if self.replacement else min(wanted, np.count_nonzero(self.weights))
+        wanted = wanted if self.replacement else min(wanted, int(np.count_nonzero(self.weights)))
         return generator.choice(len(self.weights), wanted, self.replacement, self.weights / self.weights.sum())
 
 

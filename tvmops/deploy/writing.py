@@ -48,6 +48,11 @@ def write_model(
         if isinstance(net, InferenceSession):
             net = TensorCall(net, inputs, named_inputs)
             inputs = net.arguments
+        elif "file_format" in named_inputs:
+            raise TypeError(
+                f"tvmops writes no {named_inputs['file_format']} files, only its own format, which `tvmops.load` "
+                "opens. Leave out `file_format`."
+            )
         elif named_inputs:
             raise TypeError(f"got the keyword {next(iter(named_inputs))!r}. Pass the inputs in order.")
         arguments = tree.mapped(_declared, (net.get_inputs() if isinstance(net, Cell) else ()) or tuple(inputs))

@@ -7,7 +7,7 @@ import math
 from .. import prims
 from ..ir import dtypes
 from ..ir.graph import Node, Shape
-from .checks import require_at_least, require_float, require_rank
+from .checks import require_at_least, require_rank
 from .gathering import gather, gather_elements
 from .generator import Generator
 from .reduction import all_over
@@ -86,7 +86,6 @@ def permutation(state: Node, count: int) -> Node:
 
 def multinomial(state: Node, weights: Node, count: int, replacement: bool) -> Node:
     """`count` positions along the last axis, each as likely as its weight."""
-    require_float(weights)
     require_rank("input", weights, 1, 2)
     require_at_least("num_samples", count, 1)
     last, wide = weights.ndim - 1, prims.stop_gradient(prims.cast(weights, _WIDE))

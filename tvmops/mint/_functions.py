@@ -17,7 +17,7 @@ from .nn import functional
 Dims = int | Sequence[int] | None
 _AS_IN_OPS = """
     abs acos acosh add addbmm addcdiv addcmul addmm addmv all amax amin any arange arccos arccosh arcsin arcsinh arctan
-    arctan2 arctanh asin asinh atan atan2 atanh baddbmm bincount bitwise_and bitwise_not=invert bitwise_or bitwise_xor
+    arctan2 arctanh asin asinh atan atan2 atanh baddbmm bitwise_and bitwise_not=invert bitwise_or bitwise_xor
     bmm broadcast_to cat ceil chunk clamp concat cos cosh cross cummax diff div divide dstack einsum eq erf erfc
     erfinv exp exp2 expm1 eye flip float_power=float_power_ext floor floor_divide fmod frac full full_like gcd ge
     greater greater_equal gt histc hstack imag index_select inverse isclose isfinite isinf isnan isneginf le lerp less
@@ -245,3 +245,4 @@ def multinomial(input: Tensor, num_samples: int, replacement: bool = False, *, g
 
 _unique = op(selection.unique, "unique")
 FUNCTIONS = from_ops(_AS_IN_OPS) | defined_in(globals()) | {"flatten": functional.flatten, "conv2d": functional.conv2d}
+FUNCTIONS["bincount"] = op(selection.bincount, "bincount")

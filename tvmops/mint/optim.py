@@ -74,7 +74,9 @@ class AdamW(Adam):
     _decays_in_rule = True
 
     def __init__(self, params: Any, *args: Any, **kwargs: Any) -> None:
-        super().__init__(params, *args, **({"weight_decay": 0.01} if len(args) < 4 else {}) | kwargs)
+        if len(args) < 4:
+            kwargs.setdefault("weight_decay", 0.01)
+        super().__init__(params, *args, **kwargs)
 
 
 __getattr__ = _export(globals())

@@ -21,7 +21,9 @@ _USUAL = {"i": dtypes.int32, "u": dtypes.uint32, "f": dtypes.float32, "c": dtype
 
 def dtype_of(dtype: Any) -> DType:
     """Python's `int` and `float` have 32 bits."""
-    return _USUAL[np.dtype(dtype).kind] if dtype is int or dtype is float else dtypes.as_dtype(dtype)
+    if dtype is int or dtype is float:
+        return _USUAL[np.dtype(dtype).kind]
+    return dtypes.as_dtype(np.dtype(dtype) if isinstance(dtype, str) and dtype not in dtypes.BY_NAME else dtype)
 
 
 def _narrowed(x: Tensor, given: Collection[DType]) -> Tensor:

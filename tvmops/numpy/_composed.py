@@ -106,7 +106,8 @@ def _edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> An
 def _histogramdd(sample: Any, bins: Any = 10, range: Any = None, weights: Any = None, density: bool = False) -> Any:
     columns = [*map(_array, sample)] if isinstance(sample, tuple | list) else [*sample.reshape(len(sample), -1).T]
     each = zip(columns, [bins] * len(columns) if isinstance(bins, int) else bins, range or [None] * len(columns))
-    edges, cell, volume = [_edges(*settings) for settings in each], 0, np.ones(())
+    edges, cell = [_edges(*settings) for settings in each], 0
+    volume: Any = np.ones(())
     weights = np.ones_like(columns[0], np.float32) if weights is None else weights
     for column, edge in zip(columns, edges, strict=True):
         weights = np.where((column >= edge[0]) & (column <= edge[-1]), weights, 0)

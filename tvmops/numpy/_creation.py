@@ -59,7 +59,7 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) ->
     """The numbers from `start` up to `stop`, `step` apart. One argument is the end."""
     bounds = (0, start, step or 1) if stop is None else (start, stop, 1 if step is None else step)
     is_float = any(each.dtype.is_float if isinstance(each, Tensor) else isinstance(each, float) for each in bounds)
-    return ops.arange(*bounds, dtype=dtype_of(dtype or (float if is_float else int)))
+    return ops.arange(bounds[0], bounds[1], bounds[2], dtype=dtype_of(dtype or (float if is_float else int)))
 
 
 def _diagonals(rows: int, columns: int | None) -> Tensor:
@@ -68,7 +68,7 @@ def _diagonals(rows: int, columns: int | None) -> Tensor:
 
 def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float32) -> Tensor:
     """Ones on the diagonal `k`."""
-    return (_diagonals(N, M) == k).astype(dtype_of(dtype))
+    return ops.equal(_diagonals(N, M), k).astype(dtype_of(dtype))
 
 
 def identity(n: int, dtype: Any = float32) -> Tensor:
@@ -149,7 +149,7 @@ mgrid, ogrid = _Grid(is_open=False), _Grid(is_open=True)
 def indices(dimensions: Sequence[int], dtype: Any = int32, sparse: bool = False) -> Any:
     """The coordinates of every element of a tensor of that shape."""
     grid = (ogrid if sparse else mgrid)[tuple(map(slice, dimensions))]
-    return tuple(each.astype(dtype_of(dtype)) for each in grid) if sparse else grid.astype(dtype_of(dtype))
+    return [each.astype(dtype_of(dtype)) for each in grid] if sparse else grid.astype(dtype_of(dtype))
 
 
 def diag_indices(n: int, ndim: int = 2) -> tuple[Tensor, ...]:

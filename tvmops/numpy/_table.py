@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,8 +11,8 @@ import numpy as np
 from ._binding import bound
 
 _AS_IN_NUMPY = """
-    abs absolute add append arccos arccosh arcsin arcsinh arctan arctan2 arctanh argmax argmin argsort argwhere around
-    array_equal array_split atleast_1d atleast_2d atleast_3d average bitwise_and bitwise_not bitwise_or bitwise_xor
+    abs absolute add append arccos arccosh arcsin arcsinh arctan arctan2 arctanh argsort around
+    array_split atleast_1d atleast_2d atleast_3d average bitwise_and bitwise_not bitwise_or bitwise_xor
     broadcast_arrays broadcast_to cbrt ceil column_stack concatenate convolve copy copysign corrcoef correlate cos cosh
     cross deg2rad degrees diag diagflat diagonal diff digitize divide divmod dot dsplit dstack ediff1d equal exp exp2
     expand_dims expm1 fabs fix flip fliplr flipud float_power floor floor_divide fmod gcd gradient greater greater_equal
@@ -33,6 +34,14 @@ _REORDERED = {
     "dtype shape": "empty_like ones_like zeros_like",
     "fill_value dtype shape": "full_like",
 }
+
+
+_all_equal = bound(np.array_equal)
+
+
+def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
+    """Whether they have the same shape and elements."""
+    return bool(_all_equal(a1, a2, equal_nan))
 
 
 def _clip(x: Any, xmin: Any, xmax: Any) -> Any:
@@ -64,6 +73,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: bound(getattr(np, name), name) for name in _AS_IN_NUMPY.split()},
     **{name: bound(getattr(np, name), name, order) for order, names in _REORDERED.items() for name in names.split()},
     **{each.__name__[1:]: bound(each, each.__name__[1:]) for each in (_isin, _take, _trapz, _histogram, _bincount)},
+    **{name: functools.partial(bound(getattr(np, name)), dtype="int64") for name in ("argmax", "argmin", "argwhere")},
+    "array_equal": _array_equal,
     "clip": bound(_clip, "clip", "xmin xmax dtype"),
     "in1d": bound(lambda ar1, *args, **kwargs: _isin(ar1.ravel(), *args, **kwargs), "in1d"),
     "multi_dot": bound(np.linalg.multi_dot),

@@ -88,8 +88,10 @@ def resize(a: TracedArray, new_shape: Any) -> Any:
 
 
 @implements()
-def unravel_index(indices: Any, shape: Any) -> Any:
+def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
     sizes = np.atleast_1d(shape).tolist()
+    if order == "F":
+        return unravel_index(indices, sizes[::-1])[::-1]
     if not math.prod(sizes) or (not sizes and np.ndim(indices)):
         raise ValueError(f"shape {shape} has no places for these indices. Pass sizes from 1.")
     rest = (indices // math.prod(sizes[at + 1 :]) for at in range(len(sizes)))

@@ -72,9 +72,28 @@ def tile(A: Any, reps: Any) -> Any:
     )
 
 
+_STATISTICS = {"maximum": np.max, "minimum": np.min, "mean": np.mean, "median": np.median}
+
+
+def _margin(inward: Any, width: int, mode: str, setting: Any) -> Any:
+    """What goes before the first axis. `setting` is the value at the far end, or how many elements count."""
+    if mode == "linear_ramp":
+        return np.linspace(setting, inward[0], width, endpoint=False, dtype=inward.dtype)
+    found = _STATISTICS[mode](inward[:setting], axis=0)  # type: ignore[operator]
+    found = np.round(found) if inward.dtype.kind in "iu" else found
+    return np.broadcast_to(found.astype(inward.dtype), (width, *inward.shape[1:]))
+
+
 @implements()
-def pad(array: TracedArray, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Any:
-    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
+def pad(
+    array: Any,
+    pad_width: Any,
+    mode: str = "constant",
+    constant_values: Any = 0,
+    end_values: Any = 0,
+    stat_length: Any = None,
+) -> Any:
+    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap", "linear_ramp", *_STATISTICS):
         raise lacking()
     if not array.ndim:
         return np.copy(array)
@@ -90,6 +109,12 @@ def pad(array: TracedArray, pad_width: Any, mode: str = "constant", constant_val
             sides = zip((before, after), values[axis])
             first, last = (
                 np.full_like(array, v, shape=(*array.shape[:axis], n, *array.shape[axis + 1 :])) for n, v in sides
+            )
+        elif mode == "linear_ramp" or mode in _STATISTICS:
+            settings = np.broadcast_to(end_values if mode == "linear_ramp" else stat_length, (array.ndim, 2))[axis]
+            first, last = (
+                np.moveaxis(_margin(np.moveaxis(array, axis, 0)[::step], width, mode, setting)[::step], 0, axis)
+                for step, width, setting in zip((1, -1), (before, after), settings.tolist())
             )
         else:
             sources = np.pad(np.arange(array.shape[axis]), (before, after), mode)  # type: ignore[call-overload]

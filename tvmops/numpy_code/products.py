@@ -76,11 +76,12 @@ def einsum(subscripts: Any, *operands: Any, dtype: Any = None, optimize: Any = F
 
 
 @implements()
-def cross(a: Any, b: Any, axis: int = -1) -> Any:
-    a, b = (np.moveaxis(asarray(x), axis, 0) for x in (a, b))
+def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> Any:
+    axisa, axisb, axisc = (axisa, axisb, axisc) if axis is None else (axis, axis, axis)
+    a, b = np.moveaxis(asarray(a), axisa, 0), np.moveaxis(asarray(b), axisb, 0)
     if len(a) != 3 or len(b) != 3:
         raise ValueError(f"the vectors have {len(a)} and {len(b)} components. Pass vectors of 3.")
-    return np.stack([a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)], axis)
+    return np.stack([a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)], axisc)
 
 
 @implements()

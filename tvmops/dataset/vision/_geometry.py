@@ -115,7 +115,7 @@ class Crop(Transform):
     def _apply(self, image: Any) -> Any:
         if any(not 0 <= at <= side - size for at, size, side in zip(self.coordinates, self.size, size_of(image))):
             raise ValueError(f"{self.size} at {self.coordinates} is not within {size_of(image)}. Pass a smaller part.")
-        return _cropped(image, *self.coordinates, *self.size)
+        return _cropped(image, self.coordinates[0], self.coordinates[1], *self.size)
 
 
 class CenterCrop(Transform):
@@ -158,7 +158,7 @@ class RandomCrop(Pad):
 
 
 def _random_box(sides: Sequence[int], scale: Any, ratio: Any, attempts: int) -> tuple[int, int, int, int] | None:
-    """Its top, left, height and width. Its share of the area is within `scale`, its width over height within `ratio`."""
+    """Top, left, height and width. Its share of the area is within `scale`, its width over height within `ratio`."""
     source = chance()
     for _ in range(attempts):
         area, aspect = math.prod(sides) * source.uniform(*scale), math.exp(source.uniform(*map(math.log, ratio)))

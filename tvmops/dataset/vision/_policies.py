@@ -73,7 +73,7 @@ class TrivialAugmentWide(RandAugment):
 
 
 class MixUpBatch(Transform):
-    """Blends each image of a batch, and its one-hot label, with another, by a share drawn from Beta(`alpha`, `alpha`)."""
+    """Blends each image of a batch, and its one-hot label, with another, by a share from Beta(`alpha`, `alpha`)."""
 
     def __init__(self, alpha: float = 1.0) -> None:
         self.alpha = alpha

@@ -76,7 +76,7 @@ _ROLES = {
     **_modules("tvmops.cache tvmops.deploy tvmops.inspection tvmops.train tvmops.tuning", Role.UNKNOWN),
     **_modules("tvmops.dataset tvmops._metrics", Role.UNKNOWN),
     **_modules("tvmops tvmops.deploy.model", Role.PURE),
-    **_modules("tvmops.amp tvmops.boost tvmops.mint tvmops._parallel", Role.WATCHED),
+    **_modules("tvmops.amp tvmops.boost tvmops.common.sparse_tensor tvmops.mint tvmops._parallel", Role.WATCHED),
     **_modules("tvmops.common.initializer tvmops.context tvmops.frontend.cells tvmops.nn", Role.WATCHED),
     **_modules("tvmops.frontend.tensors.filling tvmops.frontend.tracing.seeds", Role.WATCHED),
     **dict.fromkeys(LOOPING_MODULES, Role.WATCHED),

@@ -99,9 +99,15 @@ class ConvTranspose2d(Conv2d):
     def _channels(self) -> tuple[int, int]:
         return self.in_channels, self.out_channels // self.groups
 
-    def construct(self, input: Tensor) -> Tensor:
-        settings = self.stride, self.padding, self.output_padding, self.groups, self.dilation
-        return F.conv_transpose2d(input, self.weight, self.bias, *settings)
+    def construct(self, input: Tensor, output_size: Any = None) -> Tensor:
+        extra = self.output_padding
+        if output_size is not None:
+            settings = (per_axis("a setting", each, 2, 0) for each in (self.stride, self.padding, self.dilation))
+            axes = zip(output_size[-2:], input.shape[2:], self.kernel_size, *settings)
+            extra = [m - (n - 1) * step + 2 * pad - gap * (size - 1) - 1 for m, n, size, step, pad, gap in axes]
+        return F.conv_transpose2d(
+            input, self.weight, self.bias, self.stride, self.padding, extra, self.groups, self.dilation
+        )
 
 
 class _Norm(nn.Cell):
@@ -185,15 +191,24 @@ class PReLU(nn.Cell):
 
 
 class Embedding(nn.Cell):
-    def __init__(self, num_embeddings: int, embedding_dim: int, padding_idx: int | None = None, *, dtype: Any = None):
+    def __init__(
+        self,
+        num_embeddings: int,
+        embedding_dim: int,
+        padding_idx: int | None = None,
+        max_norm: float | None = None,
+        norm_type: float = 2.0,
+        *,
+        dtype: Any = None,
+    ) -> None:
         super().__init__()
         self.weight = weight(Normal(1.0), (num_embeddings, embedding_dim), dtype or float32)
-        self.padding_idx = padding_idx
+        self.padding_idx, self.max_norm, self.norm_type = padding_idx, max_norm, norm_type
         if padding_idx is not None:
             self.weight[padding_idx] = 0
 
     def construct(self, input: Tensor) -> Tensor:
-        return ops.embedding(input, self.weight, self.padding_idx)
+        return F.embedding(input, self.weight, self.padding_idx, self.max_norm, self.norm_type)
 
 
 class Dropout(nn.Cell):

@@ -16,7 +16,7 @@ from .._naming import defined_in, from_ops
 
 _AS_IN_OPS = """
     adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d adaptive_max_pool2d cosine_embedding_loss cross_entropy
-    embedding fold gelu glu grid_sample group_norm hardshrink hardsigmoid hardswish interpolate l1_loss layer_norm
+    fold gelu glu grid_sample group_norm hardshrink hardsigmoid hardswish interpolate l1_loss layer_norm
     linear=dense logsigmoid max_unpool2d mish mse_loss nll_loss pad pixel_shuffle prelu selu sigmoid soft_margin_loss
     softplus softshrink tanh unfold upsample
 """
@@ -97,6 +97,19 @@ def batch_norm(
     return ops.batch_norm(input, running_mean, running_var, weight, bias, *args, **kwargs)
 
 
+def embedding(
+    input: Tensor, weight: Tensor, padding_idx: int | None = None, max_norm: float | None = None, norm_type: float = 2.0
+) -> Tensor:
+    if max_norm is not None:  # the rows that are read shrink for good
+        rows = ops.stop_gradient(weight[input])
+        norms = ops.vector_norm(rows, norm_type, -1, True)
+        shrunk = ops.where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
+        found = ops.embedding(input, weight, padding_idx)
+        weight[input] = shrunk
+        return found - rows + shrunk
+    return ops.embedding(input, weight, padding_idx)
+
+
 def normalize(input: Tensor, p: float = 2.0, dim: Ints = 1, eps: float = 1e-12) -> Tensor:
     return input / ops.maximum(ops.vector_norm(input, p, dim, True), eps)
 
@@ -153,7 +166,7 @@ def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
     return _finished(input, ops.dropout2d(input, p, training), inplace)
 
 
-def _in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def _in_place(function: Any) -> Callable[..., Tensor]:
     return lambda input, *args, **kwargs: input.copy_(function(input, *args, **kwargs))
 
 

@@ -71,7 +71,7 @@ class TrainOneStepWithLossScaleCell(TrainOneStepCell):
     def __init__(self, network: Cell, optimizer: Optimizer, scale_sense: Any) -> None:
         super().__init__(network, optimizer)
         self.loss_scaling_manager = scale_sense if isinstance(scale_sense, Cell) else None
-        scale = scale_sense.get_loss_scale() if self.loss_scaling_manager else scale_sense  # type: ignore[union-attr]
+        scale = scale_sense.get_loss_scale() if self.loss_scaling_manager else scale_sense
         if not isinstance(scale, Tensor | int | float) or Tensor(scale).size != 1:
             message = f"`scale_sense` is {scale_sense!r}. Pass a Tensor with one element, or a loss-scale update Cell."
             raise explained(TypeError(message), self.cls_name)

@@ -83,7 +83,7 @@ class GRUCell(_Cell):
 
 
 class LSTMCell(_Cell):
-    """One step of an LSTM, on `hx = (h, c)`. The rows of its weights are for input, forgetting, candidate and output."""
+    """One step of an LSTM, on `hx = (h, c)`. Its weights' rows are for input, forgetting, candidate and output."""
 
     def __init__(self, input_size: int, hidden_size: int, has_bias: bool = True, dtype: Any = float32) -> None:
         super().__init__("LSTM", input_size, hidden_size, has_bias, dtype)

@@ -151,7 +151,7 @@ def conjugate_transpose(x: Node, perm: Ints) -> Node:
 def split_v(input_x: Node, size_splits: Ints, split_dim: int, num_split: int) -> Sequence[Node]:
     """Pieces of those sizes along an axis. A size of -1 takes what is left."""
     require_choice("num_split", num_split, (len(sizes := as_tuple(size_splits)),))
-    left = input_x.shape[joining.axis_to_cut(input_x, split_dim)] - sum(sizes) - 1
+    left = joining.axis_to_cut(input_x, split_dim)[1] - sum(sizes) - 1
     return joining.split(input_x, [left if size == -1 else size for size in sizes], split_dim)
 
 

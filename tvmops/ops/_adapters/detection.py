@@ -73,8 +73,10 @@ def roi_align(
     require_shape("rois", rois, (*rois.shape[:1], 5))
     require_choice("roi_end_mode", roi_end_mode, (0, 1))
     images, near, far = split(rois, (1, 2, 2), 1)
-    boxes, bins = concat([near, far + roi_end_mode], 1) * spatial_scale, (pooled_height, pooled_width)
-    return sampling.roi_align(features, boxes, prims.cast(ravel(images), dtypes.int64), bins, sample_num, False, False)
+    # Only an aligned box may be smaller than a pixel, so one with an added end goes as such.
+    boxes = concat([near, far + roi_end_mode], 1) * spatial_scale + 0.5 * roi_end_mode
+    numbers, bins = prims.cast(ravel(images), dtypes.int64), (pooled_height, pooled_width)
+    return sampling.roi_align(features, boxes, numbers, bins, sample_num, bool(roi_end_mode), False)
 
 
 def deformable_conv2d(
@@ -156,7 +158,7 @@ def bounding_box_decode(
     )
     most, sides = abs(math.log(wh_ratio_clip)), far - near + 1
     centre, reach = (near + far) / 2 + sides * moves, (sides * prims.exp(clamp(growth, -most, most)) - 1) / 2
-    return clamp(concat([centre - reach, centre + reach], 1), 0, _each_column("", [width - 1, height - 1] * 2, deltas))
+    return clamp(concat([centre - reach, centre + reach], 1), 0, _each_column("", [width, height] * 2, deltas))
 
 
 @rounded_once
@@ -169,14 +171,14 @@ def check_valid(bboxes: Node, img_metas: Node) -> Node:
 
 
 def nms_with_mask(bboxes: Node, iou_threshold: float) -> tuple[Node, Node, Node]:
-    """The boxes (x1, y1, x2, y2, score) from best to worst, their int32 numbers, and which survive suppression."""
+    """The boxes (x1, y1, x2, y2, score) from best to worst, their int32 ranks, and which survive suppression."""
     require_shape("bboxes", bboxes, (*bboxes.shape[:1], 5))
     order = prims.argsort(unstack(bboxes, 1)[4], 0, True)
     ranked = gather(bboxes, order, 0)
     corners, scores = split(prims.stop_gradient(prims.cast(ranked, dtypes.float64)), (4, 1), 1)
     kept = best_boxes(corners, ravel(scores), order.size, iou_threshold, None)
     survives = prims.scatter(prims.constant(False, dtypes.bool_, order.shape), [kept], kept >= 0, where=kept >= 0)
-    return ranked, prims.cast(order, dtypes.int32), survives
+    return ranked, prims.cast(prims.iota(order.shape, 0), dtypes.int32), survives
 
 
 def non_max_suppression(

@@ -39,6 +39,7 @@ random_poisson = drawing(adapters.random_poisson, 2)
 shuffle = drawing(adapters.shuffle, 1)
 standard_laplace = drawing(adapters.standard_laplace, 1)
 _categorical, _randperm = drawing(adapters.random_categorical), drawing(adapters.randperm)
+_uniform = drawing(adapters.uniform, name="Tensor.uniform")
 
 
 def _own_seed(seed: int, offset: int = 0) -> int | None:
@@ -84,7 +85,7 @@ class MultinomialWithReplacement(Primitive):
         return multinomial_with_replacement(x, seed, offset, self.numsamples, self.replacement)
 
 
-def _filling(function: Callable[..., None]) -> Callable[..., Tensor]:
+def _filling(function: Any) -> Callable[..., Tensor]:
     run = drawing(function)
 
     def fill(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
@@ -96,5 +97,5 @@ def _filling(function: Callable[..., None]) -> Callable[..., Tensor]:
 
 
 methods(multinomial, random_categorical, *map(drawing, (adapters.cauchy, adapters.log_normal)))
-methods(uniform=drawing(adapters.uniform, name="Tensor.uniform"))
+methods(uniform=lambda self, from_=0.0, to=1.0, generator=None: _uniform(self, from_, to, generator=generator))
 methods(*map(_filling, (adapters.uniform_, adapters.normal_, adapters.exponential_, adapters.bernoulli_)))

@@ -43,7 +43,7 @@ def read(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Program,
     """The program for the nodes among the arguments, and the function's result with an int for each tensor."""
     with toolchain_lock:
         te = import_quietly("tvm.te")
-        if (folder := str(Path(te.__file__).parents[1])) not in between_user_and_us:
+        if (folder := str(Path(str(te.__file__)).parents[1])) not in between_user_and_us:
             between_user_and_us.append(folder)  # tvm_ffi's starts alike
         inputs = [_placeholder(te, node, number) for number, node in enumerate(tree.leaves((args, kwargs), Node))]
         args, kwargs = tree.mapped(_spelled_for_tvm, tree.refilled((args, kwargs), Node, inputs))

@@ -47,7 +47,7 @@ class TimeMonitor(Callback):
 
     def epoch_end(self, run_context: RunContext) -> None:
         params, taken = run_context.original_args(), (time.perf_counter() - self.epoch_time) * 1e3
-        steps = params.batch_num or self.data_size
+        steps = params.batch_num or self.data_size or 1
         say(f"{params.mode.title()} epoch time: {taken:5.3f} ms, per step time: {taken / steps:5.3f} ms")
 
 

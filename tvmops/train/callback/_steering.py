@@ -18,7 +18,7 @@ from ._base import Callback, RunContext, loss_of, say
 
 def _rates(callback: Callback, params: Any) -> list[Parameter]:
     given = getattr(params.optimizer, "learning_rate", None)
-    rates = list({id(rate): rate for rate in (given if isinstance(given, tuple) else [given])}.values())
+    rates: list[Any] = list({id(rate): rate for rate in (given if isinstance(given, tuple) else [given])}.values())
     if not all(isinstance(rate, Parameter) for rate in rates):
         message = (
             "the optimiser has a schedule of its own, or there is none. Give Model one with a fixed learning rate."
@@ -149,6 +149,8 @@ class OnRequestExit(Callback):
         config_file: None = None,
         sig: int = signal.SIGTERM,
     ) -> None:
+        if save_mindir:
+            raise explained(ValueError("tvmops writes no MindIR. Pass save_mindir=False."), "OnRequestExit")
         self._path = Path(directory, f"{file_name}_train.ckpt") if save_ckpt else None
         self._signal, self.exit = sig, False
 

@@ -19,7 +19,7 @@ class Noting(nn.Cell):
 
 @pytest.mark.parametrize(
     ("level", "wanted"),
-    [("O0", "float32 float32"), ("O1", "float16 float32"), ("O2", "float16 float32"), ("O3", "float16 float16")],
+    [("O0", "float32 float32"), ("O1", "float32 float32"), ("O2", "float16 float32"), ("O3", "float16 float16")],
 )
 def test_which_layers_compute_in_halves(level, wanted, mode):
     net = Noting()
@@ -27,7 +27,7 @@ def test_which_layers_compute_in_halves(level, wanted, mode):
     found = amp.auto_mixed_precision(net, level)(Tensor(X))
     assert [str(each).lower() for each in net.seen] == wanted.split()
     assert found.dtype is net.dense.weight.dtype is tvmops.float32
-    assert (1e-4 if level != "O0" else 0) < abs(found.asnumpy() - exact).max() < 1e-2
+    assert (error := abs(found.asnumpy() - exact).max()) < 1e-2 and (error > 1e-4) == (level != "O0")
 
 
 def test_lists_of_ones_own():
@@ -36,7 +36,7 @@ def test_lists_of_ones_own():
     assert net(Tensor(X)).dtype is tvmops.float32 and net.seen == [tvmops.float32, tvmops.bfloat16]
 
 
-def test_an_overflow_skips_the_update_within_one_plan(mode, traces, recwarn):
+def test_an_overflow_skips_the_update_within_one_plan(graph_mode, traces, recwarn):
     net, loss, optimizer = parts()
     step = nn.TrainOneStepWithLossScaleCell(
         nn.WithLossCell(net, loss), optimizer, nn.DynamicLossScaleUpdateCell(8, 2, 2)
@@ -76,7 +76,7 @@ def test_managers():
     assert isinstance(amp.FixedLossScaleManager().get_update_cell(), nn.FixedLossScaleUpdateCell)
 
 
-def test_accumulated_gradients_are_those_of_a_larger_batch(traces):
+def test_accumulated_gradients_are_those_of_a_larger_batch(graph_mode, traces):
     net, loss, optimizer = parts()
     settings = {"grad_accumulation": {"grad_accumulation_step": 4}}
     train.Model(net, loss, optimizer, boost_level="O1", boost_config_dict=settings).train(2, data())

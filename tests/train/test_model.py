@@ -15,7 +15,7 @@ def test_train_eval_and_predict(mode, traces, capsys):
     model, history = train.Model(*parts(), {"mse", "loss"}), train.History()
     model.train(2, data(), [train.LossMonitor(3), train.TimeMonitor(), history])
     weights, losses = descent(8)
-    assert len(traces) == 1
+    assert len(traces) == 1 + (mode == "pynative")  # which compiles on the second call
     assert history.history["net_output"] == pytest.approx(losses[3::4], 1e-4)
     printed = capsys.readouterr()
     assert "epoch: 2 step: 2, loss is" in printed.out and "Train epoch time" in printed.out and not printed.err

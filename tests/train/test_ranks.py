@@ -56,7 +56,7 @@ def test_collectives_and_their_gradients():
         ops.Barrier()()
         communication.create_group("own", [rank])
         assert_allclose(ops.AllReduce(group="own")(x), both[rank])
-        assert "all_reduce" in str(tvmops.explain(lambda x: ops.AllReduce()(x * 2), x))
+        assert "host step: AllReduce" in str(tvmops.explain(lambda x: ops.AllReduce()(x * 2), x))
     """)
 
 

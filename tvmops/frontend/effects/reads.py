@@ -15,12 +15,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..tensors import arrays
+from ..tensors import arrays, tree
 from ..tensors.tensor import Tensor
 from ..tracing.trace import Trace
 from .guards import ANY, Fetch, Guards, are_same
 from .sites import MISSING
-from .trust import BUFFERS, is_ours, is_value, nature_of
+from .trust import BUFFERS, Role, is_ours, is_value, nature_of, role_of
 
 
 class Outer(NamedTuple):
@@ -42,7 +42,9 @@ def is_pinned(value: Any) -> bool:
     kind = type(value)
     if callable(value) or issubclass(kind, (ModuleType, enum.Enum, property, classmethod)):
         return True
-    return kind is not Tensor and any(map(is_ours, kind.__mro__))
+    if kind is Tensor or (tree.is_record(value) and role_of(kind) is Role.WATCHED):  # such as a sparse tensor
+        return False
+    return any(map(is_ours, kind.__mro__))
 
 
 def elements_of(buffer: Any) -> np.ndarray[Any, Any]:

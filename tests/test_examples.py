@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tvmops
-from examples import decode, digits, minilm
+from examples import decode, digits, image_folder, minilm
 from tools.benchmarks.models import gpt2, with_numpy
 from tvmops import Tensor
 
@@ -95,3 +95,9 @@ def test_the_published_distilgpt2_gives_the_tokens_of_transformers():
     model = transformers.AutoModelForCausalLM.from_pretrained(decode.MODEL)
     expected = model.generate(torch.tensor([prompt]), max_new_tokens=40, do_sample=False)[0].tolist()
     assert [*prompt, *decode.continued(decode.frozen(config, weights, 64), prompt, 40)] == expected
+
+
+def test_the_cnn_learns_from_a_folder(graph_mode, tmp_path):
+    image_folder.draw_shapes(tmp_path, 64)
+    assert image_folder.fit(tmp_path, output := tmp_path / ".saved", epochs=15) > 0.4
+    assert sorted(each.name for each in output.iterdir()) == ["cnn-14_2.ckpt", "cnn-15_2.ckpt"]

@@ -114,6 +114,11 @@ def test_the_rest():
     np.testing.assert_allclose([(x.mean(), x.var()) for x in draws], [(0.5, 1 / 12), (0, 1), (4, 2)], atol=0.1)
 
 
+def test_operands_by_mindspores_names():
+    np.testing.assert_array_equal(ours.split(x=Tensor(X), indices_or_sections=2, axis=1), np.split(X, 2, 1))
+    np.testing.assert_array_equal(ours.subtract(x2=Tensor(Y), x1=Tensor(X)), X - Y)
+
+
 def test_every_function_is_tested():
     tested = {name for names, *_ in [*CALLS, *RENAMED, [OTHERS]] for name in names.split()}
     assert {name for name in ours.__all__ if callable(getattr(ours, name))} - tested == set()

@@ -21,7 +21,7 @@ import tvmops  # noqa: E402
 LIST = ROOT / "tests" / "tools" / "public_names.txt"
 PRIVATE = "autodiff", "codegen", "compiler", "frontend", "ir", "library", "numpy_code", "prims", "runtime", "schedules"
 # These have MindSpore's layout, so their modules are public too. Of any other package, only the top is.
-WITH_PUBLIC_MODULES = "common", "nn", "ops", "train"
+WITH_PUBLIC_MODULES = "boost", "common", "dataset", "mint", "nn", "ops", "train"
 MINDSPORES_SPELLING = "_grad_ops", "_inner_ops"
 CLASSES = "Tensor", "Parameter", "ParameterTuple", "nn.Cell", "nn.Optimizer", "ops.Primitive"
 

@@ -19,7 +19,9 @@ EXACT, CLOSE = 0, 1e-9
 # its own definition of each composite and of complex arithmetic, so it rounds those differently.
 CASES = [
     ("drop_markers", "marker", EXACT),
+    ("order_collectives", None, EXACT),  # in tests/train/test_ranks.py
     ("merge_duplicates", "duplicate", EXACT),
+    ("pack_for_loops", None, EXACT),  # in tests/nn/test_sequences.py
     ("lower_control", "loop_around_a_branch", EXACT),
     ("recognise_softmax", "spelled_softmax", CLOSE),
     ("recognise_norms", "spelled_norm", CLOSE),
@@ -70,7 +72,9 @@ def check_pass(place, examples):
     check()
 
 
-@pytest.mark.parametrize("place", range(len(CASES)), ids=[f"{name}-{move}" for name, move, _ in CASES])
+@pytest.mark.parametrize(
+    "place", [pytest.param(at, id=f"{name}-{move}") for at, (name, move, _) in enumerate(CASES) if move]
+)
 @pytest.mark.parametrize("examples", [20, pytest.param(300, marks=pytest.mark.slow)])
 def test_a_pass_keeps_every_value(place, examples):
     check_pass(place, examples)

@@ -13,11 +13,12 @@ import pytest
 
 import tvmops
 from tests.deploy.test_export import check
-from tvmops import Tensor, nn, ops
+from tvmops import Tensor, mint, nn, ops  # noqa: F401  (it has ops of its own)
 from tvmops._old_names import PRIMITIVES
 from tvmops.frontend.tracing.op import OPS
 from tvmops.ir.graph import PRIMS, Kind
 from tvmops.library import suppression
+from tvmops.prims import Collective
 
 HERE = Path(__file__).parent
 X = np.linspace(0.05, 0.95, 48, dtype=np.float32).reshape(6, 8)[::-1].copy()
@@ -149,6 +150,13 @@ def test_stored_cases_keep_their_meaning():
     np.testing.assert_allclose(stored(X).asnumpy(), (padded[2:] + padded[:-2]) / 6, 1e-6)
 
 
+def test_stored_checks_keep_their_meaning():
+    stored = tvmops.load(HERE / "format2_checks.tvmops")  # of `ops.CheckNumerics()`
+    np.testing.assert_array_equal(stored(X).asnumpy(), X)
+    with pytest.raises(ValueError, match="holds NaN"):
+        stored(X * np.nan)
+
+
 def nodes_in(graph):
     for node in graph.get("nodes", ()):
         yield node
@@ -159,6 +167,7 @@ def test_every_primitive_is_in_some_fixture():
     manifests = (json.loads(zipfile.ZipFile(path).read("manifest.json")) for path in HERE.glob("*.tvmops"))
     names = {node[0] for manifest in manifests for step in manifest["steps"] for node in nodes_in(step)}
     never_stored = {"repeat", "piecewise", "nested", "as_strided", suppression._suppress.name}
+    never_stored |= {name for name, prim in PRIMS.items() if isinstance(prim, Collective)}
     storable = {name for name, prim in PRIMS.items() if prim.kind not in (Kind.INPUT, Kind.MARKER, Kind.TUPLE)}
     assert storable - {PRIMITIVES.get(name, name) for name in names} == never_stored
 

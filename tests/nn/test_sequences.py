@@ -101,3 +101,7 @@ def test_stacks_that_normalise_first(kinds):
     stack, layer = kinds.split()
     layers = (getattr(x, stack)(getattr(x, layer)(8, 2, 16, 0.0, "gelu", norm_first=True), 2) for x in (nn, torch.nn))
     compare(*layers, normal(5, 2, 8), *[normal(3, 2, 8)] * ("Decoder" in stack), tolerance=2e-3)
+
+
+def test_the_steps_multiply_by_packed_weights(graph_mode):
+    assert "panels" in str(tvmops.explain(nn.GRU(5, 16), Tensor(normal(6, 3, 5))))

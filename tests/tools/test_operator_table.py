@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.library.test_sparse import ON_VALUES
 from tests.op_table import ROWS
 from tests.op_table.elsewhere import TESTED_ELSEWHERE
 from tests.op_table.row import ALL, FLOATS, SIGNED
@@ -16,6 +17,7 @@ with pytest.MonkeyPatch.context() as patch:
 
 IN_ROWS = operator_table.names_in(ROWS)
 ELSEWHERE = {name for names in TESTED_ELSEWHERE.values() for name in names.split()}
+ELSEWHERE |= {f"ops.{kind}_{name}" for kind in ("coo", "csr") for name in ON_VALUES}
 WRITTEN = operator_table.PAGE.read_text(encoding="utf-8")
 
 

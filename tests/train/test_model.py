@@ -1,6 +1,8 @@
 import os
+import shutil
 import signal
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -143,3 +145,11 @@ def test_refusals():
         model.train(1, data().batch(9, drop_remainder=True))
     with pytest.raises(ValueError, match="LossMonitor: at epoch: 1 step: 1 the loss is nan"):
         model.train(1, [(X * np.nan, Y)], train.LossMonitor())
+
+
+def test_a_backup_of_format_1_still_opens(tmp_path):
+    shutil.copy(Path(__file__).parent / "fixtures" / "backup_format1.ckpt", tmp_path / "backup.ckpt")  # after an epoch
+    net, loss, optimizer = parts()
+    train.Model(net, loss, optimizer).train(2, data(), [train.BackupAndRestore(tmp_path), history := train.History()])
+    np.testing.assert_allclose(net.weight, descent(8)[0], 1e-5)
+    assert history.epoch == {"epoch": [2]}

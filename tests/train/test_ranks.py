@@ -80,6 +80,10 @@ def test_two_ranks_on_half_batches_give_one_ranks_weights():
             halves = data(4, shuffle=True, num_shards=2, shard_id=rank)
             for found, wanted in zip(trained(nn.SyncBatchNorm, rank, halves, loss_scale_manager=manager), alone):
                 assert_allclose(found, wanted, 1e-4, 1e-6)
+        net = nn.SequentialCell([nn.Dense(800, 800) for _ in range(3)])
+        step = nn.TrainOneStepCell(nn.WithLossCell(net, nn.MSELoss()), nn.SGD(net.trainable_params()))
+        plan = str(tvmops.explain(step, ops.ones((8, 800)), ops.ones((8, 800))))
+        assert plan.index("host step") < plan.rindex("matmul:")  # a bucket leaves before the backward pass ends
         assert nn.DistributedGradReducer([], mean=False)((Tensor(rank + 1.0),))[0] == 3
     """)
 

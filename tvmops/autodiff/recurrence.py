@@ -30,16 +30,20 @@ def states_along(step: Step, inputs: Node, initial: Nodes, weight: Node, bias: N
     The product is `state[0] @ weight.T + bias`, and each part of the state is (batch, size).
     """
     count, size, parts = inputs.shape[0], weight.shape[1], len(initial)
-    turned = prims.copy(prims.transpose(weight, (1, 0)))
+    turned = prims.copy(prims.transpose(weight, (1, 0)))  # on a CPU, a loop gets a copy in panels
     before, after = int(is_reversed), int(not is_reversed)  # how far a step's old and new state lie from its time
 
     def blank(rows: int, like: Node) -> Node:
         return prims.unset(0, like.dtype, (rows, *like.shape[-2:]))
 
+    def gates_at(rows: Node, time: Node) -> Nodes:
+        """Each is read where it lies, which a slice of the row would not be."""
+        return [prims.row_of(gate, time) for gate in gates_of(rows, size)]
+
     def forward(number: Node, products: Node, *carried: Node) -> Nodes:
         time, state = count - 1 - number if is_reversed else number, carried[:parts]
         product = prims.matmul(state[0], turned) + bias
-        new = step(time, gates_of(prims.row_of(inputs, time), size), gates_of(product, size), state)
+        new = step(time, gates_at(inputs, time), gates_of(product, size), state)
         return (
             prims.with_row(products, time, product),
             *new,
@@ -53,18 +57,19 @@ def states_along(step: Step, inputs: Node, initial: Nodes, weight: Node, bias: N
 
     def gradients(given: Node, _: Node) -> Nodes:
         seeds = [prims.reshape(prims.slice_axis(given, 0, range(at, at + 1)), given.shape[1:]) for at in range(parts)]
+        straight = prims.copy(weight)
         are_alike = False  # whether the two sets of gates only occur as their sums
 
         def backward(number: Node, of_inputs: Node, of_products: Node, *later: Node) -> Nodes:
             nonlocal are_alike
             time = number if is_reversed else count - 1 - number
-            own, recalled = (gates_of(prims.row_of(each, time), size) for each in (inputs, products))
+            own, recalled = gates_at(inputs, time), gates_at(products, time)
             state, gates = [prims.row_of(each, time) for each in olds], len(own)
             totals = [total + prims.row_of(seed, time) for total, seed in zip(later, seeds)]
             found = cotangents(step(time, own, recalled, state), totals, [*own, *recalled, *state])
             are_alike = all(first is second for first, second in zip(found[:gates], found[gates:]))
             for_input, for_product = prims.concat(found[:gates], 1), prims.concat(found[gates : 2 * gates], 1)
-            earlier = prims.matmul(for_product, weight) + found[2 * gates], *found[2 * gates + 1 :]
+            earlier = prims.matmul(for_product, straight) + found[2 * gates], *found[2 * gates + 1 :]
             return prims.with_row(of_inputs, time, for_input), prims.with_row(of_products, time, for_product), *earlier
 
         zeros = [prims.constant(0, each.dtype, each.shape) for each in initial]

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from ..ir.kernel import Kernel
+from ..ir.machine import Cpu
 from ..ir.sizes import fixed, steering
 from ..runtime import cache
 from ..runtime.device import Device, Step
@@ -16,6 +17,7 @@ from ..schedules import te_stages
 from ..schedules.base import Launch, Params, Schedule
 from ..schedules.cpu.nest_form import NestForm
 from . import records
+from .passes.rewriting import Options
 from .route import current_route
 
 
@@ -74,6 +76,11 @@ class Backend(ABC):
     @abstractmethod
     def identity(self) -> str:
         """All that a binary depends on besides its kernel: the processor, the tools and the code generator."""
+
+    def options(self, fuse: bool) -> Options:
+        """For the passes."""
+        machine = self.device.machine
+        return Options(fuse, nests=self.nests, cpu=machine if isinstance(machine, Cpu) else None)
 
     @property
     def machine_name(self) -> str:

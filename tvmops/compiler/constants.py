@@ -17,7 +17,6 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from .. import prims
 from ..ir.costs import EXPENSIVE, cost_of
 from ..ir.graph import Graph, Kind, Node, TupleNode, ancestors
-from ..ir.machine import Cpu
 from ..ir.sizes import comparing_formulas
 from ..runtime.plan import Plan
 from ..runtime.storage import Storage, host_pool
@@ -77,9 +76,7 @@ class ConstantPool:
             raise ValueError("the graph assigns to a tensor that is declared constant. Leave that one unfrozen.")
         original, graph = graph, simplified(graph, _FUSED, CLEANING)
         given = {new: given[old] for old, new in zip(original.inputs, graph.inputs) if old in given}
-        machine = self.backend.device.machine
-        cpu = machine if isinstance(machine, Cpu) else None
-        options = Options(True, frozen=True, nests=self.backend.nests, constants=frozenset(given), cpu=cpu)
+        options = self.backend.options(True)._replace(frozen=True, constants=frozenset(given))
         with comparing_formulas():
             graph = simplified(graph, options._replace(precision=self.precision), FREEZING)
         constants = self._constants_in(graph, given)

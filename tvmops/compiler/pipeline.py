@@ -15,7 +15,6 @@ from .backend import Backend
 from .link import link
 from .naming import own_line
 from .passes import simplified
-from .passes.rewriting import Options
 from .program import Program, scheduled_program
 
 _PLANS_KEPT = 256
@@ -38,7 +37,7 @@ def plan_for(graph: Graph, backend: Backend, fuse: bool) -> Plan:
 
 def program_of(graph: Graph, backend: Backend, fuse: bool) -> Program:
     """Rewrite, partition, lower and schedule a traced graph. That needs no TVM."""
-    return scheduled_program(simplified(graph, Options(fuse, nests=backend.nests)), backend, fuse)
+    return scheduled_program(simplified(graph, backend.options(fuse)), backend, fuse)
 
 
 def structure_of(graph: Graph, fuse: bool) -> Hashable:

@@ -15,7 +15,6 @@ from .lower import Lowered, Lowerer, copy_kernel
 from .order import run_order, starts_of
 from .partition import Group, partition
 from .passes import simplified
-from .passes.rewriting import Options
 from .stages import Stage, form_stages, unreshaped
 
 
@@ -136,7 +135,7 @@ class Lines:
         assigned = prims.repeat.assigned(traced)
         holders = dict(enumerate(map(unreshaped, stage.node.inputs))) | dict(zip(assigned, stage.made))
         buffers = tuple(map(self._buffer, holders.values()))
-        body = simplified(traced, Options(self._fuse, nests=self._backend.nests))
+        body = simplified(traced, self._backend.options(self._fuse))
         region = Region(stage, body, buffers[0], 0 in assigned, tuple([each for each in buffers if each.size]))
         self.interludes.append(Border(region, True, len(self.kernels)))
         self.add(body, dict(zip(body.inputs, buffers)))

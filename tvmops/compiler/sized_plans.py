@@ -26,7 +26,6 @@ from ..schedules.base import Phase
 from .backend import Backend, Scheduled
 from .link import linked
 from .passes import simplified
-from .passes.rewriting import Options
 from .pipeline import plan_for
 from .program import Lines
 
@@ -68,7 +67,7 @@ class SizedPlans:
         if self._failures >= _MOST_FAILURES:
             return None
         with collection_paused(), _Lowering(values) as scope:
-            graph = simplified(self._graph, Options(self._fuse, nests=self._backend.nests))
+            graph = simplified(self._graph, self._backend.options(self._fuse))
             lines = Lines(graph, self._backend, self._fuse)
         kernels = [self._kernels.setdefault(_structure(x), _Kernel(x, self._backend)) for x in lines.distinct_kernels]
         self._failures = 0

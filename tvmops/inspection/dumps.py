@@ -15,7 +15,6 @@ from .._text import printable
 from ..compiler.backend import Backend
 from ..compiler.naming import nodes_of
 from ..compiler.passes import after_each_pass
-from ..compiler.passes.rewriting import Options
 from ..compiler.pipeline import door_observers, program_of
 from ..compiler.program import HostCall, Program, spans_of
 from ..compiler.summary import type_of
@@ -90,7 +89,7 @@ def _phases(segment: Segment, traced: Graph, fuse: bool) -> Iterator[tuple[str, 
     program, names, *_ = segment
     report, listing = Report([segment]), _Listing(program.graph, names, [x.body for x, _ in spans_of(program)])
     yield "0_traced.ir", _Listing(traced, dict(zip(traced.inputs, names.values()))).whole()
-    for number, (name, graph) in enumerate(after_each_pass(traced, Options(fuse, nests=segment.backend.nests)), 1):
+    for number, (name, graph) in enumerate(after_each_pass(traced, segment.backend.options(fuse)), 1):
         yield f"pass_{number:02}_{name}.ir", _Listing(graph, dict(zip(graph.inputs, names.values()))).whole()
     yield "1_simplified.ir", listing.whole()
     yield "2_fused.ir", listing.grouped(program)

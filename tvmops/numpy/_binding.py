@@ -63,6 +63,8 @@ def bound(function: Callable[..., Any], name: str = "", parameters: str = "") ->
     run = OneGraph(functools.partial(_result, function), f"numpy.{name}")
 
     def call(*args: Any, **kwargs: Any) -> Any:
+        if not args and "condition" not in kwargs:  # NumPy may have other names for the operands, or none
+            args = tuple([kwargs.pop(each) for each in ("a", "arr", "x", "x1", "x2") if each in kwargs])
         kwargs.update(zip(later or ["dtype"], args[count:] if count else ()))
         args, kwargs = tree.mapped(lambda x: as_tensor(x) if isinstance(x, np.ndarray) else x, (args[:count], kwargs))
         dtype = None if (given := kwargs.pop("dtype", None)) is None else dtype_of(given)

@@ -20,6 +20,7 @@ from .merge_products import merge_products
 from .narrow_weights import narrow_weights
 from .nest_contractions import nest_contractions
 from .order_collectives import order_collectives
+from .pack_for_loops import pack_for_loops
 from .pack_weights import pack_weights
 from .plan_joins import plan_joins
 from .recognise_attention import recognise_attention
@@ -50,6 +51,7 @@ PASSES: Sequence[Pass] = (
     drop_markers,
     order_collectives,
     merge_duplicates,
+    pack_for_loops,
     lower_control,
     *_RECOGNISING,
     attend_in_blocks,

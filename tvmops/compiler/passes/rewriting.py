@@ -20,7 +20,7 @@ class Options(NamedTuple):
     frozen: bool = False  # if so, the user has allowed algorithms that round differently
     nests: bool = False  # whether the target can run nested contractions
     constants: frozenset[Node] = frozenset()  # the inputs that never change, while a graph is being frozen
-    cpu: Cpu | None = None  # the processor that it is frozen for, unless that is a GPU
+    cpu: Cpu | None = None  # the processor that it is compiled for, unless that is a GPU
     precision: str = "float32"  # of its weights; this one leaves them as they are
 
 

@@ -31,6 +31,20 @@ from .hooks import Hooked
 C = TypeVar("C", bound="Cell")
 
 
+class _Children(OrderedDict[str, "Cell"]):
+    def __init__(self, owner: Cell) -> None:
+        self._owner = owner
+        for name, cell in owner.name_cells().items():
+            super().__setitem__(name, cell)
+
+    def __setitem__(self, name: str, cell: Cell) -> None:
+        names = {parameter: parameter.name for parameter in cell.get_parameters()}
+        self._owner.insert_child_to_cell(name, cell)
+        super().__setitem__(name, cell)
+        for parameter, old in names.items():  # a wrapper must not change the names in a checkpoint
+            parameter.name = old
+
+
 class Cell(Hooked):
     """The base of layers and networks. Subclass it, make layers and Parameters in `__init__`, and define `construct`.
 
@@ -196,6 +210,11 @@ class Cell(Hooked):
         """The Cells directly within this one."""
         first_names = {id(cell): name for name, cell in reversed(vars(self).items()) if isinstance(cell, Cell)}
         return OrderedDict((name, cell) for name, cell in vars(self).items() if first_names.get(id(cell)) == name)
+
+    @property
+    def _cells(self) -> _Children:
+        """Projects replace a layer with `cell._cells[name] = other`."""
+        return _Children(self)
 
     def cells(self) -> list[Cell]:
         return list(self.name_cells().values())

@@ -22,7 +22,7 @@ def assign(tensor: Tensor, value: Any) -> None:
 class Parameter(Tensor):
     """A Tensor with a name, which optimisers train and checkpoints save. `default_input` is copied."""
 
-    layerwise_parallel, requires_aggr = False, True  # subclasses of optimisers read these
+    cache_enable, layerwise_parallel, requires_aggr = False, False, True  # optimisers and callbacks read these
     _loads_halves = False  # float32 state for a half-precision weight; a checkpoint may hold it in halves
 
     def __init__(

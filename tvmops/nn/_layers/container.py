@@ -111,6 +111,11 @@ class SequentialCell(_Sequence):
     def cell_list(self) -> list[Cell]:
         return list(self)
 
+    @cell_list.setter
+    def cell_list(self, cells: Iterable[Cell]) -> None:
+        if (new := list(cells)) != self.cells():
+            self._set_items([(None, cell) for cell in new])
+
     def construct(self, input_data: Any) -> Any:
         for cell in self:
             input_data = cell(input_data)
@@ -144,6 +149,8 @@ class CellDict(Cell):
         if self._auto_prefix:
             cell.update_parameters_name(f"{_prefix_of(self)}{key}.")
         self._held[key] = cell
+
+    insert_child_to_cell = __setitem__  # type: ignore[assignment]
 
     def __getitem__(self, key: str) -> Cell:
         return self._held[key]

@@ -117,6 +117,10 @@ class Optimizer(OnePlanCell):
 
     _is_dynamic_lr_or_weight_decay = is_dynamic_lr_or_weight_decay
 
+    def _grad_sparse_indices_deduplicate(self, gradients: Any) -> Any:
+        """Subclasses call this. Gradients are always dense here."""
+        return gradients
+
     def get_weight_decay(self) -> Any:
         """The weight decay of this step, times `loss_scale`; with groups, a tuple with one for each Parameter."""
         return self._at_this_step(self.weight_decay, self.loss_scale)

@@ -119,3 +119,10 @@ def test_doctor(run, tmp_path, monkeypatch):
     tmp_path.chmod(0o777)
     found = failures()
     assert found.keys() == {"cache", "apache-tvm"} and "pip install apache-tvm==0.1" in found["apache-tvm"]
+
+
+def test_the_model_may_follow_its_inputs_and_sees_no_arguments_of_ours(model, run):
+    model.write_text(f"import argparse\nargparse.ArgumentParser().parse_args()\n{MODEL}")
+    before, arguments = run("explain", f"{model}:Net", "--input", "4x8"), sys.argv
+    assert before[0] == 0 and run("explain", "--input", "4x8", f"{model}:Net") == before and sys.argv is arguments
+    assert run("explain", "--input", "4x8") == (2, {"error": "got 0 models. Name one, as FILE.py:NAME or FILE.onnx."})

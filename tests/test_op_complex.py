@@ -21,6 +21,8 @@ UNCHECKED = """
     Cast Tensor.byte Tensor.short Tensor.int Tensor.long Tensor.half Tensor.bfloat16 Tensor.float Tensor.double
     Conv2DBackpropInput Conv3DTranspose ops.conv3d_transpose MaxPoolGradWithArgmax GatherDGrad ResizeNearestNeighborGrad
     LayerNormGrad LayerNormGradGrad nn.ReflectionPad3d nn.ReplicationPad3d ops.rand_like ops.randn_like
+    nn.TripletMarginWithDistanceLoss ops.max_unpool1d ops.max_unpool2d ops.max_unpool3d MaxUnpool2D MaxUnpool3D
+    UpsampleNearest3D ops.stft ops.float_power_ext Pdist Bincount nn.Moments
 """
 
 

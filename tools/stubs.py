@@ -58,7 +58,8 @@ def _import(name: str, value: object, package: str) -> str:
 def _functions() -> Iterator[str]:
     yield TENSOR
     for name, value in sorted(FUNCTIONS.items()):
-        yield _declaration(name, value) if _is_op(value) else _import(name, value, "tvmops.ops._families")
+        is_made = _is_op(value) or getattr(value, "__code__", None) in (ops.coo_abs.__code__, ops.scalar_add.__code__)
+        yield _declaration(name, value) if is_made else _import(name, value, "tvmops.ops._families")
 
 
 def _primitives(group: Mapping[str, Any]) -> Iterator[str]:
@@ -78,7 +79,8 @@ def _methods() -> Iterator[str]:
 def _layers() -> Iterator[str]:
     for name in sorted(nn.__all__):
         if not inspect.ismodule(value := getattr(nn, name)):
-            yield _import(name, value, "tvmops.nn")
+            is_metric = value.__module__.startswith("tvmops._metrics")
+            yield f"from {value.__module__} import {name} as {name}" if is_metric else _import(name, value, "tvmops.nn")
 
 
 def stubs() -> dict[Path, str]:

@@ -3,6 +3,9 @@
 from importlib import import_module as _import_module
 from typing import Any as _Any
 
+from . import _system as _system  # first, since it says if this system will not do
+
+# isort: split
 from . import _old_names, amp, boost, cache, common, communication, context, nn, ops, te, train
 from ._exports import explain_missing_modules as _explain_missing_modules
 from ._exports import export as _export

@@ -22,8 +22,7 @@ class ForkLock:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(before=self.__enter__, after_in_parent=self.__exit__, after_in_child=self._renew)
+        os.register_at_fork(before=self.__enter__, after_in_parent=self.__exit__, after_in_child=self._renew)
 
     def _renew(self) -> None:
         self._lock = threading.RLock()
@@ -97,11 +96,22 @@ def _host_state_kept() -> Iterator[None]:
         libc.sigaction(signal.SIGSEGV, handler, None)
 
 
+def _use_torch_stream(context: object = None) -> object:
+    """`tvm_ffi` defines the real one only if it can import torch."""
+    streams = sys.modules["tvm_ffi.stream"]
+    if streams.use_torch_stream is _use_torch_stream:
+        importlib.reload(streams)
+    return streams.use_torch_stream(context)
+
+
 def import_quietly(name: str) -> ModuleType:
     """Import `tvm`, `tvm_ffi` or a package built on them."""
     if name not in _imported:
         with toolchain_lock, _host_state_kept():
             _imported[name] = importlib.import_module(name)
+            if (streams := sys.modules.get("tvm_ffi.stream")) and not hasattr(streams, "torch"):
+                for module in streams, sys.modules["tvm_ffi"]:
+                    vars(module)["use_torch_stream"] = _use_torch_stream
             if (tensors := sys.modules.get("tvm.runtime._tensor")) and tensors.ml_dtypes is None:
                 vars(tensors)["ml_dtypes"] = _ImportedOnUse("ml_dtypes")  # for the host's own bfloat16 tensors
     return _imported[name]

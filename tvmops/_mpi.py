@@ -17,6 +17,8 @@ from typing import Any
 
 import numpy as np
 
+from ._system import allowed_cores
+
 Array = np.ndarray[Any, Any]
 Ranks = tuple[int, ...]
 WORLD = "hccl_world_group"
@@ -37,7 +39,7 @@ class Job:
         self.groups: dict[str, Ranks] = {WORLD: tuple(range(self.size))}
         self._notices, self._channels = MPI.COMM_WORLD.Dup(), {self.groups[WORLD]: MPI.COMM_WORLD.Dup()}
         host = MPI.COMM_WORLD.Split_type(MPI.COMM_TYPE_SHARED)
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
+        cores = allowed_cores()
         neighbours = host.allgather((self.rank, cores))
         self.on_this_host = [rank for rank, _ in neighbours]
         self.on_these_cores = sum(bool(cores & theirs) for _, theirs in neighbours)

@@ -9,7 +9,7 @@ from . import _mpi, context
 from ._errors import explained
 from ._exports import also_under as _also_under
 from ._exports import export as _export
-from .runtime.system import usable_cores
+from ._system import usable_cores
 
 __all__ = [
     "HCCL_WORLD_COMM_GROUP",

@@ -13,7 +13,7 @@ def on_gpu(gpu):
 @pytest.fixture
 def compile_cuda():
     try:
-        compilers.find_compiler(13)
+        compilers.find_compiler(90, 13000)
     except RuntimeError as error:
         pytest.skip(str(error))
     return compilers.compile_cuda

@@ -3,6 +3,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+from tools.benchmarks import card
+from tvmops.schedules.cuda import SCHEDULES, TeThreads
+
 TOOL = Path(__file__).parents[2] / "tools" / "bench_gpu.py"
 
 
@@ -21,3 +26,20 @@ def test_it_checks_and_times_a_row(tmp_path):
 def test_it_refuses_a_pattern_that_matches_nothing():
     run = bench("--rows", "no such row")
     assert run.returncode == 2 and "no row matches" in run.stderr
+
+
+def test_the_check_names_every_schedule():
+    assert {check.schedule for check in card.CHECKS.values()} == {each.name for each in (*SCHEDULES, TeThreads())}
+
+
+@pytest.mark.parametrize("checks", ["row, short", pytest.param("", marks=pytest.mark.slow)])
+def test_the_check_writes_each_result(tmp_path, checks):
+    options = "--checks", checks, "--rows", "^softmax 4x32x48", "--output", str(output := tmp_path / "results")
+    assert card.main(options) == 0
+    _, *checked, timed = map(json.loads, output.read_text().splitlines())
+    assert checked and not any(each.get("problem") for each in checked) and "row" in timed
+
+
+def test_a_check_that_runs_out_of_time_fails(tmp_path, capsys):
+    assert card.main(["--minutes", "0.001", "--rows", "^softmax 4x32x48", "--output", str(tmp_path / "results")]) == 1
+    assert "FAILED sort, float32 there was no time left" in capsys.readouterr().out

@@ -11,6 +11,7 @@ import pytest
 from tests.cuda.graphs import affine, last_kernel, scatter_rows, shaped, softmax, transposed
 from tvmops import prims as p
 from tvmops.ir import dtypes
+from tvmops.ir.abi import GpuNode
 from tvmops.runtime.cuda import compilers, driver
 from tvmops.schedules.cuda import SCHEDULES
 
@@ -103,7 +104,7 @@ def test_a_toolkit_serves_without_nvrtc(without_nvrtc):
     assert compilers.compile_cuda(source_of("pointwise with 64-bit indices"), 80).code.startswith(b"\x7fELF")
 
 
-@pytest.mark.parametrize(("version", "cure"), [(13000, r"tvmops\[cuda\]"), (12080, "nvidia-cuda-nvrtc-cu12")])
+@pytest.mark.parametrize(("version", "cure"), [(13000, "nvidia-cuda-nvrtc`"), (12080, "nvidia-cuda-nvrtc-cu12")])
 def test_a_missing_compiler(without_nvrtc, monkeypatch, version, cure):
     monkeypatch.setenv("PATH", "")
     monkeypatch.setattr(compilers, "_toolkits", list)
@@ -114,7 +115,11 @@ def test_a_missing_compiler(without_nvrtc, monkeypatch, version, cure):
 @pytest.mark.skipif(shutil.which("nvcc") is None, reason="needs a toolkit's cuda.h")
 def test_our_declarations_agree_with_nvidias_header(tmp_path):
     constants = {
-        "CUDA_ERROR_": ("OUT_OF_MEMORY", "NOT_INITIALIZED", "NO_DEVICE", "INVALID_IMAGE", "NO_BINARY_FOR_GPU"),
+        "CUDA_ERROR_": (
+            *("OUT_OF_MEMORY", "NOT_INITIALIZED", "NO_DEVICE", "INVALID_IMAGE", "NO_BINARY_FOR_GPU", "INVALID_PTX"),
+            *("UNSUPPORTED_PTX_VERSION", "INVALID_SOURCE", "NOT_READY", "NOT_SUPPORTED"),
+        ),
+        "CU_EVENT_": ("DISABLE_TIMING",),
         "CU_DEVICE_ATTRIBUTE_": (
             "L2_CACHE_SIZE",
             "MULTIPROCESSOR_COUNT",
@@ -124,6 +129,16 @@ def test_our_declarations_agree_with_nvidias_header(tmp_path):
     }
     lines = [
         "#include <cuda.h>",
+        "#include <cstddef>",
+        f"static_assert(sizeof(CUDA_KERNEL_NODE_PARAMS_v2) == {8 * GpuNode.SIZE});",
+        *(
+            f"static_assert(offsetof(CUDA_KERNEL_NODE_PARAMS_v2, {field}) == {offset});"
+            for field, offset in {
+                "gridDimX": 8 * GpuNode.GRID,
+                "blockDimX": 8 * GpuNode.GRID + 12,
+                "kernelParams": 8 * GpuNode.PARAMETERS,
+            }.items()
+        ),
         "template <int... sizes> struct Sizes {};",
         "template <class... Parameters> Sizes<sizeof(Parameters)...> sizes_of(CUresult (*)(Parameters...));",
         *(f"static_assert({kind}{name} == {getattr(driver, name)});" for kind in constants for name in constants[kind]),

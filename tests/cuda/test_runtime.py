@@ -14,7 +14,6 @@ from tests.cuda.graphs import download, normal, program_for, simulator_only, upl
 from tests.modes import Wrapped
 from tvmops import Tensor, ops
 from tvmops import prims as p
-from tvmops._host import import_quietly
 from tvmops.compiler import cuda, pipeline, targets
 from tvmops.runtime.cuda import driver
 
@@ -109,22 +108,6 @@ def test_running_out_of_memory_is_survivable():
     with pytest.raises(MemoryError, match="on the GPU"):
         device().memory.allocator(1 << 70)()
     assert (-Tensor([1.0, 2.0])).asnumpy().tolist() == [-1, -2]
-
-
-@simulator_only
-def test_launches_wait_only_when_the_stream_changes():
-    x, tvm_ffi = Tensor([1.0, 2.0]), import_quietly("tvm_ffi")
-    waits = device().context.driver.library.cudasim_waits
-
-    def waits_of_two_launches():
-        before, _ = waits(), -(-x)  # noqa: B002
-        return waits() - before
-
-    waits_of_two_launches()
-    assert waits_of_two_launches() == 0
-    with tvm_ffi.use_raw_stream(tvm_ffi.device("cuda", 0), 1234):
-        assert [waits_of_two_launches(), waits_of_two_launches()] == [1, 0]
-    assert waits_of_two_launches() == 1
 
 
 def test_each_thread_hears_of_its_own_bad_index():

@@ -237,3 +237,8 @@ def test_numpy_code(tmp_path):
             assert repr(result) == repr(wanted) and ours.tolist() == theirs.tolist()
     with pytest.raises(ValueError, match="a file cannot repeat"):
         tvmops.export(lambda u: u + np.random.rand(), u, file_name=tmp_path / "noise")
+
+
+def test_mindspores_formats_are_refused(tmp_path):
+    with pytest.raises(TypeError, match="export: tvmops writes no MINDIR files, only its own format"):
+        tvmops.export(nn.ReLU(), Tensor([1.0]), file_name=tmp_path / "a", file_format="MINDIR")

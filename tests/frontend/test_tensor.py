@@ -152,5 +152,5 @@ def test_changed_attribute_of_a_primitive_takes_effect(mode):
 
 
 def test_missing_name_points_to_the_table():
-    with pytest.raises(AttributeError, match=r"no 'SparseToDense'.*docs/operators.md"):
-        ops.SparseToDense  # noqa: B018
+    with pytest.raises(AttributeError, match=r"no 'ResizeArea'.*docs/operators.md"):
+        ops.ResizeArea  # noqa: B018

@@ -36,7 +36,7 @@ def test_each_phase_is_written_once_even_after_a_first_run(tmp_path):
     assert "return ops.exp(x) + ops.exp(x)" in files["0_traced.ir"] and "kernel 1:" in files["2_fused.ir"]
     assert sorted(files)[4:8] == ["4_scheduled.txt", "graph.svg", "kernel_1.s", "kernel_1.tir"]
     assert sorted(files)[8:] == [f"pass_{number:02}_{each.__name__}.ir" for number, each in enumerate(PASSES, 1)]
-    assert [files[name].count("= exp(") for name in sorted(files)[8:10]] == [2, 1]
+    assert [files[name].count("= exp(") for name in sorted(files)[8:11]] == [2, 2, 1]
 
 
 def test_a_folder_is_written_again_when_its_graph_is_compiled_again(tmp_path):

@@ -64,11 +64,20 @@ def test_a_missing_module_says_where_the_list_is():
         _ = nn.ThorOptimizer
 
 
+class Wrapper(nn.Cell):
+    def __init__(self, layer):
+        super().__init__(auto_prefix=False)
+        self.layer = layer
+
+    def construct(self, x):
+        return self.layer(x)
+
+
 def test_a_layer_may_be_replaced_through_its_parents_dict(mode):
     net = nn.SequentialCell(nn.ReLU(), dense := nn.Dense(5, 2))
     net(Tensor(X))
     net._cells["0"] = nn.Identity()
-    net._cells["1"] = nn.TimeDistributed(dense, 1)
+    net._cells["1"] = Wrapper(dense)
     net.cell_list = list(net.cells())
     np.testing.assert_allclose(net(Tensor(X)), X @ dense.weight.asnumpy().T + dense.bias.asnumpy(), atol=1e-6)
     assert list(net.parameters_dict()) == ["1.weight", "1.bias"]

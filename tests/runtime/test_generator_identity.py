@@ -25,7 +25,7 @@ def imported_files(file):
 def test_the_key_covers_what_the_generator_imports_and_no_more_of_the_ir():
     files = set(cache.generator_files())
     imported = {found for file in files if file.suffix == ".py" for found in imported_files(file)}
-    assert imported - files == {PACKAGE / "_host.py"}  # which only imports TVM
+    assert imported - files == {PACKAGE / "_host.py", PACKAGE / "_system.py"}  # the key has what the latter says
     assert {file for file in files if file.parent.name == "ir"} <= imported
 
 

@@ -22,9 +22,9 @@ from .process import isolated
 from .report import duration, table
 
 FORMAT_VERSION = 1
-_ENGINES = ("tvmops", "torch", "torch.compile", "jax")
+ENGINES_ON_CARD = ("tvmops", "torch", "torch.compile", "jax")
 _SUITES = ("kernels", "sweep")
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "JAX_PLATFORMS": "cuda",
     "JAX_DEFAULT_MATMUL_PRECISION": "highest",  # float32 products, as the other engines make
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
@@ -68,7 +68,7 @@ class Stopwatch:
         return statistics.median(samples)
 
 
-def _cases(pattern: str) -> list[Case]:
+def cases(pattern: str) -> list[Case]:
     found = (case for name in _SUITES for case in suites.load()[name].cases)
     return [case for case in found if case.formula and re.search(pattern, case.name, re.IGNORECASE)]
 
@@ -91,7 +91,7 @@ def _measure(case: Case, engine: str, stopwatch: Stopwatch, repeats: int) -> dic
 
 def measure_all(engine: str, pattern: str, repeats: int) -> Iterator[dict[str, Any]]:
     stopwatch = Stopwatch()
-    for case in _cases(pattern):
+    for case in cases(pattern):
         try:
             yield _measure(case, engine, stopwatch, repeats)
         except Exception as error:  # one engine's gap must not cost the other rows
@@ -131,12 +131,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     parser = argparse.ArgumentParser(prog="tools/bench_gpu.py", description=__doc__)
     parser.add_argument("--rows", metavar="REGEX", default="", help="run only the rows whose names match")
-    parser.add_argument("--engines", nargs="+", choices=_ENGINES, default=_ENGINES, help="run only these")
+    parser.add_argument("--engines", nargs="+", choices=ENGINES_ON_CARD, default=ENGINES_ON_CARD, help="run only these")
     parser.add_argument("--repeats", type=int, default=25, help="timed calls for each row (default: 25)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures to FILE")
     options = parser.parse_args(argv)
     try:
-        rows: dict[str, Any] = {case.name: {} for case in _cases(options.rows)}
+        rows: dict[str, Any] = {case.name: {} for case in cases(options.rows)}
         if not rows or options.repeats < 1:
             parser.error(f"no row matches {options.rows!r}" if not rows else "--repeats must be at least 1")
         backend = backend_for("GPU", 0, 0)
@@ -148,7 +148,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(f"{engine} is not installed and is left out.", file=sys.stderr)
             continue
         engines.append(engine)
-        results = iter(list(isolated(measure_all, engine, options.rows, options.repeats, env=_ENVIRONMENT)))
+        results = iter(list(isolated(measure_all, engine, options.rows, options.repeats, env=ENVIRONMENT)))
         for row in rows.values():
             row[engine] = next(results, {"error": "the process died"})
     described = {"card": backend.device.machine.model, "simulated": backend.is_simulated, "engines": engines}

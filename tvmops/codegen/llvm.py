@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import platform
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
@@ -12,6 +9,7 @@ from typing import Any
 import tvm
 from tvm import ir, tirx
 
+from .. import _system
 from ..ir.machine import ISAS, Isa
 from . import halves
 from .builder import Builder
@@ -298,20 +296,15 @@ class LlvmBuilder(Builder):
         functions[name] = first.with_body(
             tirx.AttrStmt(tirx.IntImm("int32", 0), "pragma_import_llvm", imported, first.body)
         )
-        system = "apple-darwin" if platform.system() == "Darwin" else "unknown-linux-gnu"
+        system = _system.this.llvm_triple
         options = {"kind": "llvm", "mtriple": f"{self.isa.triple}-{system}", "mcpu": self.isa.llvm_cpu, "opt-level": 2}
         target = tvm.target.Target(options | ({"mattr": sorted(self._features)} if self._features else {}))
         return tvm.get_global_func("target.build.llvm")(tvm.IRModule(functions), target)
 
     def object_code(self) -> bytes:
-        module = self.build()
-        if hasattr(os, "memfd_create") and os.path.isdir("/proc/self/fd"):  # needs no room on any disk
-            with open(os.memfd_create("kernel"), "rb") as file:
-                module.write_to_file(f"/proc/self/fd/{file.fileno()}", "o")
-                return file.read()
-        with tempfile.NamedTemporaryFile(suffix=".o") as named:
-            module.write_to_file(named.name)
-            return named.read()
+        with _system.scratch_file() as path:
+            self.build().write_to_file(str(path), "o")
+            return path.read_bytes()
 
 
 def _mangled(dtype: str) -> str:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import time
 
+from .. import _system
 from .llvm import LlvmBuilder
 from .values import Val
 
 _POLL_NANOSECONDS = 100_000_000  # each poll takes the interpreter's lock, which a busy thread keeps for 5 ms
-_COARSE_CLOCK = 6  # Linux's, which is read in a few nanoseconds
 
 
 def nanoseconds(b: LlvmBuilder, clock: int = time.CLOCK_MONOTONIC) -> Val:
@@ -24,7 +24,7 @@ class Signals:
     def raised(self) -> Val:
         """Runs the handlers now and then. It is 0, or the address of an exception, which the launch must return."""
         b, error = self._b, self._b.variable(self._b.const(0, "int64"))
-        now, due = nanoseconds(b, _COARSE_CLOCK), self._due.get()
+        now, due = nanoseconds(b, _system.this.coarse_clock), self._due.get()
         with b.when(now >= due):
             self._due.set(now + _POLL_NANOSECONDS)
             with b.when(due > 0):

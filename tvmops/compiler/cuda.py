@@ -6,10 +6,11 @@ import functools
 from typing import TYPE_CHECKING
 
 from .. import _settings
+from .._host import toolchain_lock
 from ..ir.kernel import Kernel
 from ..runtime import cache
 from ..runtime.cuda import simulator
-from ..runtime.cuda.compilers import compile_cuda
+from ..runtime.cuda.compilers import compile_cuda, find_compiler
 from ..runtime.cuda.device import CudaDevice
 from ..runtime.cuda.driver import installed_driver
 from ..schedules import cuda
@@ -24,17 +25,47 @@ class CudaBackend(Backend):
     schedules = cuda.SCHEDULES
     te_schedule = cuda.TeThreads()
 
+    _takes_cubins: bool | None = None
+
+    @functools.cached_property
+    def _compiler(self) -> bytes:
+        """Its name, if one is installed."""
+        try:
+            found = find_compiler(self.device.machine.sm, self.device.context.driver.version)
+        except RuntimeError:
+            return b""
+        return str(found).encode()
+
+    @functools.cached_property
+    def _card_and_driver(self) -> str:
+        return f"sm_{self.device.machine.sm} {self.device.context.driver.version // 1000} {cache.generator_identity()}"
+
     @property
     def identity(self) -> str:
-        driver_major = self.device.context.driver.version // 1000  # it decides which compiler is used
-        return f"sm_{self.device.machine.sm} {driver_major} {cache.generator_identity()}"
+        """A process that cannot compile goes by the compiler that filled the cache, or the exported model."""
+        own = b"" if _settings.flag("TVMOPS_CACHE_ONLY") else self._compiler
+        with toolchain_lock:
+            compiler = cache.current().remembered(cache.key_of("cuda compiler", self._card_and_driver), own)
+        return f"{self._card_and_driver} {compiler.decode()}"
 
     def arranged(self, kernel: Kernel) -> Kernel:
         return cuda.arranged(kernel)
 
-    def build(self, scheduled: Scheduled) -> bytes:
+    def _compiled(self, scheduled: Scheduled, form: str) -> bytes:
         version = self.device.context.driver.version
-        return compile_cuda(self.source(scheduled), self.device.machine.sm, driver_version=version).code
+        return compile_cuda(self.source(scheduled), self.device.machine.sm, form, driver_version=version).code
+
+    def build(self, scheduled: Scheduled) -> bytes:
+        """A cubin, unless the driver has refused this compiler's first."""
+        binary = self._compiled(scheduled, "ptx" if self._takes_cubins is False else "cubin")
+        if self._takes_cubins is None:
+            try:
+                self.device.load(binary)
+            except cache.Refused:
+                self._takes_cubins = False
+                return self.build(scheduled)
+            self._takes_cubins = True
+        return binary
 
     def source(self, scheduled: Scheduled) -> str:
         return self._emitted(scheduled).source(self.device.machine.sm)
@@ -43,9 +74,7 @@ class CudaBackend(Backend):
         return self._emitted(scheduled).script()
 
     def assembly(self, scheduled: Scheduled) -> str:
-        version = self.device.context.driver.version
-        ptx = compile_cuda(self.source(scheduled), self.device.machine.sm, "ptx", driver_version=version).code
-        return ptx.rstrip(b"\0").decode()
+        return self._compiled(scheduled, "ptx").decode()
 
     def _emitted(self, scheduled: Scheduled) -> CudaBuilder:
         from ..codegen.cuda.builder import CudaBuilder
@@ -65,7 +94,7 @@ class SimulatedCudaBackend(CudaBackend):
 
     @property
     def identity(self) -> str:
-        return f"simulated {simulator.identity()} {super().identity}"
+        return f"simulated {simulator.identity()} {self._card_and_driver}"
 
     def build(self, scheduled: Scheduled) -> bytes:
         return simulator.compile_for_host(self.source(scheduled))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._errors import warn
+from .._files import replacing
 from ..ir.kernel import Kernel
 from ..runtime.cache import key_of
 from ..schedules.base import Params
@@ -118,14 +119,10 @@ class Records:
         """Readers see the old record or the new. One that could not be read is renamed, never overwritten."""
         path, unique = self.path(key), uuid.uuid4().hex[:8]
         fields = {"version": VERSION, **record._asdict(), "trials": [trial._asdict() for trial in record.trials]}
-        partial = path.with_suffix(f".{unique}.partial")
-        try:
+        with replacing(path) as partial:
             partial.write_text(json.dumps(fields, indent=1) + "\n")
             if key in self._skipped and path.exists():
                 path.rename(path.with_suffix(f".{unique}.skipped"))
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
         self._skipped.discard(key)
         self.keys.add(key)
 

@@ -7,7 +7,6 @@ import itertools
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Generator, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -16,7 +15,8 @@ from typing import Any
 
 import cloudpickle
 
-from ..runtime.system import usable_cores
+from .. import _system
+from .._system import usable_cores
 from . import config
 from ._stages import Job, Row, RowError, Stage, loaded
 
@@ -54,8 +54,8 @@ def rows(stage: Stage, jobs: Iterator[Job]) -> Generator[Row, None, None]:
     if not (count := _worker_count(stage)):
         yield from (loaded(stage, job) for job in jobs)
         return
-    # Forked workers share the data, and the script needs no `if __name__ == "__main__"`. Only Linux forks safely.
-    method, given = ("fork", stage) if sys.platform == "linux" else ("spawn", cloudpickle.dumps(stage))
+    # Forked workers share the data, and the script needs no `if __name__ == "__main__"`.
+    method, given = ("fork", stage) if _system.this.forks_safely else ("spawn", cloudpickle.dumps(stage))
     pool = ProcessPoolExecutor(count, multiprocessing.get_context(method), _start_worker, (given,))
     pending: collections.deque[tuple[Job, Any]] = collections.deque()
     try:

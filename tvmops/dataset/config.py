@@ -7,9 +7,9 @@ import random
 import numpy as np
 
 from .._exports import export as _export
+from .._system import usable_cores
 from ..frontend.tracing import seeds
 from ..nn._hyperparameters import counts
-from ..runtime.system import usable_cores
 
 __all__ = [
     "get_num_parallel_workers",

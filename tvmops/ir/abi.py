@@ -53,10 +53,17 @@ class Pool:
 
 
 class GpuState:
-    """What the CUDA launcher knows of one device, the addresses of the driver's functions included."""
+    """What the CUDA launcher knows of one device, the addresses of the driver's functions included.
 
-    CONTEXT, ORDINAL, LAST_STREAM, PUSH_CONTEXT, POP_CONTEXT, SYNCHRONIZE, LAUNCH = range(7)
-    DOWNLOAD, AWAIT_STREAM, SIZE = range(7, 10)
+    All work that has been queued is behind EVENT, or if LAST_STREAM is 0, on that stream. HELD guards the two.
+    """
+
+    CONTEXT, ORDINAL, LAST_STREAM, EVENT, HELD = range(5)
+    PUSH_CONTEXT, POP_CONTEXT, LAUNCH, DOWNLOAD, AWAIT_STREAM, RECORD, FOLLOW, SET_NODE, LAUNCH_GRAPH = range(5, 14)
+    SIZE = 14
+
+
+LEGACY_STREAM, PER_THREAD_STREAM = 1, 2  # CUDA's handles; 0 also means the former
 
 
 class GpuProgram:
@@ -66,9 +73,17 @@ class GpuProgram:
 
 
 class GpuStep:
-    """This header, a pair for each pointer as in `CpuStep`, the words, then the bytes behind each pointer.
+    """This header, a pair for each pointer as in `CpuStep`, the words, the bytes behind each pointer, and the address
+    that each has in the step's NODE.
 
-    The first word is the address of the fault words, and their size comes last.
+    The first word is the address of the fault words, and their size comes last. A run of steps may have a CUDA graph,
+    which its first step names as GRAPH and guards with HELD. Its last step ENDS_RUN.
     """
 
-    FUNCTION, BLOCKS, THREADS, IS_CHECKED, POINTER_COUNT, WORD_COUNT, POINTERS = range(7)
+    FUNCTION, BLOCKS, THREADS, IS_CHECKED, POINTER_COUNT, WORD_COUNT, GRAPH, HELD, NODE, ENDS_RUN, POINTERS = range(11)
+
+
+class GpuNode:
+    """CUDA_KERNEL_NODE_PARAMS_v2, in words. Two of its ints share each of those from GRID on."""
+
+    FUNCTION, GRID, PARAMETERS, SIZE = 0, 1, 5, 9

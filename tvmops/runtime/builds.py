@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from .system import usable_cores
+from .._system import usable_cores
 
 _MAX_WORKERS = 8  # writing the TIR holds the GIL, which caps the gain
 _WORTH_SHOWING = 8

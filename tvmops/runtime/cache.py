@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import importlib.util
@@ -42,6 +43,10 @@ class CacheStats(NamedTuple):
 
 
 stats = CacheStats()
+
+
+class Refused(RuntimeError):
+    """A device will not load this binary."""
 
 
 class Bundle:
@@ -100,8 +105,9 @@ class KernelCache:
         try:
             for key in keys:
                 if key not in found and (binary := self._read(key)) is not None:
-                    found[key] = load(binary)
-                    stats = stats._replace(disk_hits=stats.disk_hits + 1)
+                    with contextlib.suppress(Refused):  # it is built again
+                        found[key] = load(binary)
+                        stats = stats._replace(disk_hits=stats.disk_hits + 1)
             for key, binary in self._built([key for key in keys if key not in found], build):
                 found[key] = load(binary)
                 stats = stats._replace(compiled=stats.compiled + 1)
@@ -116,6 +122,14 @@ class KernelCache:
         if key not in self._support:
             self._support[key] = self._read(key) or dict(self._built([key], lambda _: build()))[key]
         return self._support[key]
+
+    def remembered(self, key: str, fact: bytes) -> bytes:
+        """`fact`, which is kept like a binary of the runtime's. For an empty one, what was kept, if anything."""
+        if key not in self._support and (fact or self._read(key)):
+            if fact and fact != self.store.read(key):
+                self.store.write(key, fact)
+            self._support[key] = fact or self._read(key) or b""
+        return self._support.get(key, b"")
 
     def binaries(self, keys: Sequence[str], build: Callable[[str], bytes]) -> dict[str, bytes]:
         """The binary for each key, and those of the runtime's own that are in use."""

@@ -5,58 +5,35 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
-import platform
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _settings
+from .. import _settings, _system
+from .._system import processor, usable_cores
 from ..ir import abi
 from ..ir.machine import EXTENSIONS, ISAS, Cpu, Isa
 from ..ir.sizes import least
 from . import cache
 from .device import Device, Executable, Jump, Step, laid_out
 from .loader import load_object
-from .system import read, usable_cores
 
+_USUAL_CACHE_BYTES = 32 << 10, 512 << 10, 16 << 20
 _CLAIMS_PER_THREAD = 8  # a thread takes its tasks in this many goes, which leaves others something to take over
 
 
-@functools.cache
-def _cpuinfo() -> dict[str, str]:
-    """Linux's description of the first processor."""
-    info = {}
-    if os.path.exists("/proc/cpuinfo"):
-        with open("/proc/cpuinfo") as lines:
-            for line in iter(lambda: lines.readline().strip(), ""):
-                name, _, value = line.partition(":")
-                info[name.strip()] = value.strip()
-    return info
-
-
 def features() -> frozenset[str]:
-    return frozenset(_cpuinfo().get("flags", _cpuinfo().get("Features", "")).split())
+    return processor().features
 
 
 def runnable_isas() -> list[Isa]:
     """The instruction sets that this processor has, best first."""
-    architecture = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine())
-    present = features()
+    architecture, present = processor().architecture, features()
     isas = [isa for isa in ISAS.values() if isa.triple == architecture and isa.flags <= present]
     if not isas:
         raise RuntimeError(f"tvmops generates code for x86-64 and AArch64, and this processor is {architecture}.")
     return [isa._replace(extensions=present & EXTENSIONS.get(isa.name, frozenset())) for isa in isas]
-
-
-def _cache_sizes() -> list[int]:
-    sizes = [32 << 10, 512 << 10, 16 << 20]
-    for folder in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
-        level, size = read(folder / "level"), read(folder / "size").removesuffix("K")
-        if level in ("1", "2", "3") and size.isdecimal() and read(folder / "type") != "Instruction":
-            sizes[int(level) - 1] = int(size) << 10
-    return sizes
 
 
 def _share_of_cores() -> int:
@@ -67,8 +44,8 @@ def _share_of_cores() -> int:
 
 def host_cpu(threads: int = 0) -> Cpu:
     threads = threads or _settings.positive_integer("TVMOPS_NUM_THREADS") or _share_of_cores()
-    model = " ".join(_cpuinfo().get(name, "") for name in ("model name", "cpu family", "model", "CPU part")).strip()
-    return Cpu(runnable_isas()[0], model or platform.processor(), min(threads, abi.MAX_THREADS), *_cache_sizes())
+    caches = (processor().cache_bytes.get(level, usual) for level, usual in enumerate(_USUAL_CACHE_BYTES, 1))
+    return Cpu(runnable_isas()[0], processor().model, min(threads, abi.MAX_THREADS), *caches)
 
 
 class _Launcher:
@@ -128,8 +105,8 @@ def _launcher() -> _Launcher:
 
 @functools.cache
 def _identity(isa: Isa) -> str:
-    processor = isa.name, sorted(isa.extensions), platform.system(), _cpuinfo().get("model name"), sorted(features())
-    return cache.key_of(processor, cache.generator_identity())
+    described = isa.name, sorted(isa.extensions), _system.this, processor().model, sorted(features())
+    return cache.key_of(described, cache.generator_identity())
 
 
 class _Function(NamedTuple):

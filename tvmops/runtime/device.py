@@ -37,6 +37,13 @@ class Memory:
         """The stream on which kernels will use this memory, as DLPack numbers it."""
         return None
 
+    def hold_back(self, stream: int | None) -> None:
+        """Make another library's stream wait for the kernels launched so far."""
+
+    def afterwards(self, callback: Callable[[], object]) -> None:
+        """Call this when those kernels have finished, or some time later."""
+        callback()
+
     def wait(self) -> None:
         """Return when no kernel is using this memory."""
 

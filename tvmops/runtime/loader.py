@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from .. import _system
 from .._host import import_quietly
 
 
@@ -43,7 +44,7 @@ def _link_with_system_compiler(code: bytes) -> Any:
         source, library = Path(folder, "kernel.o"), Path(folder, "kernel.so")
         source.write_bytes(code)
         run = subprocess.run(
-            [*command, "-shared", "-Wl,-Bsymbolic", source, "-lm", "-pthread", "-o", library],
+            [*command, source, *_system.this.link_options, "-o", library],
             capture_output=True,
             text=True,
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import itertools
 import mmap
@@ -15,17 +14,16 @@ from typing import Any
 
 import numpy as np
 
-from .system import available_bytes
+from .._system import advise_huge_pages, available_bytes, physical_bytes
 
 Block = tuple[int, Any]  # the address, and the object that owns the memory
 ALIGNMENT = 64
 _LARGE = 1 << 18
 _SHELF_BYTES = 1 << 20
 _HUGE_PAGE = 1 << 21
-_madvise = ctypes.CDLL(None).madvise
 _WORTH_ASKING = 1 << 28
 _MIN_IDLE_LIMIT = 64 << 20
-_MAX_IDLE_LIMIT = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 8
+_MAX_IDLE_LIMIT = physical_bytes() // 8
 
 
 class Storage:
@@ -203,9 +201,8 @@ _staggers = itertools.cycle(range(0, 16 * 1088, 1088))
 def prefer_huge_pages(address: int, nbytes: int) -> None:
     """For memory that is yet to be written: its whole huge pages then take one fault each, rather than 512."""
     skip = -address % _HUGE_PAGE
-    if nbytes - skip >= _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
-        length = (nbytes - skip) // _HUGE_PAGE * _HUGE_PAGE
-        _madvise(ctypes.c_void_p(address + skip), ctypes.c_size_t(length), mmap.MADV_HUGEPAGE)  # a refusal is harmless
+    if nbytes - skip >= _HUGE_PAGE:
+        advise_huge_pages(address + skip, (nbytes - skip) // _HUGE_PAGE * _HUGE_PAGE)
 
 
 def _map_pages(size: int) -> Block:

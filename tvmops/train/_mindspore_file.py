@@ -9,11 +9,14 @@ That is too little to make everyone install `protobuf` for.
 
 from __future__ import annotations
 
+import itertools
 import math
+import operator
+import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -21,18 +24,62 @@ from ..frontend.tensors.arrays import Array
 from ..ir import dtypes
 
 _CHECKSUM_MARK, _CHECKSUM_BYTES = b"crc_num", 10
+_CHUNK_BYTES = 1 << 20
 _NUMBER, _BYTES = 0, 2  # the wire types in use
 
 
-def read(path: Path) -> dict[str, Array | str]:
-    """Raises ValueError for anything but a whole checkpoint."""
-    pieces: dict[str, tuple[list[int], str, list[memoryview]]] = {}  # a large tensor is stored as several Values
-    for field, value in _fields(_checked(memoryview(path.read_bytes()))):
-        parts = dict(_fields(value)) if field == 1 else {}
-        if not all(isinstance(parts.get(field), memoryview) for field in (1, 2)):
+def read(path: Path, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, Array | str]]:
+    """One entry at a time. Raises ValueError for anything but a whole checkpoint."""
+    with path.open("rb") as file:
+        if not (end := _checked_length(file)):
+            raise ValueError("it is empty")
+        for name, pieces in itertools.groupby(_values(file, end), operator.itemgetter(0)):  # a large tensor has several
+            if is_wanted(name):
+                yield name, _decoded(name, *_joined(file, [place for _, place in pieces]))
+
+
+def _checked_length(file: BinaryIO) -> int:
+    """That of the message, without a checksum."""
+    size = file.seek(0, os.SEEK_END)
+    end = file.seek(max(size - len(_CHECKSUM_MARK) - _CHECKSUM_BYTES, 0))
+    if not (trailer := file.read()).startswith(_CHECKSUM_MARK):
+        return size
+    checksum = file.seek(0)
+    while file.tell() < end:
+        checksum = zlib.crc32(file.read(min(end - file.tell(), _CHUNK_BYTES)), checksum)
+    if checksum != int.from_bytes(trailer[-_CHECKSUM_BYTES:], "big"):
+        raise ValueError("its checksum does not match")
+    return end
+
+
+def _entered(file: BinaryIO, end: int) -> int:
+    """Moves into the field 1 that starts here, and gives its end."""
+    at, start = file.tell(), memoryview(file.read(11))
+    if start[:1] != bytes([1 << 3 | _BYTES]):
+        raise ValueError("an entry is not a named tensor" if at else "it is in neither format")
+    length, skipped = _varint(start, 1)
+    if (own_end := file.seek(at + skipped) + length) > end:
+        raise ValueError(f"it is cut short by at least {own_end - end} bytes")
+    return own_end
+
+
+def _values(file: BinaryIO, end: int) -> Iterator[tuple[str, range]]:
+    """Each name, and where its Tensor lies."""
+    at = 0
+    while file.seek(at) < end:
+        at = _entered(file, end)
+        name = file.read(_entered(file, at) - file.tell())
+        yield str(name, "utf-8"), range(file.tell(), at)
+
+
+def _joined(file: BinaryIO, places: Sequence[range]) -> tuple[list[int], str, bytearray]:
+    shape, kind, data = list[int](), "", bytearray()
+    for place in places:
+        file.seek(place.start)
+        if not isinstance(tensor := dict(_fields(memoryview(file.read(len(place))))).get(2), memoryview):
             raise ValueError("an entry is not a named tensor")
-        shape, kind, data = [], "", []
-        for field, part in _fields(parts[2]):
+        shape = []
+        for field, part in _fields(tensor):
             if field == 1:
                 shape += [part] if isinstance(part, int) else _packed(part)
             elif isinstance(part, int):
@@ -40,30 +87,17 @@ def read(path: Path) -> dict[str, Array | str]:
             elif field == 2:
                 kind = str(part, "utf-8")
             else:
-                data.append(part)
-        pieces.setdefault(str(parts[1], "utf-8"), (shape, kind, []))[2].extend(data)
-    if not pieces:
-        raise ValueError("it is empty")
-    return {name: _decoded(name, *each) for name, each in pieces.items()}
+                data += part
+    return shape, kind, data
 
 
-def _checked(contents: memoryview) -> memoryview:
-    end = len(contents) - len(_CHECKSUM_MARK) - _CHECKSUM_BYTES
-    if end < 0 or contents[end:-_CHECKSUM_BYTES] != _CHECKSUM_MARK:
-        return contents
-    if zlib.crc32(contents[:end]) != int.from_bytes(contents[-_CHECKSUM_BYTES:], "big"):
-        raise ValueError("its checksum does not match")
-    return contents[:end]
-
-
-def _decoded(name: str, shape: list[int], kind: str, pieces: list[memoryview]) -> Array | str:
-    data = pieces[0] if len(pieces) == 1 else b"".join(pieces)
+def _decoded(name: str, shape: list[int], kind: str, data: bytearray) -> Array | str:
     if kind == "str":
         return str(data, "utf-32-le").rstrip("\0")
     try:
         dtype = dtypes.named(kind.lower())
     except (KeyError, TypeError):
-        raise ValueError(f"{name!r} has the type {kind!r}, which tvmops lacks") from None
+        raise ValueError(f"{name!r} has the type {kind!r}, which tvmops lacks, and no filter leaves it out") from None
     if shape == [0] and len(data):  # how early releases write a scalar
         shape = []
     if len(data) != math.prod(shape) * dtype.itemsize:
@@ -71,9 +105,7 @@ def _decoded(name: str, shape: list[int], kind: str, pieces: list[memoryview]) -
     return np.frombuffer(data, dtypes.to_numpy(dtype)).reshape(shape)
 
 
-def _fields(message: memoryview | int) -> Iterator[tuple[int, Any]]:
-    if isinstance(message, int):
-        raise ValueError("it has a number where an entry should be")
+def _fields(message: memoryview) -> Iterator[tuple[int, Any]]:
     at = 0
     while at < len(message):
         key, at = _varint(message, at)

@@ -1,8 +1,9 @@
-"""Our checkpoints: safetensors, with a format version and any strings in its metadata."""
+"""Our checkpoints: safetensors, with a format version, any strings and perhaps checksums in its metadata."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,9 @@ from ..frontend.tensors.arrays import Array
 from ..ir import dtypes
 
 _VERSION_KEY, _VERSION = "tvmops.format", "1"
-_TEXT_PREFIX = "tvmops.text."
+_TEXT_PREFIX, _CHECKSUM_PREFIX = "tvmops.text.", "tvmops.crc32."
 _COMPLEX_PREFIX = "tvmops.complex."  # marks a tensor stored with a last axis of 2, since safetensors lacks complex128
+_KNOWN = {"BOOL", "F16", "BF16", "F32", "F64", "C64", *(f"{sign}{bits}" for sign in "IU" for bits in (8, 16, 32, 64))}
 
 
 def is_one(path: Path) -> bool:
@@ -22,44 +24,54 @@ def is_one(path: Path) -> bool:
         return file.read(9)[4:] == b"\0\0\0\0{"
 
 
-def write(path: Path, entries: Mapping[str, Array | str]) -> None:
+def _checksum(entry: Array | str) -> str:
+    return f"{zlib.crc32(entry.encode() if isinstance(entry, str) else entry.reshape(-1).view(np.uint8).data):08x}"
+
+
+def write(path: Path, entries: Mapping[str, Array | str], has_checksums: bool) -> None:
     """Replaces the file only once the new one is whole and on the disk."""
     from safetensors import SafetensorError
     from safetensors.numpy import save_file
 
     arrays = {name: entry for name, entry in entries.items() if not isinstance(entry, str)}
     texts = {_TEXT_PREFIX + name: entry for name, entry in entries.items() if isinstance(entry, str)}
-    for name in [name for name, array in arrays.items() if array.dtype.kind == "c"]:
+    texts |= {_CHECKSUM_PREFIX + name: _checksum(entry) for name, entry in entries.items() if has_checksums}
+    for name in [name for name, array in arrays.items() if array.dtype == np.complex128]:
         texts[_COMPLEX_PREFIX + name] = ""
-        arrays[name] = np.stack([arrays[name].real, arrays[name].imag], -1)
+        arrays[name] = arrays[name][..., None].view(np.float64)
     try:
         with replacing(path) as partial:
-            partial.touch()
-            usual_mode = partial.stat().st_mode  # the library's own files are private to their owner
             save_file(arrays, partial, {_VERSION_KEY: _VERSION, **texts})
-            partial.chmod(usual_mode)
     except (OSError, SafetensorError) as error:
         kind = type(error) if isinstance(error, OSError) else OSError
         reason = getattr(error, "strerror", None) or error
         raise kind(f"{path} was not written ({reason}). Any earlier file of that name is unchanged.") from error
 
 
-def read(path: Path) -> dict[str, Array | str]:
-    """Files that other programs wrote have no version, and are read too."""
+def read(path: Path, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, Array | str]]:
+    """One entry at a time. Files that other programs wrote have no version, and are read too."""
     from safetensors import SafetensorError, safe_open
+
+    def checked(name: str, entry: Array | str) -> tuple[str, Array | str]:
+        if (checksum := metadata.get(_CHECKSUM_PREFIX + name)) and checksum != _checksum(entry):
+            raise ValueError(f"the checksum of {name!r} does not match")
+        return name, _from_pairs(name, np.asarray(entry)) if _COMPLEX_PREFIX + name in metadata else entry
 
     dtypes.to_numpy(dtypes.bfloat16)  # teaches NumPy that name
     try:
-        with safe_open(path, "numpy") as file:
+        with safe_open(path, "numpy", backend="pread") as file:  # mapped pages would count as a second copy
             metadata = file.metadata() or {}
             if (version := metadata.get(_VERSION_KEY, _VERSION)) != _VERSION:
                 raise ValueError(f"it has format version {version}, and needs a newer tvmops")
-            arrays = {name: np.asarray(file.get_tensor(name)) for name in file.offset_keys()}
-    except (SafetensorError, TypeError, AttributeError) as error:  # the last two are for dtypes that NumPy lacks
+            for name in filter(is_wanted, file.offset_keys()):
+                if (kind := file.get_slice(name).get_dtype()) not in _KNOWN:
+                    raise ValueError(f"{name!r} has the type {kind}, which tvmops lacks, and no filter leaves it out")
+                yield checked(name, np.asarray(file.get_tensor(name)))
+    except SafetensorError as error:
         raise ValueError(str(error)) from error
-    arrays.update({name: _from_pairs(name, arrays[name]) for name in arrays if _COMPLEX_PREFIX + name in metadata})
-    texts = {key.removeprefix(_TEXT_PREFIX): text for key, text in metadata.items() if key.startswith(_TEXT_PREFIX)}
-    return {**arrays, **texts}
+    for key, text in metadata.items():
+        if key.startswith(_TEXT_PREFIX) and is_wanted(name := key.removeprefix(_TEXT_PREFIX)):
+            yield checked(name, text)
 
 
 def _from_pairs(name: str, pairs: Array) -> Array:

@@ -2,31 +2,26 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from pathlib import Path
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._errors import explained
+from .._errors import explained, warn
 from ..frontend.cells.cell import Cell
 from ..frontend.cells.cell_state import buffers_of
-from ..frontend.tensors import arrays
+from ..frontend.tensors import arrays, tree
 from ..frontend.tensors.parameter import Parameter, assign
 from ..frontend.tensors.tensor import Tensor
-from . import _mindspore_file, _safetensors_file
+from ..ir import dtypes
+from . import _safetensors_file
+from ._checkpoint_files import CheckpointError, FileName, entries_of, mark_as_newer, path_to_load, path_to_save
 
 __all__ = ["CheckpointError", "load_checkpoint", "load_param_into_net", "save_checkpoint"]
 
-_FORMATS = ("ckpt", "safetensors")
 _NAMES_SHOWN = 8
-FileName = str | os.PathLike[str]
 Prefixes = str | Sequence[str] | None
-
-
-class CheckpointError(ValueError, RuntimeError):
-    """A checkpoint is damaged, or does not fit the network. MindSpore raises one or the other of its bases."""
 
 
 def save_checkpoint(
@@ -44,19 +39,21 @@ def save_checkpoint(
     """Writes a Cell's Parameters and buffers, a dict of tensors, or a list of Parameters or of {"name", "data"}.
 
     The file is always safetensors; `format` is only the suffix for a name that has neither. `append_dict` adds numbers,
-    strings and tensors. `choice_func` picks among the names. If the save fails, an earlier file stays as it was.
+    strings and tensors. `choice_func` picks among the names. With `crc_check`, each entry gets a checksum that every
+    load tests. If the save fails, an earlier file stays as it was.
     """
     try:
         refuse_encryption(enc_key)
         chosen = [pair for pair in _named(save_obj) if choice_func is None or choice_func(pair[0])]
         entries: dict[str, Any] = {}
-        for name, value in (*chosen, *(append_dict or {}).items()):
+        for name, value in (*chosen, *((name, _exact(value)) for name, value in (append_dict or {}).items())):
             if not isinstance(name, str) or name == "__metadata__":
                 raise TypeError(f"{name!r} cannot name an entry. Use another string.")
             if name in entries:
                 raise ValueError(f"two entries are named {name!r}, so one would be lost. Give each its own name.")
             entries[name] = value if isinstance(value, str) else _array_of(value)
-        _safetensors_file.write(_with_suffix(ckpt_file_name, format), entries)
+        _safetensors_file.write(path := path_to_save(ckpt_file_name, format), entries, crc_check)
+        mark_as_newer(path, ckpt_file_name)
     except (TypeError, ValueError, OSError) as error:
         raise explained(error, "save_checkpoint") from None
 
@@ -76,6 +73,8 @@ def load_checkpoint(
 ) -> dict[str, Any]:
     """The Parameters and strings in a safetensors file or a MindSpore `.ckpt`, by name. It also loads them into `net`.
 
+    It also takes the index file of shards, or a model's folder.
+
     Names are left out that start with `filter_prefix`, do not start with `specify_prefix`, or fail `choice_func`.
     """
 
@@ -86,13 +85,10 @@ def load_checkpoint(
 
     try:
         refuse_encryption(dec_key)
-        entries = _read(
-            Path(ckpt_file_name) if os.path.isfile(ckpt_file_name) else _with_suffix(ckpt_file_name, format)
+        entries = entries_of(path_to_load(ckpt_file_name, format), is_chosen)
+        loaded = dict(
+            itertools.starmap(lambda name, x: (name, x if isinstance(x, str) else Parameter(x, name)), entries)
         )
-        loaded = {}
-        for name in filter(is_chosen, list(entries)):
-            entry = entries.pop(name)  # so that the file is not held twice
-            loaded[name] = entry if isinstance(entry, str) else Parameter(entry, name)
         if net is not None:
             _load(net, loaded, strict_load, is_needed=is_chosen)
     except (TypeError, ValueError) as error:
@@ -128,17 +124,35 @@ def _starts(name: str, prefixes: str | Sequence[str]) -> bool:
     return name.startswith(prefixes if isinstance(prefixes, str) else tuple(prefixes))
 
 
-def _with_suffix(name: FileName, format: str) -> Path:
-    if format not in _FORMATS:
-        raise ValueError(f"`format` is {format!r}. Pass 'ckpt' or 'safetensors'.")
-    path = Path(name)
-    if path.is_dir():
-        raise ValueError(f"{path} is a folder. Pass the name of a file.")
-    return path if path.suffix[1:] in _FORMATS else path.with_name(f"{path.name}.{format}")
-
-
 def _state_of(net: Cell) -> list[tuple[str, Tensor]]:
-    return [*((each.name, each) for each in net.get_parameters()), *buffers_of(net, only_persistent=True)]
+    state = [*((each.name, each) for each in net.get_parameters()), *buffers_of(net, only_persistent=True)]
+    known = {id(tensor) for _, tensor in state}
+    for prefix, cell in net.cells_and_names():
+        for attribute, value in vars(cell).items():
+            held = tree.leaves(value, Cell) if isinstance(value, list | tuple | dict) else ()
+            if any(id(each) not in known for layer in held for each in layer.get_parameters()):
+                warn(
+                    f"{cell.cls_name} keeps layers in the plain {type(value).__name__} `{prefix and prefix + '.'}"
+                    f"{attribute}`, so checkpoints and optimisers miss their Parameters. Use nn.CellList or CellDict."
+                )
+    return state
+
+
+def _paths(cell: Cell, prefix: str = "", within: tuple[Cell, ...] = ()) -> Iterator[tuple[str, Parameter]]:
+    """Every way to each Parameter. One that is tied has several."""
+    for name, value in {**vars(cell), **cell.name_cells()}.items():
+        if isinstance(value, Parameter):
+            yield prefix + name, value
+        elif isinstance(value, Cell) and not any(value is outer for outer in (*within, cell)):
+            yield from _paths(value, f"{prefix}{name}.", (*within, cell))
+
+
+def _exact(value: Any) -> Any:
+    """Python's floats stay float32 only if that loses nothing."""
+    if isinstance(value, str) or tree.leaves(value, (Tensor, np.ndarray, np.generic)):
+        return value
+    wide = np.asarray(value)
+    return wide if wide.dtype.kind in "fc" and not np.array_equal(_array_of(value), wide, equal_nan=True) else value
 
 
 def _named(source: object) -> Iterable[tuple[str, Any]]:
@@ -158,24 +172,24 @@ def _array_of(value: object) -> arrays.Array:
     return (value if isinstance(value, Tensor) else Tensor(value)).asnumpy()
 
 
-def _read(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise CheckpointError(f"there is no file {path}. Check the name.")
-    try:
-        return (_safetensors_file if _safetensors_file.is_one(path) else _mindspore_file).read(path)
-    except ValueError as error:
-        message = f"{path} cannot be read: {error}. Pass a whole safetensors file or MindSpore checkpoint."
-        raise CheckpointError(message) from None
-
-
 def _load(
     net: Cell, source: Mapping[str, Any], is_strict: bool, is_needed: Callable[[str], bool]
 ) -> tuple[list[str], list[str]]:
     if not isinstance(net, Cell) or not isinstance(source, Mapping):
         raise TypeError(f"got a {type(net).__name__} and a {type(source).__name__}. Pass a Cell and a dict of tensors.")
     own = _state_of(net)
-    prefix = "" if is_strict else _prefix_for([name for name, _ in own if name not in source], source)
-    keys = {name: name if name in source else prefix + name for name, _ in own}
+    spellings = {name: [name] for name, _ in own}
+    if not spellings.keys() <= source.keys():
+        names = {id(tensor): name for name, tensor in own}
+        for path, parameter in _paths(net):
+            if id(parameter) in names and path not in spellings and path != parameter.name:
+                spellings[names[id(parameter)]].append(path)
+    absent = [each for each in spellings.values() if not any(name in source for name in each)]
+    prefix = "" if is_strict else _prefix_for(absent, source)
+    keys = {
+        name: next((key for start in ("", prefix) for each in all_names if (key := start + each) in source), name)
+        for name, all_names in spellings.items()
+    }
     missing = [name for name, key in keys.items() if key not in source]
     used = set(keys.values())
     unused = [name for name in source if name not in used]
@@ -198,10 +212,10 @@ def _load(
     return missing, unused
 
 
-def _prefix_for(names: Sequence[str], source: Collection[str]) -> str:
-    """The one prefix, if there is just one, under which `source` has all of `names`."""
-    candidates = [key.removesuffix(names[0]) for key in source if names and key.endswith(f".{names[0]}")]
-    fitting = [prefix for prefix in candidates if all(prefix + name in source for name in names)]
+def _prefix_for(names: Sequence[Sequence[str]], source: Collection[str]) -> str:
+    """The one prefix, if there is just one, under which `source` has one of each list of `names`."""
+    candidates = {key.removesuffix(x) for first in names[:1] for x in first for key in source if key.endswith(f".{x}")}
+    fitting = [prefix for prefix in candidates if all(any(prefix + x in source for x in each) for each in names)]
     return fitting[0] if len(fitting) == 1 else ""
 
 
@@ -222,4 +236,16 @@ def _fitted(name: str, tensor: Tensor, value: object, is_strict: bool) -> arrays
     if dtype is not tensor.dtype and (is_strict or dtype.kind != tensor.dtype.kind):
         types = f"{name!r} is {tensor.dtype} in the network and {dtype} in the checkpoint"
         raise CheckpointError(f"{types}. Cast one of them.")
+    if dtype is not tensor.dtype and array.size and (lost := _beyond(array, dtypes.to_numpy(tensor.dtype))):
+        warn(f"{name!r} holds {lost[0]:g} in the checkpoint, which its {tensor.dtype} cannot. Give it a wider dtype.")
     return array.reshape(tensor.shape)
+
+
+def _beyond(array: arrays.Array, narrow: np.dtype[Any]) -> list[Any]:
+    """The extremes that would overflow."""
+    parts = array.reshape(-1).view(array.real.dtype) if array.dtype.kind == "c" else array
+    with np.errstate(all="ignore"):
+        is_finite = np.isfinite(parts)
+        ends = np.array([extreme(parts, initial=0, where=is_finite) for extreme in (np.min, np.max)])
+        cast = ends.astype(narrow)
+        return ends[cast != ends if narrow.kind in "iu" else ~np.isfinite(cast)].tolist()

@@ -44,6 +44,15 @@ def _input_type(text: str) -> TensorType:
     return TensorType(tuple(int(extent) for extent in extents.split("x") if extent), dtypes.BY_NAME[name or "float32"])
 
 
+def _input_or_model(text: str) -> TensorType | str:
+    """`--input` takes every word after it, and so may get the model."""
+    return (
+        text
+        if re.search(r"\.(onnx|py)\b", text, re.IGNORECASE) or Path(text.rpartition(":")[0]).is_file()
+        else _input_type(text)
+    )
+
+
 def _seconds(text: str) -> float:
     try:
         if 0 < float(text) < math.inf:
@@ -57,6 +66,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """What `load_model` needs."""
     parser.add_argument(
         "model",
+        nargs="?",
         metavar="MODEL",
         help="FILE.onnx, or FILE.py:NAME for a Cell, its class or a function; NAME() calls a function that makes one",
     )
@@ -64,7 +74,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         "--input",
         action="extend",
         nargs="+",
-        type=_input_type,
+        type=_input_or_model,
         default=[],
         metavar="SHAPE[:DTYPE]",
         help=f"one for each argument, {_EXAMPLE}; :int32 is a scalar",
@@ -91,6 +101,7 @@ def _named_in_file(text: str) -> Callable[..., Any]:
     spec.has_location = True
     module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(Path(file).resolve().parent))  # as when the file is run, it may import its neighbours
+    sys.argv = [file]  # and it may parse its arguments
     loader.exec_module(module)
     found = getattr(module, name.removesuffix("()"), None)
     if not callable(found):
@@ -122,11 +133,13 @@ def _declared_types(session: InferenceSession, given: Sequence[TensorType]) -> l
 
 def load_model(options: argparse.Namespace) -> tuple[Net, list[Any]]:
     """The model, and seeded inputs for it: normal floats, and zeros otherwise, since zero is always a valid index."""
+    if len(named := [each for each in (options.model, *options.input) if isinstance(each, str)]) != 1:
+        raise UsageError(f"got {len(named)} models. Name one, as FILE.py:NAME or FILE.onnx.")
     set_context(mode=GRAPH_MODE)
-    net: Net = _session(options.model) if options.model.lower().endswith(".onnx") else _named_in_file(options.model)
+    net: Net = _session(named[0]) if named[0].lower().endswith(".onnx") else _named_in_file(named[0])
     if options.device:
         set_context(device_target=options.device)
-    generator, types = np.random.default_rng(0), options.input
+    generator, types = np.random.default_rng(0), [each for each in options.input if not isinstance(each, str)]
     if isinstance(net, InferenceSession):
         types = _declared_types(net, types)
     inputs = [
@@ -146,6 +159,7 @@ def run(options: argparse.Namespace) -> int:
 
 def status_of(command: Callable[[argparse.Namespace], int], options: argparse.Namespace) -> int:
     """Run a command. The exit status is its own; 1 if it fails; 2 for a wrong command line; 130 after Ctrl-C."""
+    arguments = sys.argv
     try:
         return command(options)
     except KeyboardInterrupt:
@@ -159,6 +173,8 @@ def status_of(command: Callable[[argparse.Namespace], int], options: argparse.Na
         if options.json:
             print(json.dumps({"error": message}))
         return 2 if isinstance(error, UsageError) else 1
+    finally:
+        sys.argv = arguments
 
 
 def main(argv: Sequence[str] | None = None) -> int:

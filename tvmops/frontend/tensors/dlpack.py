@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
+import sys
 import weakref
 from ctypes import (
     POINTER,
@@ -34,6 +34,7 @@ _CUDA, _HOST_DEVICES = 2, (1, 3)  # the latter is the host's memory pinned by CU
 _GPU_ALIGNMENT = 256
 _READ_ONLY, _IS_COPIED = 1, 2
 _NO_SYNCHRONISATION = -1
+_NEVER_WRITING = "jax", "jaxlib"
 _KIND_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 _CODES = {dtype: 4 if dtype is dtypes.bfloat16 else _KIND_CODES[dtype.kind] for dtype in dtypes.BY_NAME.values()}
 _DTYPES = {(code, 8 * dtype.itemsize, 1): dtype for dtype, code in _CODES.items()}
@@ -92,7 +93,7 @@ def exported(spec: Spec, storage: Storage, stream: int | None, max_version: Any,
     """A capsule. NumPy makes it, from an array that it never reads, because its deleter needs no Python to run."""
     assert spec.memory is not None
     if stream != _NO_SYNCHRONISATION:
-        spec.memory.wait()
+        spec.memory.hold_back(stream)
     array: Any = as_array(storage, spec.shape, _carrier(spec.dtype), spec.nbytes)
     capsule = array.__dlpack__(max_version=max_version) if _NUMPY_HAS_VERSIONS else array.__dlpack__()
     managed = _opened(capsule)
@@ -126,11 +127,21 @@ def _capsule_of(source: Any) -> object:
         return source.__dlpack__(**options)
 
 
-def _give_back(memory: Memory, managed: _Versioned | _Unversioned) -> None:
-    with contextlib.suppress(RuntimeError):  # a forked child, or a failed GPU, has nothing to wait for
-        memory.wait()
-    if managed.deleter:
-        managed.deleter(ctypes.addressof(managed))
+def _give_back(memory: Memory, managed: _Versioned | _Unversioned, library: str) -> None:
+    """Our kernels may still be using it, and DLPack has no way to tell its owner so."""
+
+    def delete() -> None:
+        if managed.deleter:
+            managed.deleter(ctypes.addressof(managed))
+
+    try:
+        if library == "torch" and memory is not HOST:
+            memory.hold_back(sys.modules[library].cuda.current_stream(memory.dlpack_device[1]).cuda_stream)
+        elif library not in _NEVER_WRITING:
+            memory.wait()
+        memory.afterwards(delete)
+    except RuntimeError:  # a forked child, or a failed GPU, has nothing to wait for
+        delete()
 
 
 class Imported:
@@ -159,7 +170,8 @@ class Imported:
         self.is_read_only = bool(managed.flags & _READ_ONLY) or self._is_resolved_copy  # a write would be lost
         self.may_be_immutable = isinstance(managed, _Unversioned)  # as JAX's arrays are, which cannot say so
         _rename(capsule, managed.used_name)
-        weakref.finalize(self, _give_back, self.memory, managed).atexit = False
+        library = "torch" if hasattr(source, "resolve_neg") else type(source).__module__
+        weakref.finalize(self, _give_back, self.memory, managed, library.partition(".")[0]).atexit = False
 
     @property
     def __array_interface__(self) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from typing import Any
 
 from ... import ops
 from ...frontend.tensors.tensor import Tensor
-from ...ir.dtypes import float32
+from ...ir.dtypes import DType, float32, float64
+from ...prims.elementwise import require_real
 from .._from_function import REQUIRED, layer
 
 __all__ = [
@@ -28,9 +29,14 @@ __all__ = [
 ]
 
 
+def _real(x: Tensor, dtype: DType = float32) -> Tensor:
+    require_real(x)  # type: ignore[arg-type]
+    return x.astype(dtype)
+
+
 def _log_beta(x: Tensor, y: Tensor) -> Tensor:
     """The logarithm of the beta function."""
-    a, b = x.double(), y.double()  # its terms cancel
+    a, b = _real(x, float64), _real(y, float64)  # its terms cancel
     return (ops.lgamma(a) + ops.lgamma(b) - ops.lgamma(a + b)).astype(x.dtype)
 
 
@@ -46,14 +52,14 @@ def _clip_by_norm(x: Tensor, clip_norm: Tensor, axis: Any) -> Tensor:
 
 def _psnr(img1: Tensor, img2: Tensor, max_val: float) -> Tensor:
     """The peak signal-to-noise ratio of each NCHW image, in decibels."""
-    return ops.log10(max_val**2 / ops.square(img1.astype(float32) - img2.astype(float32)).mean((-3, -2, -1))) * 10
+    return ops.log10(max_val**2 / ops.square(_real(img1) - _real(img2)).mean((-3, -2, -1))) * 10
 
 
 def _ssim(
     img1: Tensor, img2: Tensor, max_val: float, filter_size: int, filter_sigma: float, k1: float, k2: float
 ) -> Any:
     """The structural similarity of each NCHW image, under a Gaussian window."""
-    (batch, channels, *sides), x, y = img1.shape, img1.astype(float32) / max_val, img2.astype(float32) / max_val
+    (batch, channels, *sides), x, y = img1.shape, _real(img1) / max_val, _real(img2) / max_val
     bell = ops.softmax(ops.square(ops.arange(filter_size) - (filter_size - 1) / 2) * (-0.5 / filter_sigma**2))
 
     def blurred(image: Tensor) -> Tensor:

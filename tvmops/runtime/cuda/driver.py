@@ -11,7 +11,11 @@ LIBRARY = "libcuda.so.1"
 # Device attributes, numbered as in cuda.h.
 L2_CACHE_SIZE, MULTIPROCESSOR_COUNT, COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR = 38, 16, 75, 76
 OUT_OF_MEMORY, NOT_INITIALIZED, NO_DEVICE = 2, 3, 100
-INVALID_IMAGE, NO_BINARY_FOR_GPU = 200, 209
+INVALID_IMAGE, NO_BINARY_FOR_GPU, INVALID_PTX, UNSUPPORTED_PTX_VERSION = 200, 209, 218, 222
+INVALID_SOURCE, NOT_READY, NOT_SUPPORTED = 300, 600, 801
+REFUSALS = INVALID_IMAGE, NO_BINARY_FOR_GPU, INVALID_PTX, UNSUPPORTED_PTX_VERSION, INVALID_SOURCE  # of a module
+DISABLE_TIMING = 2  # of an event
+_OLDEST = 12000
 
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cuInit": (c_uint,),
@@ -37,15 +41,24 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cuModuleUnload": (c_void_p,),
     "cuEventCreate": (c_void_p, c_uint),
     "cuEventRecord": (c_void_p, c_void_p),
+    "cuEventQuery": (c_void_p,),
+    "cuEventDestroy_v2": (c_void_p,),
+    "cuStreamWaitEvent": (c_void_p, c_void_p, c_uint),
     "cuEventElapsedTime": (c_void_p, c_void_p, c_void_p),  # its second version came only with CUDA 12.8
     "cuLaunchKernel": (c_void_p, *[c_uint] * 7, c_void_p, c_void_p, c_void_p),
+    "cuGraphCreate": (c_void_p, c_uint),
+    "cuGraphAddKernelNode_v2": (c_void_p, c_void_p, c_void_p, c_size_t, c_void_p),
+    "cuGraphInstantiateWithFlags": (c_void_p, c_void_p, c_uint64),
+    "cuGraphExecKernelNodeSetParams_v2": (c_void_p, c_void_p, c_void_p),
+    "cuGraphLaunch": (c_void_p, c_void_p),
+    "cuGraphExecDestroy": (c_void_p,),
+    "cuGraphDestroy": (c_void_p,),
 }
-_OLD_DRIVER = "The driver may be older than the compiler. Update the driver, or install nvidia-cuda-nvrtc-cu12."
+_OLD_DRIVER = "The driver may be older than the compiler. Update it, or install an NVRTC that is no newer than it."
 _CURES = {
     NOT_INITIALIZED: "CUDA does not survive a fork. Start child processes with multiprocessing's 'spawn' method.",
     NO_DEVICE: "Check that nvidia-smi lists a card, and that CUDA_VISIBLE_DEVICES does not hide it.",
-    INVALID_IMAGE: _OLD_DRIVER,
-    NO_BINARY_FOR_GPU: _OLD_DRIVER,
+    **dict.fromkeys(REFUSALS, _OLD_DRIVER),
 }
 
 
@@ -55,16 +68,24 @@ class CudaError(RuntimeError):
     status = 0
 
 
+def _lacking() -> Any:
+    return ctypes.CFUNCTYPE(c_int)(lambda: NOT_SUPPORTED)
+
+
 class Driver:
-    """`library` has each of `SIGNATURES`, under its name with `prefix` before it."""
+    """`library` has `SIGNATURES` under their names with `prefix` before them. One that it lacks fails when called."""
 
     def __init__(self, library: ctypes.CDLL, prefix: str = "") -> None:
         self.library = library
-        self.functions = {name: library[prefix + name] for name in SIGNATURES}
+        self.functions = {name: getattr(library, prefix + name, None) or _lacking() for name in SIGNATURES}
         for name, function in self.functions.items():
             function.argtypes, function.restype = SIGNATURES[name], c_int
         self.call("cuInit", 0)
         self.version: int = self.ask(c_int, "cuDriverGetVersion")  # 12080 is CUDA 12.8
+        if self.version < _OLDEST:
+            raise RuntimeError(
+                f"NVIDIA's driver is for CUDA {self.version // 1000}. Update it to release 525 or later."
+            )
 
     def call(self, name: str, *args: object) -> None:
         if status := self.functions[name](*args):

@@ -9,20 +9,27 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "memory.h"
+#include "streams.h"
 
 namespace {
 
-enum Status { SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, INVALID_CONTEXT = 201,
+enum Status { SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, INVALID_CONTEXT = 201, NOT_READY = 600,
               LAUNCH_FAILED = 719 };
 constexpr int CARDS = 2;
 constexpr size_t CARD_BYTES = size_t(16) << 30, MAX_POISONED = 64 << 20, MAX_SHARED = 48 << 10;
 // This bit makes an address one that the host cannot follow, as on a card.
 constexpr uint64_t ON_DEVICE = uint64_t(1) << 55;
 
+struct Allocation {
+  size_t size;
+  Uses uses;
+};
+
 struct Card {
-  std::map<uint64_t, size_t> allocations;
+  std::map<uint64_t, Allocation> allocations;
   size_t used;
 } cards[CARDS];
 
@@ -32,10 +39,34 @@ struct Module {
   Card* card;
 };
 
+// As CUDA_KERNEL_NODE_PARAMS_v2 begins.
+struct NodeParams {
+  Module* function;
+  unsigned blocks, blocks_y, blocks_z, threads, threads_y, threads_z, dynamic_shared;
+  long long** parameters;
+};
+
+struct Launch {
+  NodeParams params;
+  std::vector<long long> words, sizes;
+
+  // One more entry follows the kernel's own `parameters`: the number of bytes behind each pointer among them.
+  Launch(const NodeParams& given) : params(given) {
+    const char* kinds = given.function->kernel->parameters;
+    size_t count = strlen(kinds);
+    for (size_t i = 0; i < count; ++i) {
+      words.push_back(*given.parameters[i]);
+      if (kinds[i] != 'i') sizes.push_back(given.parameters[count][sizes.size()]);
+    }
+  }
+};
+
+using Graph = std::vector<Launch>;  // a chain, whose nodes are numbered from 1
+
 std::mutex lock;
 thread_local std::vector<Card*> contexts;
 unsigned first_block;  // see cudasim_skip_blocks
-long waits;
+long waits, launches;
 
 int refuse(Status status, const char* why) {
   snprintf(complaint, sizeof complaint, "%s", why);
@@ -47,16 +78,19 @@ int refuse(Status status, const char* why) {
   std::lock_guard<std::mutex> held(lock);                                               \
   Card& card = *contexts.back()
 
-// Where the host keeps device memory, or null unless it lies within one of the card's allocations.
-char* resolve(const Card& card, uint64_t address, size_t size) {
+// Where the host keeps device memory that `stream` is about to use, or null with a complaint.
+char* resolve(Card& card, uint64_t address, size_t size, void* stream, bool writes) {
   auto after = card.allocations.upper_bound(address);
-  if (after == card.allocations.begin()) return nullptr;
-  auto [begin, length] = *--after;
-  return address + size <= begin + length ? reinterpret_cast<char*>(address ^ ON_DEVICE) : nullptr;
+  auto found = after == card.allocations.begin() ? after : std::prev(after);
+  if (found == after || address + size > found->first + found->second.size)
+    return refuse(INVALID_VALUE, "a buffer lies outside the memory allocated on this device"), nullptr;
+  if (!found->second.uses.add(stream, writes))
+    return refuse(INVALID_VALUE, "a stream uses memory without waiting for another stream's use of it"), nullptr;
+  return reinterpret_cast<char*>(address ^ ON_DEVICE);
 }
 
 int copy(void* target, const void* source, size_t size) {
-  if (!target || !source) return refuse(INVALID_VALUE, "a copy goes beyond the memory allocated on this device");
+  if (!target || !source) return INVALID_VALUE;
   memmove(target, source, size);
   return SUCCESS;
 }
@@ -98,6 +132,35 @@ int run_both_ways(const std::vector<bool>& written) {
   return is_same ? SUCCESS : refuse(LAUNCH_FAILED, "the result depends on the order in which threads run");
 }
 
+int run(Card& card, const Launch& launch, void* stream) {
+  auto [function, blocks, blocks_y, blocks_z, threads, threads_y, threads_z, dynamic_shared, _] = launch.params;
+  const CudasimModule& kernel = *function->kernel;
+  size_t count = strlen(kernel.parameters), shared = kernel.shared_end - kernel.shared_begin;
+  if (function->card != &card) return refuse(INVALID_CONTEXT, "the kernel was loaded on another device");
+  if (blocks_y != 1 || blocks_z != 1 || threads_y != 1 || threads_z != 1 || dynamic_shared)
+    return refuse(INVALID_VALUE, "the simulator runs grids of one dimension, with static shared memory");
+  if (!blocks || blocks >> 31 || !threads || threads > MAX_THREADS || threads > kernel.max_threads)
+    return refuse(INVALID_VALUE, "the launch has too few or too many blocks or threads");
+  if (shared > MAX_SHARED) return refuse(INVALID_VALUE, "the kernel has too much shared memory");
+  std::vector<long long> words = launch.words;
+  std::vector<bool> written;
+  const long long* sizes = launch.sizes.data();
+  regions.clear();
+  for (size_t i = 0; i < count; ++i) {
+    if (kernel.parameters[i] == 'i') continue;
+    size_t size = *sizes++;
+    char* memory = size ? resolve(card, words[i], size, stream, kernel.parameters[i] == 'w') : nullptr;
+    if (size && !memory) return INVALID_VALUE;
+    words[i] = reinterpret_cast<long long>(memory);
+    regions.push_back({memory, size, int(i)});
+    written.push_back(size && kernel.parameters[i] == 'w');
+  }
+  regions.push_back({kernel.shared_begin, shared, -1});
+  written.push_back(shared);
+  grid = {&kernel, words.data(), blocks, threads};
+  return run_both_ways(written);
+}
+
 }  // namespace
 
 extern "C" {
@@ -132,21 +195,47 @@ int cudasim_cuCtxPopCurrent_v2(Card** context) {
   return contexts.pop_back(), SUCCESS;
 }
 
-// Work is done as it is queued, so there is never any to wait for.
+// Work is done as it is queued, so a wait only notes what is known to have finished.
 int cudasim_cuCtxSynchronize() {
   ENTER_CONTEXT();
+  for (auto& [_, clock] : clocks) merge(seen_by_host, clock);
   return ++waits, SUCCESS;
 }
 
-int cudasim_cuStreamSynchronize(void*) { return cudasim_cuCtxSynchronize(); }
+int cudasim_cuStreamSynchronize(void* stream) {
+  ENTER_CONTEXT();
+  merge(seen_by_host, clock_of(stream));
+  return ++waits, SUCCESS;
+}
 
-// Events read the host's clock.
-using Event = std::chrono::steady_clock::time_point;
-int cudasim_cuEventCreate(Event** event, unsigned) { return *event = new Event, SUCCESS; }
-int cudasim_cuEventRecord(Event* event, void*) { return *event = Event::clock::now(), SUCCESS; }
+struct Event {
+  std::chrono::steady_clock::time_point time;  // the host's
+  Clock clock;
+  bool was_asked;
+};
+
+int cudasim_cuEventCreate(Event** event, unsigned) { return *event = new Event{}, SUCCESS; }
+int cudasim_cuEventDestroy_v2(Event* event) { return delete event, SUCCESS; }
+
+int cudasim_cuEventRecord(Event* event, void* stream) {
+  ENTER_CONTEXT();
+  return *event = {std::chrono::steady_clock::now(), clock_of(stream)}, SUCCESS;
+}
+
+int cudasim_cuStreamWaitEvent(void* stream, Event* event, unsigned) {
+  ENTER_CONTEXT();
+  return merge(clock_of(stream), event->clock), SUCCESS;
+}
+
+// The work seems to take until the second question, or until the host has waited for it.
+int cudasim_cuEventQuery(Event* event) {
+  ENTER_CONTEXT();
+  if (!std::exchange(event->was_asked, true) && !covers(seen_by_host, event->clock)) return NOT_READY;
+  return merge(seen_by_host, event->clock), SUCCESS;
+}
 
 int cudasim_cuEventElapsedTime(float* milliseconds, Event* start, Event* end) {
-  return *milliseconds = std::chrono::duration<float, std::milli>(*end - *start).count(), SUCCESS;
+  return *milliseconds = std::chrono::duration<float, std::milli>(end->time - start->time).count(), SUCCESS;
 }
 
 int cudasim_cuMemAlloc_v2(uint64_t* address, size_t size) {
@@ -156,7 +245,7 @@ int cudasim_cuMemAlloc_v2(uint64_t* address, size_t size) {
   if (!pages) return refuse(OUT_OF_MEMORY, "out of memory");
   if (size <= MAX_POISONED) memset(pages, 0xff, size);  // NaN in every float type
   *address = reinterpret_cast<uint64_t>(pages) ^ ON_DEVICE;
-  card.allocations[*address] = size;
+  card.allocations[*address] = {size};
   return card.used += size, SUCCESS;
 }
 
@@ -164,24 +253,24 @@ int cudasim_cuMemFree_v2(uint64_t address) {
   ENTER_CONTEXT();
   auto found = card.allocations.find(address);
   if (found == card.allocations.end()) return refuse(INVALID_VALUE, "the address was not allocated on this device");
-  munmap(reinterpret_cast<void*>(address ^ ON_DEVICE), found->second);
-  card.used -= found->second;
+  munmap(reinterpret_cast<void*>(address ^ ON_DEVICE), found->second.size);
+  card.used -= found->second.size;
   return card.allocations.erase(found), SUCCESS;
 }
 
-int cudasim_cuMemcpyHtoDAsync_v2(uint64_t target, const void* source, size_t size, void*) {
+int cudasim_cuMemcpyHtoDAsync_v2(uint64_t target, const void* source, size_t size, void* stream) {
   ENTER_CONTEXT();
-  return copy(resolve(card, target, size), source, size);
+  return copy(resolve(card, target, size, stream, true), source, size);
 }
 
-int cudasim_cuMemcpyDtoHAsync_v2(void* target, uint64_t source, size_t size, void*) {
+int cudasim_cuMemcpyDtoHAsync_v2(void* target, uint64_t source, size_t size, void* stream) {
   ENTER_CONTEXT();
-  return copy(target, resolve(card, source, size), size);
+  return copy(target, resolve(card, source, size, stream, false), size);
 }
 
-int cudasim_cuMemcpyDtoDAsync_v2(uint64_t target, uint64_t source, size_t size, void*) {
+int cudasim_cuMemcpyDtoDAsync_v2(uint64_t target, uint64_t source, size_t size, void* stream) {
   ENTER_CONTEXT();
-  return copy(resolve(card, target, size), resolve(card, source, size), size);
+  return copy(resolve(card, target, size, stream, true), resolve(card, source, size, stream, false), size);
 }
 
 // The image is a shared library, whose table of sections comes last.
@@ -211,37 +300,36 @@ int cudasim_cuModuleUnload(Module* module) {
   return delete module, SUCCESS;
 }
 
-// One more entry follows the kernel's own `parameters`: the number of bytes behind each pointer among them.
 int cudasim_cuLaunchKernel(Module* function, unsigned blocks, unsigned blocks_y, unsigned blocks_z, unsigned threads,
-                           unsigned threads_y, unsigned threads_z, unsigned dynamic_shared, void*,
+                           unsigned threads_y, unsigned threads_z, unsigned dynamic_shared, void* stream,
                            long long** parameters, void**) {
   ENTER_CONTEXT();
-  const CudasimModule& kernel = *function->kernel;
-  size_t count = strlen(kernel.parameters), shared = kernel.shared_end - kernel.shared_begin;
-  if (function->card != &card) return refuse(INVALID_CONTEXT, "the kernel was loaded on another device");
-  if (blocks_y != 1 || blocks_z != 1 || threads_y != 1 || threads_z != 1 || dynamic_shared)
-    return refuse(INVALID_VALUE, "the simulator runs grids of one dimension, with static shared memory");
-  if (!blocks || blocks >> 31 || !threads || threads > MAX_THREADS || threads > kernel.max_threads)
-    return refuse(INVALID_VALUE, "the launch has too few or too many blocks or threads");
-  if (shared > MAX_SHARED) return refuse(INVALID_VALUE, "the kernel has too much shared memory");
-  std::vector<long long> words(count);
-  std::vector<bool> written;
-  const long long* sizes = parameters[count];
-  regions.clear();
-  for (size_t i = 0; i < count; ++i) {
-    words[i] = *parameters[i];
-    if (kernel.parameters[i] == 'i') continue;
-    size_t size = *sizes++;
-    char* memory = size ? resolve(card, words[i], size) : nullptr;
-    if (size && !memory) return refuse(INVALID_VALUE, "a buffer lies outside the memory allocated on this device");
-    words[i] = reinterpret_cast<long long>(memory);
-    regions.push_back({memory, size, int(i)});
-    written.push_back(size && kernel.parameters[i] == 'w');
-  }
-  regions.push_back({kernel.shared_begin, shared, -1});
-  written.push_back(shared);
-  grid = {&kernel, words.data(), blocks, threads};
-  return run_both_ways(written);
+  NodeParams params{function, blocks, blocks_y, blocks_z, threads, threads_y, threads_z, dynamic_shared, parameters};
+  return ++launches, run(card, params, stream);
+}
+
+int cudasim_cuGraphCreate(Graph** graph, unsigned) { return *graph = new Graph, SUCCESS; }
+int cudasim_cuGraphDestroy(Graph* graph) { return delete graph, SUCCESS; }
+int cudasim_cuGraphExecDestroy(Graph* graph) { return delete graph, SUCCESS; }
+int cudasim_cuGraphInstantiateWithFlags(Graph** ready, Graph* graph, uint64_t) { return *ready = new Graph(*graph), SUCCESS; }
+
+int cudasim_cuGraphAddKernelNode_v2(size_t* node, Graph* graph, const size_t* before, size_t count, NodeParams* params) {
+  if (count != !graph->empty() || (count && *before != graph->size()))
+    return refuse(INVALID_VALUE, "the simulator runs graphs that are chains");
+  graph->emplace_back(*params);
+  return *node = graph->size(), SUCCESS;
+}
+
+int cudasim_cuGraphExecKernelNodeSetParams_v2(Graph* ready, size_t node, NodeParams* params) {
+  return ready->at(node - 1) = Launch(*params), SUCCESS;
+}
+
+int cudasim_cuGraphLaunch(Graph* ready, void* stream) {
+  ENTER_CONTEXT();
+  ++launches;
+  for (const Launch& launch : *ready)
+    if (int status = run(card, launch, stream)) return status;
+  return SUCCESS;
 }
 
 // For tests. Larger grids start at this block, so that the end of a huge tensor can be checked in reasonable time.
@@ -249,4 +337,7 @@ void cudasim_skip_blocks(unsigned count) { first_block = count; }
 
 // For tests: how often the host has waited for a device.
 long cudasim_waits() { return waits; }
+
+// For tests: how often it has launched a kernel or a graph.
+long cudasim_launches() { return launches; }
 }

@@ -59,8 +59,6 @@ if np_version >= "2.1.0":
 
 @pytest.mark.parametrize("text", PROGRAMS, ids=lambda text: text[:40])
 def test_programs(text):
-    if np_version < "2.0.0" and any(part in text for part in ("np.float", "2**40", "np.r_", "np.histogram")):
-        pytest.skip("NumPy 1 promotes scalars by their values")
     check(program(text), X, Y, V, INTS, GAPS)
 
 

@@ -162,3 +162,28 @@ def test_an_array_and_a_python_number(dtype, kind):
 
 def test_every_ufunc_of_numpy_is_traced():
     assert {*NUMPYS} - {*UFUNCS} == {"isnat"}  # which takes only dates
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "float16", "float32"])
+def test_numbers_promote_as_the_installed_numpy_has_it(dtype):
+    def outcome(function, *args):
+        try:
+            return [(each.dtype, each.tolist()) for each in function(*args)]
+        except OverflowError:
+            return "overflow"
+
+    def counted(x, count):
+        for i in range(count - 9, count):
+            x = x * 0 + i
+        return [x]
+
+    x = np.arange(3, dtype=dtype)
+    for function in (
+        lambda x, n: [x + n, np.where(x > 1, x, n), x[0] + n, x + np.int64(n), x * x.sum(dtype=int)],
+        counted,
+    ):
+        compiled = tvmops.jit(function)
+        for number in 20, 100, 200, -3, 1000, 70000, 30:
+            with np.errstate(all="ignore"):
+                assert outcome(compiled, x, number) == outcome(function, x, number), number

@@ -1,9 +1,14 @@
+import importlib.util
+
 import pytest
+
+collect_ignore_glob = [] if importlib.util.find_spec("torch") else ["*.py"]
 
 
 @pytest.fixture(autouse=True)
 def fresh_torch():
-    torch = pytest.importorskip("torch")
+    import torch
+
     torch.compiler.reset()
     torch.manual_seed(0)
     threads = torch.get_num_threads()

@@ -12,11 +12,11 @@ from ..ir.sizes import type_of
 from ..library import linalg as library
 from .aliasing import Undecided
 from .array import TracedArray, asarray
+from .by_value import IS_NUMPY_1
 from .dispatch import implements
 from .host_steps import for_lapack, named_like, on_host, undecided
 
 LinAlgError = np.linalg.LinAlgError
-_IS_NUMPY_1 = np.lib.NumpyVersion(np.__version__) < "2.0.0"
 _NOT_GIVEN: Any = object()
 # No sum of squares is -0.0, so that stands for the residuals of a matrix that lacks rank.
 _EMPTY_IF_MARKED = Undecided(lambda sums: sums[:0] if (np.signbit(sums) & (sums == 0)).any() else sums)
@@ -29,7 +29,7 @@ implements("linalg.slogdet")(lambda a: named_like(np.linalg.slogdet, *on_host(li
 @implements("linalg.solve")
 def solve(a: Any, b: Any) -> Any:
     a, b = for_lapack(a, b)
-    if b.ndim == (a.ndim - 1 if _IS_NUMPY_1 else 1):
+    if b.ndim == (a.ndim - 1 if IS_NUMPY_1 else 1):
         return on_host(library.solve, a, b[..., None])[..., 0]
     return on_host(library.solve, a, b)
 

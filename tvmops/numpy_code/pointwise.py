@@ -16,7 +16,7 @@ from ..library import (
     complex_numbers,
     special,
 )
-from . import views
+from . import by_value, views
 from .aliasing import READ_ONLY
 from .array import TracedArray, asarray, compute
 from .dispatch import implements, operand, stored
@@ -36,6 +36,8 @@ def promoted(*values: Any) -> list[Any]:
 
 @implements()
 def result_type(*values: Any) -> np.dtype[Any]:
+    if by_value.IS_NUMPY_1:
+        return np.result_type(*by_value.counted_as(values))
     alike = (x.dtype if type(x) is TracedArray else x.kind() if type(x) is Number else hint(x) for x in values)
     return np.result_type(*alike)
 

@@ -12,7 +12,7 @@ from ..frontend.tensors.tensor import Tensor
 from ..frontend.tracing.numbers import Number
 from ..ir.sizes import type_of
 from ..library import indexing
-from . import masks, views
+from . import by_value, masks, views
 from .array import TracedArray, asarray, compute
 from .complex_ufuncs import COMPLEX_UFUNCS
 from .dispatch import UFUNC_METHODS, lacking, operand, stored
@@ -59,7 +59,8 @@ def _call(
         result = _call(ufunc, *map(masks.source_of, inputs), out=sources, dtype=dtype, casting=casting)
         return targets[0] if targets else TracedArray.picking(result, picked.mask)
     outs = out or (None,) * ufunc.nout
-    kinds = *map(kind_of, inputs), *(None if each is None else each.dtype for each in outs)
+    given = by_value.counted_as(inputs) if by_value.IS_NUMPY_1 else map(kind_of, inputs)
+    kinds = *given, *(None if each is None else each.dtype for each in outs)
     signature: dict[str, Any] = (
         {} if dtype is None else {"signature": (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout}
     )

@@ -72,8 +72,8 @@ def _values(file: BinaryIO, end: int) -> Iterator[tuple[str, range]]:
         yield str(name, "utf-8"), range(file.tell(), at)
 
 
-def _joined(file: BinaryIO, places: Sequence[range]) -> tuple[list[int], str, bytearray]:
-    shape, kind, data = list[int](), "", bytearray()
+def _joined(file: BinaryIO, places: Sequence[range]) -> tuple[list[int], str, memoryview | bytes]:
+    shape, kind, pieces = list[int](), "", []
     for place in places:
         file.seek(place.start)
         if not isinstance(tensor := dict(_fields(memoryview(file.read(len(place))))).get(2), memoryview):
@@ -87,11 +87,11 @@ def _joined(file: BinaryIO, places: Sequence[range]) -> tuple[list[int], str, by
             elif field == 2:
                 kind = str(part, "utf-8")
             else:
-                data += part
-    return shape, kind, data
+                pieces.append(part)
+    return shape, kind, pieces[0] if len(pieces) == 1 else b"".join(pieces)
 
 
-def _decoded(name: str, shape: list[int], kind: str, data: bytearray) -> Array | str:
+def _decoded(name: str, shape: list[int], kind: str, data: memoryview | bytes) -> Array | str:
     if kind == "str":
         return str(data, "utf-32-le").rstrip("\0")
     try:

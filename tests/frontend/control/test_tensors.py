@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-import torch
 
 import tvmops
 from tests.frontend.control.checks import assert_same, check, is_compiled_whole
 from tvmops import Parameter, Tensor, nn, ops
 from tvmops.autodiff import control_gradients
+
+torch = pytest.importorskip("torch")
 
 GENERATOR = np.random.default_rng(0)
 XS, W = GENERATOR.standard_normal((12, 4)), GENERATOR.standard_normal((4, 4)) * 0.5

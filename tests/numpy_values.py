@@ -54,3 +54,10 @@ def assert_close(ours, theirs, ulps=0, scale=0.0, operands=()):
     if not is_right.all():
         columns = (np.broadcast_to(each, theirs.shape)[~is_right][:4].tolist() for each in (ours, theirs, *operands))
         raise AssertionError(f"got {next(columns)}, and NumPy {next(columns)}" + "".join(f", of {c}" for c in columns))
+
+
+def assert_alike(actual, wanted, *tolerances, **options):
+    """`assert_allclose` with `strict`, which NumPy 1 lacks."""
+    actual, wanted = np.asarray(actual), np.asarray(wanted)
+    assert (actual.shape, actual.dtype) == (wanted.shape, wanted.dtype)
+    np.testing.assert_allclose(actual, wanted, *tolerances, **options)

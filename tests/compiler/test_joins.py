@@ -120,11 +120,11 @@ def test_an_earlier_join_outlives_a_write_to_the_one_that_holds_it(graph_mode):
 
 
 def test_halves_of_heads_that_are_swapped_need_no_division(graph_mode):
-    def rotated(x, xp=ops):
+    def rotated(x, join=ops.concat):
         heads = x[:, 48:96].reshape(5, 3, 16).swapaxes(0, 1)
-        return xp.concat([-heads[..., 8:], heads[..., :8]], -1)
+        return join([-heads[..., 8:], heads[..., :8]], -1)
 
     (x,) = arrays([(5, 144)])
     (kernel,) = tvmops.explain(rotated, Tensor(x)).kernels
     assert not kernel._unit.lowered.kernel.find("digit")
-    np.testing.assert_array_equal(tvmops.jit(rotated)(Tensor(x)).asnumpy(), rotated(x, np))
+    np.testing.assert_array_equal(tvmops.jit(rotated)(Tensor(x)).asnumpy(), rotated(x, np.concatenate))

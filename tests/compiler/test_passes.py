@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.compiler.interpreter import arrays_for, interpreted
 from tests.compiler.random_graphs import graphs
+from tests.numpy_values import assert_alike
 from tvmops import prims
 from tvmops.compiler.passes import PASSES, simplified, transpose_nested
 from tvmops.compiler.passes.rewriting import Options
@@ -67,7 +68,7 @@ def check_pass(place, examples):
         arrays = arrays_for(before)
         results, expected = interpreted(after, packed(arrays, after)), packed(interpreted(before, arrays), after)
         for result, wanted in zip(results, expected, strict=True):
-            np.testing.assert_allclose(result, wanted, tolerance, tolerance, equal_nan=False, strict=True)
+            assert_alike(result, wanted, tolerance, tolerance, equal_nan=False)
 
     check()
 

@@ -178,3 +178,28 @@ def test_ops_and_cells_within_numpy_code():
     layer, x = nn.Dense(9, 2), X.astype(np.float32)
     result = tvmops.jit(lambda x: np.exp(ops.relu(layer(x))))(x)
     assert_alike(result, np.exp(np.maximum(layer(Tensor(x)).asnumpy(), 0)))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "float16", "float32"])
+def test_numbers_promote_as_the_installed_numpy_has_it(dtype):
+    def outcome(function, *args):
+        try:
+            return [(each.dtype, each.tolist()) for each in function(*args)]
+        except OverflowError:
+            return "overflow"
+
+    def counted(x, count):
+        for i in range(count - 9, count):
+            x = x * 0 + i
+        return [x]
+
+    x = np.arange(3, dtype=dtype)
+    for function in (
+        lambda x, n: [x + n, np.where(x > 1, x, n), x[0] + n, x + np.int64(n), x * x.sum(dtype=int)],
+        counted,
+    ):
+        compiled = tvmops.jit(function)
+        for number in 20, 100, 200, -3, 1000, 70000, 30:
+            with np.errstate(all="ignore"):
+                assert outcome(compiled, x, number) == outcome(function, x, number), number

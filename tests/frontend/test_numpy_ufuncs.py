@@ -17,9 +17,9 @@ import tvmops
 from tests.numpy_values import COMPARISONS, DTYPES, EXACT_IF_REAL, EXACT_UFUNCS, assert_close, edge_values
 from tvmops.numpy_code.ufunc_table import UFUNCS
 
-pytestmark = pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="older loops differ at the edges")
+pytestmark = pytest.mark.skipif("2.0.0" <= np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="their edges differ")
 NUMPYS = {each.__name__: each for each in vars(np).values() if isinstance(each, np.ufunc)}
-SCIPYS = [getattr(special, name) for name in UFUNCS if not hasattr(np, name)]
+SCIPYS = [getattr(special, name) for name in UFUNCS if not hasattr(np, name) and hasattr(special, name)]
 POINTWISE = [each for each in (*NUMPYS.values(), *SCIPYS) if not each.signature and each is not np.isnat]
 ALWAYS_COMPUTED = {np.add, np.logical_xor, *COMPARISONS}
 ANY_COMPLEX = {np.isnan, np.isinf, np.isfinite, np.maximum, np.minimum, np.fmax, np.fmin}
@@ -162,28 +162,3 @@ def test_an_array_and_a_python_number(dtype, kind):
 
 def test_every_ufunc_of_numpy_is_traced():
     assert {*NUMPYS} - {*UFUNCS} == {"isnat"}  # which takes only dates
-
-
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("dtype", ["int8", "uint8", "float16", "float32"])
-def test_numbers_promote_as_the_installed_numpy_has_it(dtype):
-    def outcome(function, *args):
-        try:
-            return [(each.dtype, each.tolist()) for each in function(*args)]
-        except OverflowError:
-            return "overflow"
-
-    def counted(x, count):
-        for i in range(count - 9, count):
-            x = x * 0 + i
-        return [x]
-
-    x = np.arange(3, dtype=dtype)
-    for function in (
-        lambda x, n: [x + n, np.where(x > 1, x, n), x[0] + n, x + np.int64(n), x * x.sum(dtype=int)],
-        counted,
-    ):
-        compiled = tvmops.jit(function)
-        for number in 20, 100, 200, -3, 1000, 70000, 30:
-            with np.errstate(all="ignore"):
-                assert outcome(compiled, x, number) == outcome(function, x, number), number

@@ -12,6 +12,7 @@ from scipy import special
 
 import tvmops
 from tests.modes import Wrapped
+from tests.numpy_values import assert_alike
 from tvmops import Tensor, nn, ops
 from tvmops.compiler import pipeline, sized_plans
 
@@ -37,7 +38,8 @@ def check(function, reference=None, sizes=LENGTHS, wrap=Tensor):
         ours, theirs = jitted(wrap(x.copy())), (reference or function)(x)
         for first, second in zip(*([*each] if type(each) is tuple else [each] for each in (ours, theirs)), strict=True):
             if isinstance(first, Tensor | np.ndarray | np.generic):
-                np.testing.assert_allclose(np.asarray(first), second, 1e-9, 1e-12, strict=not isinstance(first, Tensor))
+                compare = np.testing.assert_allclose if isinstance(first, Tensor) else assert_alike
+                compare(np.asarray(first), second, 1e-9, 1e-12)
             else:
                 assert repr(first) == repr(second)
 

@@ -80,8 +80,14 @@ def optimiser_step(x):
     nn.SGD([x], 1.0)((ops.ones_like(x),))
 
 
+def from_dlpack(x):
+    if not (array := np.from_dlpack(x)).flags.writeable and np.lib.NumpyVersion(np.__version__) < "2.3.0":
+        pytest.skip("this NumPy imports arrays as read-only")
+    return array
+
+
 def through_dlpack(x):
-    np.from_dlpack(x)[...] -= 1
+    from_dlpack(x)[...] -= 1
 
 
 def through_numpy(x):
@@ -109,7 +115,7 @@ def test_every_kind_of_write_spares_the_views(write, name):
     same(view, take(BASE))
 
 
-@pytest.mark.parametrize("hand_out", [Tensor.asnumpy, np.from_dlpack])
+@pytest.mark.parametrize("hand_out", [Tensor.asnumpy, from_dlpack])
 @pytest.mark.parametrize("name", ["row", "column", "reshape", "small"])
 def test_memory_that_a_view_hands_out_is_its_own(hand_out, name):
     x, take = Tensor(BASE), VIEWS[name][0]

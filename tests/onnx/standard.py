@@ -1,6 +1,6 @@
 """The standard's node tests, which the onnx package holds."""
 
-import importlib
+import importlib.util
 import warnings
 
 import numpy as np
@@ -18,7 +18,8 @@ def cases(module=None):
         warnings.simplefilter("ignore")
         if module is None:
             return node.collect_testcases(None)
-        importlib.import_module(f"{node.__name__}.{module}")
+        is_named_so = importlib.util.find_spec(name := f"{node.__name__}.{module}")
+        importlib.import_module(name if is_named_so else name.removesuffix("_"))
         return node._NodeTestCases
 
 

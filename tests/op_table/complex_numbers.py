@@ -74,6 +74,7 @@ _CHANGED = {
     **{name: {"out": part} for name in ("Abs", "ops.vector_norm", "ops.norm", "ops.var", "ops.std")},
     **{name: {"out": (part, None)} for name in ("ops.var_mean", "ops.std_mean", "ReduceStd")},
     "nn.Norm": {"out": part, "reference": lambda z, axis, keep_dims: np.linalg.norm(z, 2, axis, keep_dims)},
+    "Sign": {"reference": lambda z: z / abs(z)},  # NumPy 1's is another
     "RealDiv": {"reference": np.divide},
     "ReciprocalGrad": {"reference": lambda y, dy: -dy * np.conj(y) ** 2},
 }

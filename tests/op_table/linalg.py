@@ -177,7 +177,7 @@ ROWS = [
     ),
     row(
         "MatrixSolve ops.matrix_solve",
-        lambda a, b, adjoint=False: np.linalg.solve(adjoint_of(a, adjoint), b),
+        lambda a, b, adjoint=False: np.linalg.inv(adjoint_of(a, adjoint)) @ b,
         [Sample(*SYSTEM), Sample(Regular(4, 4), T(2, 4, 3), adjoint=True), Sample(Regular(2, 4, 4), T(4, 0))],
         errors=[
             Error(ValueError, "a row for each equation", Sample(T(2, 2), T(3, 1))),

@@ -10,7 +10,9 @@ from .. import prims
 from ..ir.graph import Node
 from ..library.classify import isnan
 from ..library.elementary import asinh
+from ..library.rounding import sign
 from ..prims import imag, make_complex, real
+from .by_value import IS_NUMPY_1
 
 
 def _precedes(z: Node, w: Node, or_equal: bool = False) -> Node:
@@ -62,6 +64,11 @@ def _arctanh(z: Node) -> Node:
     return make_complex(real(twice) * 0.5, imag(twice) * 0.5)
 
 
+def _sign_of_first_part(z: Node) -> Node:
+    part = prims.select(isnan(z), math.nan, prims.select(prims.equal(real(z), 0), imag(z), real(z)))
+    return prims.cast(sign(part), z.dtype)
+
+
 COMPLEX_UFUNCS: dict[str, Callable[..., Any]] = {
     "less": _precedes,
     "less_equal": lambda z, w: _precedes(z, w, or_equal=True),
@@ -82,3 +89,5 @@ COMPLEX_UFUNCS: dict[str, Callable[..., Any]] = {
     "arctanh": _arctanh,
     "arctan": _mirrored(_arctanh),
 }
+if IS_NUMPY_1:
+    COMPLEX_UFUNCS["sign"] = _sign_of_first_part

@@ -31,13 +31,14 @@ def weak(value: Any) -> Any:
 def promoted(*values: Any) -> list[Any]:
     """Tensors in the values' common dtype."""
     dtype = result_type(*map(weak, values))
-    return [operand(value, dtype, keep_numbers=False) for value in values]
+    checked = by_value.counted_as(values)[0] if by_value.IS_NUMPY_1 else values
+    return [operand(value, dtype, keep_numbers=False) for value in checked]
 
 
 @implements()
 def result_type(*values: Any) -> np.dtype[Any]:
     if by_value.IS_NUMPY_1:
-        return np.result_type(*by_value.counted_as(values))
+        return np.result_type(*by_value.counted_as(values)[1])
     alike = (x.dtype if type(x) is TracedArray else x.kind() if type(x) is Number else hint(x) for x in values)
     return np.result_type(*alike)
 
@@ -49,7 +50,8 @@ def where(condition: Any, *choices: Any) -> Any:
     choices = (*map(weak, choices),)
     zero = result_type(*choices).type(0)
     # Unlike a ufunc, `where` lets a Python int wrap.
-    choices = (*(np.where(True, each, zero) if type(each) is int else each for each in choices),)
+    if not by_value.IS_NUMPY_1:
+        choices = (*(np.where(True, each, zero) if type(each) is int else each for each in choices),)
     return asarray(compute(arithmetic.select, asarray(condition, bool), *promoted(*choices)).tensor)
 
 

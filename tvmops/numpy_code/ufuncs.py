@@ -59,7 +59,10 @@ def _call(
         result = _call(ufunc, *map(masks.source_of, inputs), out=sources, dtype=dtype, casting=casting)
         return targets[0] if targets else TracedArray.picking(result, picked.mask)
     outs = out or (None,) * ufunc.nout
-    given = by_value.counted_as(inputs) if by_value.IS_NUMPY_1 else map(kind_of, inputs)
+    given: Any = map(kind_of, inputs)
+    if by_value.IS_NUMPY_1:
+        values, given = by_value.counted_as(inputs, ufunc)
+        inputs = tuple(values)
     kinds = *given, *(None if each is None else each.dtype for each in outs)
     signature: dict[str, Any] = (
         {} if dtype is None else {"signature": (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout}
@@ -83,7 +86,7 @@ def _with_numbers(ufunc: np.ufunc, inputs: Any) -> Any:
 
 def _in_loop(ufunc: np.ufunc, inputs: Any, loop: Any) -> Any:
     name = ufunc.__name__
-    if name.startswith("logical_"):  # NumPy converts a Python int before it asks for its truth
+    if name.startswith("logical_") and not by_value.IS_NUMPY_1:  # NumPy 2 converts a Python int before all else
         inputs = [np.int64(value) if type_of(value) is int else value for value in inputs]
     keeps_numbers = ufunc in _TAKING_NUMBERS and any(isinstance(value, Foreign) for value in inputs)
     keeps_numbers &= ufunc is np.power or loop[0].kind != "c"

@@ -5,6 +5,7 @@ import copy
 import numpy as np
 
 import tvmops
+from tests.numpy_values import assert_alike
 from tvmops import Tensor, prims
 from tvmops.frontend.tensors import tree
 from tvmops.inspection.programs import segments_of
@@ -17,7 +18,7 @@ def assert_same(found, expected, tolerance=1e-9):
         if isinstance(one, Tensor):
             one, other, tolerance = one.asnumpy(), other.asnumpy(), max(tolerance, 1e-5)
         if isinstance(one, np.ndarray | np.generic | float):
-            np.testing.assert_allclose(one, other, tolerance, tolerance, strict=True)
+            assert_alike(one, other, tolerance, tolerance)
         else:
             assert one == other
 

@@ -9,6 +9,7 @@ import pytest
 import tvmops
 from tests.frontend.control.checks import assert_same, check
 from tvmops import Tensor, nn, ops
+from tvmops.numpy_code.by_value import IS_NUMPY_1
 
 X = np.linspace(0.1, 1.2, 12)
 TIME = 0.0
@@ -164,7 +165,7 @@ def test_a_numpy_scalar_argument_costs_no_trace(kind, traces):
         return (x * t if t > 5 else x - t), t
 
     check(function, *[(X.astype(np.float16), kind(t)) for t in range(12)])
-    assert len(traces) == 2
+    assert len(traces) == 2 or (IS_NUMPY_1 and kind is np.int64)  # whose value decides the dtype
 
 
 @pytest.mark.parametrize("use", [math.sin, lambda t: np.linspace(0, t, 12), lambda t: np.ones(int(t)).sum(), np.i0])

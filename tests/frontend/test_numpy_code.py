@@ -38,6 +38,7 @@ def check(function, *args):
     for _ in range(2):
         with warnings.catch_warnings():
             warnings.simplefilter("error")
+            warnings.filterwarnings("ignore", "Setting the shape", DeprecationWarning)  # NumPy's own
             result = jitted(*ours)
         with np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -185,7 +186,7 @@ def test_ops_and_cells_within_numpy_code():
 def test_numbers_promote_as_the_installed_numpy_has_it(dtype):
     def outcome(function, *args):
         try:
-            return [(each.dtype, each.tolist()) for each in function(*args)]
+            return [(each.dtype, str(each.tolist())) for each in function(*args)]
         except OverflowError:
             return "overflow"
 

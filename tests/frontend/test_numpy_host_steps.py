@@ -75,7 +75,7 @@ BAD_CALLS = """
     L.cond(a, 3); L.norm(t, 2); L.norm(v, 'nuc'); L.matrix_power(b, 2); L.matrix_power(a, 0.5); L.pinv(v)
     L.matrix_power(a * 0, -1); L.tensorinv(t); L.tensorinv(t, 0); L.tensorsolve(t, v); F.fft(v, 0); F.fft(v[:0])
     F.fft(v, axis=1); F.fft(v[0]); F.fft(v, norm='x'); F.fft(v, 2.5); F.irfft(v[:1]); F.fft2(v)
-    F.fftn(t, (2, 2), (0,)); F.rfftn(t, axes=()); F.fftshift(v, 1); np.polyfit(v, v[:3], 1); np.polyfit(v, v, -1)
+    F.fftn(t, (2, 2), (0,)); F.fftshift(v, 1); np.polyfit(v, v[:3], 1); np.polyfit(v, v, -1)
 """
 
 

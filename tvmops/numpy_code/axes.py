@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -33,3 +34,10 @@ def with_axis(a: Any, axis: int | None) -> tuple[TracedArray, int]:
 
 def along(a: TracedArray, axis: int, key: Any) -> Any:
     return a[(slice(None),) * axis_of(a, axis) + (key,)]
+
+
+def lanes_of(a: TracedArray, axis: Any, keepdims: bool) -> Any:
+    """The axes of a reduction's result, and then one along which the reduced elements lie."""
+    axes = axes_of(a, axis)
+    kept = [1 if at in axes else size for at, size in enumerate(a.shape) if keepdims or at not in axes]
+    return np.moveaxis(a, axes, range(-len(axes), 0)).reshape(*kept, math.prod(a.shape[at] for at in axes))

@@ -14,7 +14,7 @@ from .dispatch import implements
 from .host_steps import for_lapack, named_like, on_host, undecided
 
 _OLDER_QR_MODES = {"f": "reduced", "full": "reduced", "e": "economic"}
-_REAL_IF_POSSIBLE = Undecided(lambda z: z if z.imag.any() else z.real, (np.real, np.imag, np.absolute))
+REAL_IF_POSSIBLE = Undecided(lambda z: z if z.imag.any() else z.real, (np.real, np.imag, np.absolute))
 
 
 @implements("linalg.cholesky")
@@ -66,7 +66,7 @@ def eigvalsh(a: Any, UPLO: str = "L") -> Any:
 def _real_if_possible(result: TracedArray, a: TracedArray) -> TracedArray:
     """NumPy gives real arrays for a real matrix whose eigenvalues are all real, which shows in either result."""
     may_be_real = np.linalg.eigvals(np.eye(1, dtype=a.dtype)).dtype.kind == "f"
-    return undecided(result, _REAL_IF_POSSIBLE) if may_be_real else result
+    return undecided(result, REAL_IF_POSSIBLE) if may_be_real else result
 
 
 @implements("linalg.eig")

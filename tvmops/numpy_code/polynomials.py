@@ -8,6 +8,8 @@ import numpy as np
 
 from .array import asarray
 from .dispatch import implements
+from .factorisations import REAL_IF_POSSIBLE
+from .host_steps import undecided
 from .linalg import least_squares, lstsq
 
 
@@ -53,4 +55,5 @@ def roots(p: Any) -> Any:
     if (degree := len(kept) - 1) > 0:
         companion = np.vstack([-kept[1:] / kept[0], np.eye(degree - 1, degree, dtype=kept.dtype)])
         found = np.linalg.eigvals(companion)
+        found = undecided(found, REAL_IF_POSSIBLE) if kept.dtype.kind == "f" else found
     return np.append(found, np.zeros(len(p) - 1 - present[-1], found.dtype))

@@ -13,7 +13,7 @@ from ..ir.graph import Node
 from ..library import extremes, reduction
 from ..library.composites.norms import biased_variance
 from .array import TracedArray, asarray, compute
-from .axes import axes_of, with_axis
+from .axes import axes_of, lanes_of, with_axis
 from .dispatch import UFUNC_METHODS, implements, lacking, stored
 
 _REDUCERS: dict[np.ufunc, reduction.Reducer] = {
@@ -60,8 +60,12 @@ def _reduce(
         raise ValueError(f"there may be nothing to reduce in shape {a.shape}, and no identity. Pass `initial`.")
     if where is not True:
         a = np.where(_mask(where, a), a, asarray(initial if ufunc.identity is None else ufunc.identity, a.dtype))
-    is_empty = not a.size and ufunc.identity is None and initial is not None
-    result = compute(_reduced, prims.reduce_sum if is_empty else _REDUCERS[ufunc], a, axes, keepdims)
+    is_empty = not a.size and ufunc.identity is None
+    if a.dtype.kind == "c" and ufunc.identity is None and a.size:
+        lanes = lanes_of(a, axis, keepdims)
+        result = np.take_along_axis(lanes, _complex_position(ufunc, lanes, -1)[..., None], -1).squeeze(-1)[()]
+    else:
+        result = compute(_reduced, prims.reduce_sum if is_empty else _REDUCERS[ufunc], a, axes, keepdims)
     if initial is not None:
         result = (
             np.full_like(result, asarray(initial, a.dtype))[()]
@@ -69,6 +73,14 @@ def _reduce(
             else ufunc(result, asarray(initial, a.dtype))
         )
     return result if out is None else stored(result, out, may_broadcast=False)
+
+
+def _complex_position(extreme: np.ufunc, a: TracedArray, axis: int) -> Any:
+    """NumPy orders by the real part and then by the imaginary one, and takes the first NaN if there is any."""
+    a, is_nan = a if extreme is np.maximum else -a, np.isnan(a)
+    leads = a.real == a.real.max(axis, keepdims=True)
+    leads &= a.imag == np.where(leads, a.imag, -np.inf).max(axis, keepdims=True)
+    return asarray(np.argmax(np.where(is_nan.any(axis, keepdims=True), is_nan, leads), axis))
 
 
 def _by_ufunc(ufunc: np.ufunc) -> Callable[..., Any]:
@@ -152,19 +164,22 @@ def average(a: Any, axis: Any = None, weights: Any = None, returned: bool = Fals
     return (result, total) if returned else result
 
 
-def _position(function: Callable[..., Any]) -> Callable[..., Any]:
+def _position(function: Callable[..., Any], extreme: np.ufunc) -> Callable[..., Any]:
     def position(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
         a = asarray(a)
         axes = axes_of(a, axis)
-        _, found = compute(function, *with_axis(a, axis))
+        if a.dtype.kind == "c":
+            found = _complex_position(extreme, *with_axis(a, axis))
+        else:
+            _, found = compute(function, *with_axis(a, axis))
         sizes = (1 if at in axes else size for at, size in enumerate(a.shape) if keepdims or at not in axes)
         return found.reshape(tuple(sizes))[()]
 
     return position
 
 
-implements("argmax")(_position(extremes.largest))
-implements("argmin")(_position(extremes.smallest))
+implements("argmax")(_position(extremes.largest, np.maximum))
+implements("argmin")(_position(extremes.smallest, np.minimum))
 implements("ptp")(lambda a, axis=None, keepdims=False: a.max(axis, keepdims=keepdims) - a.min(axis, keepdims=keepdims))
 implements("count_nonzero")(lambda a, axis=None, keepdims=False: np.sum(a.astype(bool), axis, keepdims=keepdims))
 

@@ -84,12 +84,21 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 
 @implements()
 def sort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    return compute(sorting.sort, *with_axis(a, axis if axis is None else axis_of(asarray(a), axis)))[0]
+    a, axis = with_axis(a, axis if axis is None else axis_of(asarray(a), axis))
+    return take_along_axis(a, argsort(a, axis), axis) if a.dtype.kind == "c" else compute(sorting.sort, a, axis)[0]
 
 
 @implements()
 def argsort(a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    return compute(sorting.sort, *with_axis(a, axis))[1]
+    a, axis = with_axis(a, axis)
+    if a.dtype.kind == "c":  # what holds a NaN comes last
+        return np.lexsort((a.imag, a.real, 2 * np.isnan(a.real) + np.isnan(a.imag)), axis)
+    return compute(sorting.sort, a, axis)[1]
+
+
+@implements()
+def sort_complex(a: Any) -> Any:
+    return sort(a).astype(rehearsed(np.sort_complex, asarray(a)).dtype)
 
 
 @implements()

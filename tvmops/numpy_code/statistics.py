@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .array import TracedArray, asarray
-from .axes import axes_of
+from .axes import lanes_of
 from .dispatch import implements, lacking
 from .reductions import floating
 from .rehearsal import conformed, rehearsed
@@ -68,11 +68,8 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Any:
 
 
 def _sorted_lanes(a: Any, axis: Any, keepdims: bool) -> Any:
-    """The result's axes, and then one along which the reduced elements lie in order. NaN comes last."""
-    axes = axes_of(a, axis)
-    kept = [1 if at in axes else size for at, size in enumerate(a.shape) if keepdims or at not in axes]
-    count = math.prod(a.shape[at] for at in axes)
-    return np.sort(np.moveaxis(a, axes, range(-len(axes), 0)).reshape(*kept, count))
+    """NaN comes last."""
+    return np.sort(lanes_of(a, axis, keepdims))
 
 
 def _unless_nan(result: Any, lanes: Any) -> Any:

@@ -225,8 +225,10 @@ class _Rewriter:
             self._load("on_attribute", attribute, 1, beside_null)
         elif name == "LOAD_SUPER_ATTR":
             self._load("on_super", argument[2], 3, argument[0])
-        elif name == "LOAD_SPECIAL":
-            self._load("on_special", ("__enter__", "__exit__", "__aenter__", "__aexit__")[argument], 1, True)
+        elif name == "LOAD_SPECIAL":  # beside its object, not our NULL: after an exception Python calls `__exit__`
+            self._keep(Instr("COPY", 1, location=self._location))
+            self._load("on_special", ("__enter__", "__exit__", "__aenter__", "__aexit__")[argument], 1)
+            self._keep(Instr("SWAP", 2, location=self._location))
         elif name in ("STORE_ATTR", "DELETE_ATTR"):
             self._stored(count := 1 + (name == "STORE_ATTR"))
             self._store("on_store_attribute", argument, count)

@@ -99,7 +99,7 @@ class Observer:
     def on_special(self, site: Site, holder: Any) -> Any:
         if (method := getattr(type(holder), site.name, None)) is None:
             raise TypeError(f"{type(holder).__name__!r} object does not support the context manager protocol")
-        return functools.partial(method, holder)
+        return method
 
     def on_item(self, site: Site, holder: Any, key: Any) -> Any:
         return holder[key]

@@ -31,7 +31,7 @@ def dtype_of(array: Array) -> DType:
 def is_foreign(data: object) -> bool:
     """Whether it is another library's array, such as torch's or JAX's. Ours have a `_spec`."""
     kind = type(data)
-    return hasattr(kind, "__dlpack__") and not (isinstance(data, np.ndarray) or hasattr(kind, "_spec"))
+    return hasattr(kind, "__dlpack__") and not (isinstance(data, np.ndarray | np.generic) or hasattr(kind, "_spec"))
 
 
 def imported(data: object) -> Imported:

@@ -1,4 +1,4 @@
-"""Calls a function on `tvm.te` placeholders, and reads the computes that it builds. Only this file knows TVM."""
+"""Calls a function on `tvm.te` placeholders, and reads the computes that it builds."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ...frontend.tensors import tree
 from ...ir import dtypes
 from ...ir.dtypes import DType
 from ...ir.graph import Node
+from .numpy_scalars import scalars_as_numbers
 from .scalars import FUNCTIONS
 from .terms import Compute, Program, Reducer, Reduction, Term, fold, naming
 
@@ -47,7 +48,8 @@ def read(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Program,
             between_user_and_us.append(folder)  # tvm_ffi's starts alike
         inputs = [_placeholder(te, node, number) for number, node in enumerate(tree.leaves((args, kwargs), Node))]
         args, kwargs = tree.mapped(_spelled_for_tvm, tree.refilled((args, kwargs), Node, inputs))
-        result = tree.mapped(_unpacked, function(*args, **kwargs))
+        with scalars_as_numbers():
+            result = tree.mapped(_unpacked, function(*args, **kwargs))
         outputs = [leaf for leaf in tree.leaves(result) if leaf is not None]
         strays = [leaf for leaf in outputs if not isinstance(leaf, te.Tensor)]
         if strays or not outputs:

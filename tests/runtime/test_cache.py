@@ -4,6 +4,7 @@ import shutil
 import signal
 import stat
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ def folder(tmp_path, monkeypatch):
     """An empty cache for this process."""
     monkeypatch.setenv("TVMOPS_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.delenv("TVMOPS_CACHE_ONLY", raising=False)
+    monkeypatch.setattr(cache, "_bundles", weakref.WeakSet())  # other tests' models may not be collected yet
     restart()
     yield tmp_path / "cache"
     restart()

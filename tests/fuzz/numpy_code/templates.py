@@ -140,6 +140,7 @@ _TEXTS = {
         np.count_nonzero($x<reducing>)
         np.{argmax|argmin|nanargmax|nanargmin}($x{|, $axis|, $axis, keepdims=True|, keepdims=True})
         np.argsort($x, {$axis|None}, kind='stable')
+        np.sort_complex($t)
         np.lexsort([$t, $same]{|, $axis})
         np.searchsorted(np.sort($v), $x, {'left'|'right'})
         np.digitize($x, {np.sort($v)|[-1, 0, 2]|[3, 1.5, 0]}, $bool)

@@ -36,7 +36,7 @@ def along(a: TracedArray, axis: int, key: Any) -> Any:
     return a[(slice(None),) * axis_of(a, axis) + (key,)]
 
 
-def lanes_of(a: TracedArray, axis: Any, keepdims: bool) -> Any:
+def lanes_of(a: Any, axis: Any, keepdims: bool) -> Any:
     """The axes of a reduction's result, and then one along which the reduced elements lie."""
     axes = axes_of(a, axis)
     kept = [1 if at in axes else size for at, size in enumerate(a.shape) if keepdims or at not in axes]

@@ -75,7 +75,7 @@ def _reduce(
     return result if out is None else stored(result, out, may_broadcast=False)
 
 
-def _complex_position(extreme: np.ufunc, a: TracedArray, axis: int) -> Any:
+def _complex_position(extreme: np.ufunc, a: Any, axis: int) -> Any:
     """NumPy orders by the real part and then by the imaginary one, and takes the first NaN if there is any."""
     a, is_nan = a if extreme is np.maximum else -a, np.isnan(a)
     leads = a.real == a.real.max(axis, keepdims=True)

@@ -15,6 +15,7 @@ from scipy import special
 
 import tvmops
 from tests.numpy_values import COMPARISONS, DTYPES, EXACT_IF_REAL, EXACT_UFUNCS, assert_close, edge_values
+from tvmops.numpy_code.by_value import IS_NUMPY_1
 from tvmops.numpy_code.ufunc_table import UFUNCS
 
 pytestmark = pytest.mark.skipif("2.0.0" <= np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="their edges differ")
@@ -23,9 +24,10 @@ SCIPYS = [getattr(special, name) for name in UFUNCS if not hasattr(np, name) and
 POINTWISE = [each for each in (*NUMPYS.values(), *SCIPYS) if not each.signature and each is not np.isnat]
 ALWAYS_COMPUTED = {np.add, np.logical_xor, *COMPARISONS}
 ANY_COMPLEX = {np.isnan, np.isinf, np.isfinite, np.maximum, np.minimum, np.fmax, np.fmin}
+BEYOND_64_BITS = [] if IS_NUMPY_1 else [-(2**63) - 1, 2**70]  # NumPy 1 makes arrays of objects for them
 NUMBERS = {
     "bool": [True],
-    "int": [0, -1, 2, 3, 200, -129, 2**53 + 1, 2**63, -(2**63) - 1, 2**70],
+    "int": [0, -1, 2, 3, 200, -129, 2**53 + 1, 2**63, *BEYOND_64_BITS],
     "float": [0.1, 0.5, -1.0, 2.0, -0.0, 1e300, np.nan],
     "complex": [0.5 - 2j],
 }

@@ -1,3 +1,4 @@
+import functools
 import gzip
 import inspect
 import pickle
@@ -5,6 +6,7 @@ import sys
 from pathlib import Path
 
 import cloudpickle
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -120,8 +122,11 @@ def test_dask_workers_share_the_cache_and_the_cores(tmp_path, monkeypatch):
     assert processes.run(program, TVMOPS_CACHE_DIR=tmp_path) == "[(True, False, 1), (False, True, 1)]"
 
 
-def test_pickles_of_release_0_1_open_and_run_alike():
+def test_pickles_of_release_0_1_open_and_run_alike(request):
     """The fixture stands for users' files, and is never written again."""
+    # NumPy 1 writes a pickle's flags into its one bfloat16 dtype, which ml_dtypes then no longer recognises.
+    bfloat16 = np.dtype(ml_dtypes.bfloat16)
+    request.addfinalizer(functools.partial(bfloat16.__setstate__, bfloat16.__reduce__()[2]))
     stored = pickle.loads(gzip.decompress((Path(__file__).parent / "release_0_1.pickle.gz").read_bytes()))
     for call, expected in stored["calls"]:
         function, args = pickle.loads(call)

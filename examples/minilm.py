@@ -95,7 +95,7 @@ class Embedder:
         tvmops.load_param_into_net(self.net, {renamed(name): weight for name, weight in weights.items()})
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.enable_truncation(MAX_TOKENS)
-        self.tokenizer.enable_padding(pad_to_multiple_of=16)  # each new length is traced once, so keep them few
+        self.tokenizer.enable_padding(pad_to_multiple_of=16)
 
     def __call__(self, sentences):
         encoded = self.tokenizer.encode_batch(sentences)

@@ -166,3 +166,22 @@ def test_forty_doublings():
         return y
 
     same(run(doubled, [1, -3]), [2.0**40, -3 * 2.0**40])
+
+
+@some(FLOATS)
+@pytest.mark.parametrize("low, high", [(0.0, 0.1), (-0.3, 0.7), (0.1, 0.9)])
+def test_a_histogram_counts_the_elements_that_equal_its_bounds(low, high, dtype):
+    x = Tensor(np.array([low, high], numpy_dtype(dtype)))
+    assert Wrapped(lambda x: ops.histc(x, 3, low, high))(x).tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "values, bounds, counts",
+    [
+        ([-3e38, 0, 3e38], (-3e38, 3e38), [1, 1, 1]),
+        ([0, 3e38], (0.0, 6e38), [1, 1, 0]),
+        ([1e10, 1e10], (0.0, 0.0), [0, 2, 0]),
+    ],
+)
+def test_a_histogram_whose_width_float32_cannot_hold(values, bounds, counts):
+    assert Wrapped(lambda x: ops.histc(x, 3, *bounds))(Tensor(np.float32(values))).tolist() == counts

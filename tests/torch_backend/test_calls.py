@@ -164,6 +164,11 @@ def test_promotion():
     assert_like_eager(function, small, half, torch.tensor(1.5, dtype=torch.float64))
 
 
+@pytest.mark.parametrize("bins, low, high", [(1000, 0, 1e-5), (100, 0, 1), (10, -0.3, 0.7)])
+def test_elements_on_the_edges_of_bins(bins, low, high):
+    assert_like_eager(lambda x: torch.histc(x, bins, low, high), torch.linspace(low, high, bins + 1))
+
+
 def test_complex_numbers():
     def rotated(x, turns):
         return torch.view_as_real(torch.view_as_complex(x) * turns.conj()).flatten(1)

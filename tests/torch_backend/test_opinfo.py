@@ -131,12 +131,15 @@ def is_wholly_ours(sample):
     return fast is not None
 
 
+def harmless_result(shape, strides, dtype):
+    """0 is a valid index, and True passes torch's checks of the arguments."""
+    return torch.empty_strided(shape, strides, dtype=dtype).fill_(dtype is torch.bool)
+
+
 def test_most_ops_run_wholly_on_our_kernels(monkeypatch):
     """Graphs are built, and not compiled."""
     monkeypatch.setattr(entry, "plan_for", lambda *_, **__: mock.Mock(workspace_bytes=0, launch=lambda *_: 0))
-    monkeypatch.setattr(
-        entry, "_empty_strided_cpu", lambda *args: torch.empty_strided(*args[:2], dtype=args[2]).zero_()
-    )
+    monkeypatch.setattr(entry, "_empty_strided_cpu", harmless_result)
     ours = [op for op in float32_ops() if all(map(is_wholly_ours, samples_of(op, 4)))]
     print(f"{len(ours)} of {len(float32_ops())} ops")
     assert len(ours) >= 0.75 * len(float32_ops())

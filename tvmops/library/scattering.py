@@ -5,6 +5,7 @@ A combiner is "update", "add", "sub", "mul", "div", "maximum" or "minimum".
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from ..ir.dtypes import DType
 from ..ir.graph import Node
 from ..ir.sizes import span
 from .checks import Ints, Value, require_at_least, require_shape
+from .classify import isfinite
 from .gathering import as_shape, axis_of, elements_at, padded, require_integer, slices_at, slices_at_tuples
 from .indexing import fitted, updated
 from .operands import alike, converted
@@ -109,15 +111,30 @@ def histc(input: Node, bins: int = 100, min: float = 0.0, max: float = 0.0) -> N
     if not min <= max:
         raise ValueError(f"`min` is {min} and `max` is {max}. Pass them in ascending order.")
     x = prims.cast(ravel(input), dtypes.float64)
-    low, high = converted(min, x.dtype), converted(max, x.dtype)
+    low, high = (converted(_bound_for(input.dtype, bound), x.dtype) for bound in (min, max))
     if min == max and x.size:
         low, high = prims.reduce_min(x, (0,)), prims.reduce_max(x, (0,))
     margin = prims.cast(prims.equal(low, high), x.dtype)
     low, high = low - margin, high + margin
-    place = prims.cast((x - low) * bins / (high - low), dtypes.int64)
-    place, ones = prims.maximum(prims.minimum(place, bins - 1), 0), prims.constant(1, dtypes.int64, x.shape)
+
+    def place_in(dtype: DType) -> Node:
+        value, start, end = (prims.cast(each, dtype) for each in (x, low, high))
+        return prims.cast((value - start) * bins / (end - start), x.dtype)
+
+    place = place_in(x.dtype)
+    if input.dtype is dtypes.float32:  # torch's rounding decides the elements on an edge, unless it overflows
+        narrow = place_in(input.dtype)
+        place = prims.select(isfinite(narrow), narrow, place)
+    place = prims.maximum(prims.minimum(prims.cast(place, dtypes.int64), bins - 1), 0)
+    ones = prims.constant(1, dtypes.int64, x.shape)
     counts = prims.scatter(prims.constant(0, ones.dtype, (bins,)), [place], ones, "add", where=(x >= low) & (x <= high))
     return prims.cast(counts, input.dtype)
+
+
+def _bound_for(dtype: DType, bound: float) -> float:
+    """Rounded as the elements were, or float32's 0.1 would lie above a bound of 0.1."""
+    rounded = dtypes.represent(bound, dtype) if dtype.is_float else bound
+    return rounded if math.isfinite(rounded) else bound
 
 
 def _extremes(dtype: DType) -> tuple[Any, Any]:

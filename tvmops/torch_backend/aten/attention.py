@@ -41,6 +41,9 @@ class _Attention:
     def scores(self) -> Node:
         return attention.masked(prims.matmul(self.query, self.key, transpose_b=True) * self.scale, self.masks)
 
+    def attended(self) -> tuple[Node, Node]:
+        return attention.attention_and_log_totals(self.query, self.key, self.value, self.scale, self.masks)
+
 
 def _ungrouped(x: Node) -> Node:
     return shape.flatten(x, 1, 2)
@@ -49,13 +52,16 @@ def _ungrouped(x: Node) -> Node:
 def _forward(query: Node, key: Node, value: Node, *settings: object) -> tuple[Node, Node]:
     """Also the logarithm of each softmax's denominator, which is computed only if the gradient wants it."""
     heads = _Attention((query, key, value), *settings)
-    mixed, log_total = attention.attention_and_log_totals(heads.query, heads.key, heads.value, heads.scale, heads.masks)
+    mixed, log_total = heads.attended()
     return _ungrouped(mixed), _ungrouped(prims.reshape(log_total, log_total.shape[:-1]))
 
 
 def _backward(dy: Node, query: Node, key: Node, value: Node, y: Node, log_total: Node, *settings: object) -> list[Node]:
     heads = _Attention((query, key, value), *settings)
+    is_rounded = log_total.dtype is not heads.query.dtype  # torch 2.11 keeps it in float32 for float64 too
     dy, y, log_total = map(heads.grouped, (dy, y, shape.expand_dims(log_total, -1)))
+    if is_rounded:
+        _, log_total = heads.attended()
     weights = prims.exp_nonpositive(heads.scores() - log_total)
     drift = prims.reduce_sum(dy * y, [4])
     dscores = weights * (prims.matmul(dy, heads.value, transpose_b=True) - drift) * heads.scale

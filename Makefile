@@ -36,7 +36,8 @@ test-gpu: $(VENV)/.installed
 test-aarch64:
 	PYTHON=$(PYTHON) tools/test-aarch64 $(PYTEST_ARGS)
 
-# The oldest Python with each dependency at its lower bound, and the newest with the latest. Neither has torch.
+# The oldest Python with each dependency at its lower bound, and the newest with the latest.
+# Each fetches a torch of several gigabytes.
 test-versions:
 	tools/test-versions $(OLDEST_PYTHON) --oldest $(PYTEST_ARGS)
 	tools/test-versions $(NEWEST_PYTHON) --newest $(PYTEST_ARGS)

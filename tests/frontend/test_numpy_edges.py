@@ -59,6 +59,9 @@ np.round(i[0, ...], 1), np.linalg.norm(f[:0], np.inf), np.bool_(np.array_equal(f
 np.add.at(i, [0, 0], -0.5); np.maximum.at(i, [1], np.int16(200)); np.multiply.at(z, [0, 0], 1j)
 np.subtract.at(f, [0, 0, 2], b)
 """
+if np.lib.NumpyVersion(np.__version__) < "2.5.0":  # NumPy 2.6 refuses these
+    RESULTS += "i.real = 2j; np.where(b, 300, i), np.digitize(f, np.sort(f - f + f))\n"
+    RESULTS += "np.maximum.at(i, [1], 200); None\n"
 ERRORS = """
 np.rot90(m, 1, (0, -2)); np.diag(m[None]); np.vsplit(f, 1); np.fliplr(s); np.append(s, s, 0); np.diag_indices_from(f)
 m[0, 0] = [2]; m[0, 0][...] = 1; i.imag = 1; window.shape = -1; np.fill_diagonal(f, 0); np.copyto(i, 0.5)

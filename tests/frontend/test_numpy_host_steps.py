@@ -77,6 +77,8 @@ BAD_CALLS = """
     F.fft(v, axis=1); F.fft(v[0]); F.fft(v, norm='x'); F.fft(v, 2.5); F.irfft(v[:1]); F.fft2(v)
     F.fftn(t, (2, 2), (0,)); F.fftshift(v, 1); np.polyfit(v, v[:3], 1); np.polyfit(v, v, -1)
 """
+if np_version < "2.5.0":  # NumPy 2.6 only warns
+    BAD_CALLS += "    F.rfftn(t, axes=())"
 
 
 @pytest.mark.parametrize("text", re.split(r"; |\n +", BAD_CALLS.strip()) + ["F.rfft(z)"] * (np_version >= "2.0.0"))

@@ -77,10 +77,11 @@ def test_big_ops_reach_the_compiler_whole(monkeypatch):
 def test_torchs_fused_transformer_layers(variant):
     layer, x = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True, **variant).eval(), torch.randn(2, 5, 8)
     padding, future = torch.arange(5) >= torch.tensor([[3], [5]]), torch.ones(5, 5, dtype=torch.bool).triu(1)
+    is_older = torch.__version__ < "2.13"  # 2.11 traces its slow path, whose strides differ
 
     def function(x):
-        mixed, weights = layer.self_attn(x, x, x)  # torch 2.11 traces its slow path, whose strides differ
-        return layer(x, None, padding), layer(x, future), mixed.contiguous(), weights
+        mixed, weights = layer.self_attn(x, x, x)
+        return layer(x, None, padding), layer(x, future), mixed.contiguous() if is_older else mixed, weights
 
     assert_like_eager(function, x)
 

@@ -27,7 +27,7 @@ def _worker_count(stage: Stage) -> int:
     """0 for none."""
     stages = list(stage.upstream())
     asked = [each.workers for each in stages if each.workers is not None]
-    if not asked and any(each.decodes for each in stages) and not any(each.runs_users_code for each in stages):
+    if not asked and any(each.decodes for each in stages) and not stage.involves_users_code:
         asked = [config.get_num_parallel_workers()]
     is_ruled_out = 0 in asked or multiprocessing.current_process().daemon
     return 0 if is_ruled_out or max(asked, default=1) < 2 else min(max(asked), usable_cores())

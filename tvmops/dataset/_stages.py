@@ -6,6 +6,7 @@ So a worker process runs the whole pipeline for a batch, and shuffling or skippi
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -86,6 +87,10 @@ class Stage:
         for each in self.inputs:
             yield from each.upstream()
 
+    @functools.cached_property
+    def involves_users_code(self) -> bool:
+        return any(each.runs_users_code for each in self.upstream())
+
     def places(self, names: str | Sequence[str]) -> list[int]:
         """Of some of its columns."""
         names = [names] if isinstance(names, str) else names
@@ -95,8 +100,7 @@ class Stage:
 
 
 def loaded(stage: Stage, job: Job) -> Row:
-    is_foreign = any(each.runs_users_code for each in stage.upstream())
-    with global_sources_seeded(job.seed) if is_foreign else contextlib.nullcontext():
+    with global_sources_seeded(job.seed) if stage.involves_users_code else contextlib.nullcontext():
         try:
             start_row(job.seed)
             return stage.load(job)

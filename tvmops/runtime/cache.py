@@ -125,10 +125,10 @@ class KernelCache:
 
     def remembered(self, key: str, fact: bytes) -> bytes:
         """`fact`, which is kept like a binary of the runtime's. For an empty one, what was kept, if anything."""
-        if key not in self._support and (fact or self._read(key)):
+        if key not in self._support and (known := fact or self._read(key)):
             if fact and fact != self.store.read(key):
                 self.store.write(key, fact)
-            self._support[key] = fact or self._read(key) or b""
+            self._support[key] = known
         return self._support.get(key, b"")
 
     def binaries(self, keys: Sequence[str], build: Callable[[str], bytes]) -> dict[str, bytes]:

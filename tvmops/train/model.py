@@ -28,9 +28,9 @@ __all__ = ["DatasetHelper", "Model"]
 def _size_of(dataset: Any, caller: str) -> int:
     if not hasattr(dataset, "__len__") or isinstance(dataset, str | Tensor):
         raise explained(TypeError(f"got a {type(dataset).__name__}. Pass a Dataset, or a list of batches."), caller)
-    if not len(dataset):
+    if not (size := len(dataset)):
         raise explained(ValueError("the data set is empty. Check its files, and `drop_remainder`."), caller)
-    return len(dataset)
+    return size
 
 
 def _batches(dataset: Any, seed: int | None = None, epoch: int = 0, skipped: int = 0) -> Any:
@@ -197,9 +197,8 @@ class Model:
             for backup in backups:
                 backup.restore(params)
             params.cur_step_num = params.steps_done - initial_epoch * size
-            earlier = (
-                0 if params.steps_done else self._epochs_trained
-            )  # a second call does not repeat the first's order
+            # A second call does not repeat the first's order.
+            earlier = 0 if params.steps_done else self._epochs_trained
             for number in range(params.steps_done // size, epoch):
                 params.update(cur_epoch_num=number + 1, metrics=None, eval_results=None)
                 self._train_epoch(run, earlier + number, backups)

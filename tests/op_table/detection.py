@@ -5,10 +5,9 @@ import colorsys
 import numpy as np
 from scipy import ndimage
 
-from tests.op_table.row import Error, Row, Sample, T, in_torch
+from tests.op_table.row import WIDE, Error, Row, Sample, T, in_torch
 
 IMAGES, COLOURS = T(2, 3, 6, 7), T(4, 5, 3, low=0.02, high=0.98)
-WIDE = ("float32", "float64")
 
 
 def boxes(count, seed):

@@ -5,11 +5,10 @@ import itertools
 import numpy as np
 from scipy import special
 
-from tests.op_table.row import Error, Row, Sample, T, in_torch
+from tests.op_table.row import WIDE, Error, Row, Sample, T, in_torch
 
 X, SHARES = T(6, 7), T(6, 7, low=0, high=1)
 SIGNS = np.array([1, -1, -1, 1, -1, 1], "int32")
-WIDE = ("float32", "float64")
 SCORES, TARGETS = T(9, 3, 5, low=-3, high=0), np.array([[1, 1, 3], [4, 2, 0], [0, 0, 0]])
 LENGTHS = np.array([9, 6, 4]), np.array([3, 2, 0])
 

@@ -3,11 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
-from tests.op_table.row import NUMBERS, Error, Row, Sample, T, in_torch
+from tests.op_table.row import NUMBERS, WIDE, Error, Row, Sample, T, in_torch
 
 IMAGES, VOLUMES = T(2, 3, 7, 8), T(1, 2, 5, 6, 7)
 SHARES = T(2, 2, 13, 14, low=0, high=1)
-WIDE = ("float32", "float64")
 
 
 def patches(F, x, ksizes, strides, rates, spatial=slice(2, 4)):

@@ -11,6 +11,7 @@ from tvmops.frontend.tensors import tree
 from tvmops.ops.operations import _grad_ops, _inner_ops
 
 FLOATS = ("float32", "float64", "float16", "bfloat16")
+WIDE = FLOATS[:2]
 SIGNED = ("int32", "int8", "int16", "int64")
 INTEGERS = (*SIGNED, "uint8", "uint16", "uint32", "uint64")
 NUMBERS = (*FLOATS, *INTEGERS)

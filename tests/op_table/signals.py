@@ -3,11 +3,10 @@
 import numpy as np
 from scipy import signal, special
 
-from tests.op_table.row import Error, Row, Sample, T
+from tests.op_table.row import WIDE, Error, Row, Sample, T
 
 ABOVE_ZERO = T(5, 37, low=0.05, high=30)
 PAIRS = [Sample(T(9, 1, low=0.1, high=40), T(13, low=0.05, high=40))]
-WIDE = ("float32", "float64")
 
 
 def bessel(name):

@@ -4,10 +4,9 @@ import numpy as np
 from scipy import integrate, special
 from scipy.spatial import distance
 
-from tests.op_table.row import FLOATS, SIGNED, Error, Row, Sample, T
+from tests.op_table.row import FLOATS, SIGNED, WIDE, Error, Row, Sample, T
 
 X, SQUARE = T(5, 7), T(2, 3, 3)
-WIDE = ("float32", "float64")
 IDS = np.array([0, 0, 1, 3, 3])
 
 

@@ -24,6 +24,11 @@ def gates_of(x: Node, size: int) -> list[Node]:
     return [prims.slice_axis(x, last, range(start, start + size)) for start in range(0, x.shape[last], size)]
 
 
+def _parts_of(joined: Node) -> list[Node]:
+    places = range(joined.shape[0])
+    return [prims.reshape(prims.slice_axis(joined, 0, range(at, at + 1)), joined.shape[1:]) for at in places]
+
+
 def states_along(step: Step, inputs: Node, initial: Nodes, weight: Node, bias: Node, is_reversed: bool) -> list[Node]:
     """Each part of the state after each of `inputs` (time, batch, gates * size).
 
@@ -56,7 +61,7 @@ def states_along(step: Step, inputs: Node, initial: Nodes, weight: Node, bias: N
     olds, news = ([prims.slice_axis(x, 0, span(at, at + count)) for x in carried[parts:]] for at in (before, after))
 
     def gradients(given: Node, _: Node) -> Nodes:
-        seeds = [prims.reshape(prims.slice_axis(given, 0, range(at, at + 1)), given.shape[1:]) for at in range(parts)]
+        seeds = _parts_of(given)
         straight = prims.copy(weight)
         are_alike = False  # whether the two sets of gates only occur as their sums
 
@@ -81,5 +86,4 @@ def states_along(step: Step, inputs: Node, initial: Nodes, weight: Node, bias: N
         return of_products if are_alike else of_inputs, of_weight, prims.sum_to_shape(rows, bias.shape), *of_initial
 
     joined = prims.concat([prims.reshape(each, (1, *each.shape)) for each in news], 0)
-    joined = prims.custom_gradient(joined, [inputs, weight, bias, *initial], gradients)
-    return [prims.reshape(prims.slice_axis(joined, 0, range(at, at + 1)), joined.shape[1:]) for at in range(parts)]
+    return _parts_of(prims.custom_gradient(joined, [inputs, weight, bias, *initial], gradients))

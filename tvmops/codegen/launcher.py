@@ -11,6 +11,7 @@ import signal
 
 from ..ir import abi
 from ..ir.abi import CpuStep, Link, Pool, Program
+from .atomics import atomic, atomic_update
 from .llvm import LlvmBuilder, llvm_type
 from .memory import Array
 from .signals import nanoseconds
@@ -35,20 +36,15 @@ class _PoolCode:
     def at(self, word: Int) -> Val:
         return self.address + word * 8
 
-    def _atomic(self, text: str, word: Int, value: Int = 0) -> Val:
-        b = self.b
-        operands = [self.at(word), b.spread(value, 1, "int64")]
-        return b.inline("atomic", f"%at = inttoptr i64 %0 to ptr\n{text}", operands, "int64", effect=True)
-
     def get(self, word: Int) -> Val:
-        return self._atomic("%out = load atomic i64, ptr %at seq_cst, align 8", word)
+        return atomic(self.b, "%out = load atomic i64, ptr %at seq_cst, align 8", self.at(word))
 
     def set(self, word: Int, value: Int) -> None:
-        self._atomic("store atomic i64 %1, ptr %at release, align 8\n%out = add i64 %1, 0", word, value)
+        atomic(self.b, "store atomic i64 %1, ptr %at release, align 8\n%out = add i64 %1, 0", self.at(word), value)
 
     def update(self, op: str, word: Int, value: Int) -> Val:
         """Returns the old value."""
-        return self._atomic(f"%out = atomicrmw {op} ptr %at, i64 %1 seq_cst", word, value)
+        return atomic_update(self.b, op, self.at(word), value)
 
     def pause(self) -> None:
         instruction = "pause" if self.b.isa.is_x86 else "yield"

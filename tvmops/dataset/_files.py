@@ -17,7 +17,7 @@ from PIL import Image
 from .._errors import explaining
 from ..library.checks import require_choice
 from ._dataset import workers_of
-from ._sources import Indexed, Sampled
+from ._sources import Indexed, Sampled, slices_of
 from ._stages import Row
 from .vision import Decode
 
@@ -133,8 +133,7 @@ class _InMemory(Sampled):
         with explaining(type(self).__name__):
             require_choice("usage", usage, (None, "train", "test", "all"))
             images, *labels = self._read(_folder(dataset_dir), usage or "all")
-        columns = images, *(each.astype(np.uint32) for each in labels)
-        stage = Indexed(self._columns, images.__len__, lambda at: tuple([each[at, ...].copy() for each in columns]))
+        stage = slices_of(self._columns, [images, *(each.astype(np.uint32) for each in labels)])
         super().__init__(stage, num_samples, workers_of(num_parallel_workers), shuffle, sampler, num_shards, shard_id)
 
 
@@ -176,9 +175,8 @@ class Cifar10Dataset(_InMemory):
                 raise ValueError(f"{path} has {len(data)} bytes, which is no whole number of images. Fetch it again.")
             records.append(np.frombuffer(data, np.uint8).reshape(-1, labels + 3 * 32 * 32))
         table = np.concatenate(records)
-        return np.ascontiguousarray(table[:, labels:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)), *table[
-            :, :labels
-        ].T
+        images = table[:, labels:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
+        return np.ascontiguousarray(images), *table[:, :labels].T
 
 
 class Cifar100Dataset(Cifar10Dataset):

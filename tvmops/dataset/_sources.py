@@ -44,6 +44,11 @@ class Indexed(Stage):
         return self.name_at(job.key)
 
 
+def slices_of(columns: Sequence[str], arrays: Sequence[np.ndarray[Any, Any]]) -> Indexed:
+    """Each row is a copy, which a transform may change."""
+    return Indexed(columns, arrays[0].__len__, lambda at: tuple([each[at, ...].copy() for each in arrays]))
+
+
 class Sampled(Dataset):
     """Takes a `sampler`, or else `num_samples`, `shuffle`, which is the default, and a shard."""
 
@@ -169,5 +174,4 @@ class NumpySlicesDataset(Sampled):
                 f"got shapes {[each.shape for each in arrays]} for {list(names)}. Pass one of one length for each."
             )
             raise explained(ValueError(message), "NumpySlicesDataset")
-        stage = Indexed(names, arrays[0].__len__, lambda at: tuple([each[at, ...].copy() for each in arrays]))
-        super().__init__(stage, num_samples, None, shuffle, sampler, num_shards, shard_id)
+        super().__init__(slices_of(names, arrays), num_samples, None, shuffle, sampler, num_shards, shard_id)

@@ -26,14 +26,19 @@ class Transform:
         """`is_pillow` is what the program would see."""
         with explaining(type(self).__name__):
             result = self._apply(*values)
-        return result if type(result) is tuple else (
-            result,
-        ), is_pillow if self._gives_pillow is None else self._gives_pillow
+        return _as_tuple(result), is_pillow if self._gives_pillow is None else self._gives_pillow
+
+    def _called(self, values: tuple[Any, ...]) -> Any:
+        results = _as_seen(*self._run(values, isinstance(values[0], Image.Image)))
+        return results[0] if len(results) == 1 else results
 
     def __call__(self, *values: Any) -> Any:
         values = tuple([x if isinstance(x, Image.Image | np.ndarray | bytes) else np.asarray(x) for x in values])
-        results = _as_seen(*self._run(values, isinstance(values[0], Image.Image)))
-        return results[0] if len(results) == 1 else results
+        return self._called(values)
+
+
+def _as_tuple(result: Any) -> tuple[Any, ...]:
+    return result if type(result) is tuple else (result,)
 
 
 def _as_seen(values: tuple[Any, ...], is_pillow: bool) -> tuple[Any, ...]:
@@ -58,16 +63,14 @@ class Several(Transform):
         return self.transforms
 
     def __call__(self, *values: Any) -> Any:
-        results = _as_seen(*self._run(values, isinstance(values[0], Image.Image)))
-        return results[0] if len(results) == 1 else results
+        return self._called(values)
 
     def _run(self, values: tuple[Any, ...], is_pillow: bool) -> tuple[tuple[Any, ...], bool]:
         for each in self._picked():
             if _is_ours(each):
                 values, is_pillow = each._run(values, is_pillow)
             else:
-                result = each(*_as_seen(values, is_pillow))
-                values = result if type(result) is tuple else (result,)
+                values = _as_tuple(each(*_as_seen(values, is_pillow)))
                 is_pillow = isinstance(values[0], Image.Image)
         return values, is_pillow
 

@@ -22,7 +22,8 @@ def _log_total(*terms: Node) -> Node:
     return top + prims.log(sum(shares[1:], shares[0]))
 
 
-def _from_before(x: Node, distance: int, outside: float) -> Node:
+def from_before(x: Node, distance: int, outside: float) -> Node:
+    """For each element, the one that lies `distance` before it in its row."""
     return prims.slice_axis(prims.pad(x, [(0, 0, 0), (distance, 0, 0)], outside), 1, range(x.shape[1]))
 
 
@@ -57,19 +58,19 @@ def ctc(
     states = prims.pad(labels, [(0, 0, 0), (1, 1, 1)], blank) if longest else prims.constant(blank, labels.dtype, shape)
     place = prims.iota(shape, 1)
     is_label = prims.equal(place & 1, 1)
-    may_skip = is_label & ~prims.equal(states, _from_before(states, 2, -1)) if merges else is_label
+    may_skip = is_label & ~prims.equal(states, from_before(states, 2, -1)) if merges else is_label
     chosen = prims.gather(log_probs, [0, 1, prims.cast(states, dtypes.uint64)], (steps, *shape))
     emitted = prims.maximum(prims.cast(chosen, dtype), _NEVER)
 
     def step(time: Node, rows: Node, before: Node) -> Sequence[Node]:
         stayed = before if merges else prims.select(is_label, _NEVER, before)
-        skipped = prims.select(may_skip, _from_before(before, 2, _NEVER), _NEVER)
-        reached = _log_total(stayed, _from_before(before, 1, _NEVER), skipped) + prims.row_of(emitted, time)
+        skipped = prims.select(may_skip, from_before(before, 2, _NEVER), _NEVER)
+        reached = _log_total(stayed, from_before(before, 1, _NEVER), skipped) + prims.row_of(emitted, time)
         shown = prims.select((time < frames) & (place <= counts * 2) & (reached > _NEVER / 2), reached, -math.inf)
         return prims.with_row(rows, time, prims.stop_gradient(shown)), prims.select(time < frames, reached, before)
 
     start = prims.select(place < 1, prims.constant(0, dtype), _NEVER)
     rows, last = prims.loop(steps, [prims.constant(0, dtype, emitted.shape), start], step)
-    total = ravel(_log_total(*(gather_elements(x, 1, counts * 2) for x in (last, _from_before(last, 1, _NEVER)))))
+    total = ravel(_log_total(*(gather_elements(x, 1, counts * 2) for x in (last, from_before(last, 1, _NEVER)))))
     loss = prims.select(total < _NEVER / 2, math.inf, -total)
     return prims.cast(loss, log_probs.dtype), prims.cast(prims.transpose(rows, (1, 0, 2)), log_probs.dtype)

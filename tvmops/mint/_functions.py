@@ -11,7 +11,7 @@ from ..frontend.tensors.tensor import Tensor
 from ..ir.dtypes import float32, int64
 from ..library import selection
 from . import linalg
-from ._naming import defined_in, from_ops
+from ._naming import defined_in, taken_from
 from .nn import functional
 
 Dims = int | Sequence[int] | None
@@ -159,8 +159,7 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
 
 
 def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, Tensor]:
-    last = [each.narrow(dim, k - 1, 1) for each in topk(input, k, dim, largest=False)]
-    return _with_positions(last if keepdim else [each.squeeze(dim) for each in last])
+    return input.kthvalue(k, dim, keepdim)
 
 
 def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
@@ -244,5 +243,7 @@ def multinomial(input: Tensor, num_samples: int, replacement: bool = False, *, g
 
 
 _unique = op(selection.unique, "unique")
-FUNCTIONS = from_ops(_AS_IN_OPS) | defined_in(globals()) | {"flatten": functional.flatten, "conv2d": functional.conv2d}
+FUNCTIONS = (
+    taken_from(ops, _AS_IN_OPS) | defined_in(globals()) | {"flatten": functional.flatten, "conv2d": functional.conv2d}
+)
 FUNCTIONS["bincount"] = op(selection.bincount, "bincount")

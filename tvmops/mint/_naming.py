@@ -5,16 +5,15 @@ from __future__ import annotations
 import builtins
 import inspect
 from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import Any
-
-from .. import ops
 
 Functions = dict[str, Callable[..., Any]]
 
 
-def from_ops(names: str) -> Functions:
-    """The functions that `ops` has with the same arguments, but for their spelling. "a=b" is `ops.b` named a."""
-    return {name.partition("=")[0]: getattr(ops, name.rpartition("=")[2]) for name in names.split()}
+def taken_from(module: ModuleType, names: str) -> Functions:
+    """What `module` has with the same arguments, but for their spelling. "a=b" is its `b` named a."""
+    return {name.partition("=")[0]: getattr(module, name.rpartition("=")[2]) for name in names.split()}
 
 
 def defined_in(module: Mapping[str, Any]) -> Functions:

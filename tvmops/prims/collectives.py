@@ -41,9 +41,9 @@ class _AllReduce(Collective):
     ) -> Cotangents:
         (_, x), (token, y), (ranks, reduction) = operands, outputs, options
         total = self([token, cotangents[1] * y if reduction == "prod" else cotangents[1]], ranks, "sum")[1]
-        return None, total if reduction == "sum" else total / x if reduction == "prod" else select(
-            equal(x, y), total, 0
-        )
+        if reduction == "sum":
+            return None, total
+        return None, total / x if reduction == "prod" else select(equal(x, y), total, 0)
 
 
 class _AllGather(Collective):

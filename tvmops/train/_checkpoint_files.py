@@ -13,7 +13,7 @@ from . import _mindspore_file, _safetensors_file
 
 FileName = str | os.PathLike[str]
 Entries = Iterator[tuple[str, Array | str]]
-_FORMATS = ("ckpt", "safetensors")
+FORMATS = ("ckpt", "safetensors")
 _INDEX_SUFFIX = ".index.json"
 # What other files that are taken for a checkpoint start with.
 _MISTAKES = {
@@ -29,12 +29,12 @@ class CheckpointError(ValueError, RuntimeError):
 
 
 def path_to_save(name: FileName, format: str) -> Path:
-    if format not in _FORMATS:
+    if format not in FORMATS:
         raise ValueError(f"`format` is {format!r}. Pass 'ckpt' or 'safetensors'.")
     path = Path(name)
     if path.is_dir():
         raise ValueError(f"{path} is a folder. Pass the name of a file.")
-    return path if path.suffix[1:] in _FORMATS else path.with_name(f"{path.name}.{format}")
+    return path if path.suffix[1:] in FORMATS else path.with_name(f"{path.name}.{format}")
 
 
 def mark_as_newer(path: Path, name: FileName) -> None:

@@ -10,17 +10,13 @@ from collections.abc import Iterator
 
 from ...ir import abi
 from ...ir.abi import GpuNode, GpuProgram, GpuState, GpuStep
+from ..atomics import atomic_update
 from ..llvm import LlvmBuilder, llvm_type
 from ..memory import Array
 from ..steps import Cursor
 from ..values import Int, Val
 
 _DLPACK_CUDA = 2
-
-
-def _exchanged(b: LlvmBuilder, place: Val, value: int) -> Val:
-    text = "%at = inttoptr i64 %0 to ptr\n%out = atomicrmw xchg ptr %at, i64 %1 seq_cst"
-    return b.inline("exchange", text, [place, b.const(value, "int64")], "int64", effect=True)
 
 
 class _DriverCode:
@@ -53,10 +49,10 @@ class _DriverCode:
     def _held(self) -> Iterator[Val]:
         """Yields the stream of the last work."""
         b, lock = self.b, self.address + 8 * GpuState.HELD
-        with b.while_(lambda: _exchanged(b, lock, 1) > 0):
+        with b.while_(lambda: atomic_update(b, "xchg", lock, 1) > 0):
             b.call("sched_yield", "int32")
         yield self.state.load(GpuState.LAST_STREAM)
-        _exchanged(b, lock, 0)
+        atomic_update(b, "xchg", lock, 0)
 
     def _follow(self, last: Val) -> None:
         event = self.state.load(GpuState.EVENT)
@@ -116,7 +112,7 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
         # After a failure the graph stays held, and so is never used again.
         with b.when((program.load(step + GpuStep.ENDS_RUN) > 0) & driver.status.get().equals(0)):
             driver.call(GpuState.LAUNCH_GRAPH, graph, driver.stream)
-            _exchanged(b, lock_of(opener.get()), 0)
+            atomic_update(b, "xchg", lock_of(opener.get()), 0)
             opener.set(b.const(0, "int64"))
 
     def run(step: Val) -> Val:
@@ -128,7 +124,10 @@ def _launch(b: LlvmBuilder, args: Array, result: Array) -> None:
         words = step + count * 2 + GpuStep.POINTERS
         with b.loop(0, word_count + 1) as i:
             parameters.store(count + i, address + (words + i) * 8)
-        with b.when(program.load(step + GpuStep.GRAPH) > 0), b.when(_exchanged(b, lock_of(step), 1).equals(0)):
+        with (
+            b.when(program.load(step + GpuStep.GRAPH) > 0),
+            b.when(atomic_update(b, "xchg", lock_of(step), 1).equals(0)),
+        ):
             opener.set(step)  # if another thread holds it, this one launches kernel by kernel
         is_alone, addresses = b.variable(opener.get().equals(0)), words + word_count + count + 1
         with b.when(is_alone.get()):

@@ -86,9 +86,7 @@ class Trace:
         self.segments: list[Graph] | None = None  # when a list, it collects the graphs that value reads run
         self.has_foreign = False  # whether NumPy code is being traced
         self.enclosing: Origin | None = None  # the custom op whose body is being traced
-        self.precision: DType | Mixed | None = (
-            None  # what `to_float` or `amp` has set for the Cell that is being traced
-        )
+        self.precision: DType | Mixed | None = None  # what `to_float` or `amp` has set for the Cell being traced
         self.open_cells = 0
         self.layer = ""  # the path of the Cell that is being traced, within the outermost one
         self.layers: dict[int, str] = {}  # those of all Cells within that, by id

@@ -8,6 +8,7 @@ from typing import Any
 from ... import nn, ops
 from ...frontend.tensors.tensor import Tensor
 from ...nn._from_function import REQUIRED, layer
+from .._naming import taken_from
 from . import functional as F
 
 _AS_IN_NN = """
@@ -56,6 +57,6 @@ _TABLE: dict[str, tuple[Any, dict[str, Any]]] = {
     "ZeroPad1d": (functools.partial(_zero_pad, 1), {"padding": REQUIRED}),
     "ZeroPad3d": (functools.partial(_zero_pad, 3), {"padding": REQUIRED}),
 }
-LAYERS = {name.partition("=")[0]: getattr(nn, name.rpartition("=")[2]) for name in _AS_IN_NN.split()}
+LAYERS = taken_from(nn, _AS_IN_NN)
 for _name, (_function, _settings) in _TABLE.items():
     LAYERS[_name] = globals()[_name] = layer(_name, _function, **_settings)

@@ -12,7 +12,7 @@ from ...frontend.tensors.tensor import Tensor
 from ...ir.dtypes import int64
 from ...library.checks import Ints
 from ...ops._adapters import convolution
-from .._naming import defined_in, from_ops
+from .._naming import defined_in, taken_from
 
 _AS_IN_OPS = """
     adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d adaptive_max_pool2d cosine_embedding_loss cross_entropy
@@ -191,4 +191,4 @@ def kl_div(input: Tensor, target: Tensor, reduction: str = "mean", log_target: b
     return ops.kl_div(input, target.exp() if log_target else target, reduction)
 
 
-__getattr__ = _export(globals(), from_ops(_AS_IN_OPS), defined_in(globals()))
+__getattr__ = _export(globals(), taken_from(ops, _AS_IN_OPS), defined_in(globals()))

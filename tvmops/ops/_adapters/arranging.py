@@ -13,6 +13,7 @@ from ...ir.dtypes import DType
 from ...ir.graph import Node, building
 from ...library import complex_numbers, joining, repeating, selection, shape
 from ...library.checks import Ints, as_tuple, require_at_least, require_choice, require_least_rank, require_rank
+from ...library.classify import isfinite
 from ...library.combining import clamp
 from ...library.gathering import gather, padded, require_integer
 from ...library.reduction import all_over, any_over
@@ -196,7 +197,7 @@ def compare_and_bitpack(x: Node, threshold: Node) -> Node:
 
 def check_numerics(x: Node) -> Node:
     """`x`, unless it holds NaN or an infinity, for which it raises ValueError."""
-    is_finite = all_over(prims.absolute(x) < math.inf, range(x.ndim))
+    is_finite = all_over(isfinite(x), range(x.ndim))
     return prims.verified(x, is_finite, "the tensor holds NaN or an infinity. Look at what computed it.")
 
 

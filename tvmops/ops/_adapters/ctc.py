@@ -11,7 +11,7 @@ from ...ir import dtypes
 from ...ir.graph import Node
 from ...library.activation import log_softmax
 from ...library.checks import require_rank, require_shape
-from ...library.ctc import ctc
+from ...library.ctc import ctc, from_before
 from ...library.extremes import largest
 from ...library.gathering import padded
 from ...library.indexing import stacked
@@ -49,8 +49,7 @@ def ctc_loss(
 
 def _is_new(labels: Node) -> Node:
     """Whether each differs from the one before it in its row."""
-    before = prims.slice_axis(prims.pad(labels, [(0, 0, 0), (1, 0, 0)], -1), 1, range(labels.shape[1]))
-    return ~prims.equal(labels, before)
+    return ~prims.equal(labels, from_before(labels, 1, -1))
 
 
 def _ranks(is_kept: Node) -> tuple[Node, Node]:

@@ -15,6 +15,7 @@ from ..._errors import explained, explaining
 from ...frontend.cells.cell import Cell
 from ...library.checks import require_choice
 from ...nn._hyperparameters import counts, non_negative
+from .._checkpoint_files import FORMATS
 from ..serialization import load_checkpoint, refuse_encryption, save_checkpoint
 from ._base import Callback, RunContext, step_in_epoch
 
@@ -59,7 +60,7 @@ class CheckpointConfig:
         self.append_dict: dict[str, Any] = {}
         with explaining("CheckpointConfig"):
             refuse_encryption(enc_key)
-            require_choice("format", format, ("ckpt", "safetensors"))
+            require_choice("format", format, FORMATS)
             if not (save_checkpoint_steps or save_checkpoint_seconds):
                 raise ValueError("it would never save. Pass `save_checkpoint_steps` or `save_checkpoint_seconds`.")
             for item in append_info or ():
